@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(piecefs VERSION 0.1.0 LANGUAGES CXX)
+
+option(PIECEFS_TESTS "Build the tests and the benchmark" OFF)
+option(PIECEFS_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${PIECEFS_WERROR}>:-Werror>)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3>=3.14)
+pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# One library for each layer. A layer links only what it may use.
+function(add_layer name directory)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cc)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} ${ARGN})
+endfunction()
+
+add_layer(piecefs_gc gc PUBLIC fmt::fmt Threads::Threads
+          PRIVATE OpenSSL::Crypto spdlog::spdlog PkgConfig::xxhash)
+add_layer(piecefs_cli tools/cli PUBLIC piecefs_gc)
+target_compile_definitions(piecefs_cli PRIVATE PIECEFS_VERSION="${PROJECT_VERSION}")
+
+add_executable(piecefs tools/main.cc)
+target_link_libraries(piecefs PRIVATE piecefs_cli)
+
+if(PIECEFS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,75 @@
+#include "gc/filter/bloom_filter.h"
+
+#include <bit>
+#include <cmath>
+
+#include "gc/filter/probes.h"
+#include "gc/support/error.h"
+
+namespace piecefs {
+namespace {
+
+constexpr char kVersion = 1;
+constexpr size_t kHeaderBytes = 3;
+
+}  // namespace
+
+BloomFilter::BloomFilter(const FilterShape& shape)
+    : encoded_{kVersion, static_cast<char>(shape.seed), static_cast<char>(shape.hash_count)} {
+  encoded_.resize(kHeaderBytes + shape.table_bytes);
+}
+
+BloomFilter BloomFilter::decode(std::string_view encoded) {
+  if (encoded.size() <= kHeaderBytes) fail(EINVAL, "the bit table is missing or empty");
+  if (encoded[0] != kVersion) {
+    fail(EINVAL, "the bit table has the unknown version {}", static_cast<uint8_t>(encoded[0]));
+  }
+  if (encoded[2] == 0) fail(EINVAL, "the bit table's hash count is 0");
+  BloomFilter filter;
+  filter.encoded_ = encoded;
+  return filter;
+}
+
+FilterShape BloomFilter::shape() const {
+  return {static_cast<uint8_t>(encoded_[1]), static_cast<uint8_t>(encoded_[2]),
+          encoded_.size() - kHeaderBytes};
+}
+
+void BloomFilter::add(std::span<const PieceId> ids) {
+  auto* table = reinterpret_cast<uint8_t*>(&encoded_[kHeaderBytes]);
+  Probes(shape()).for_each(
+      ids, [table](uint64_t position) { __builtin_prefetch(&table[position / 8], 1); },
+      [table](size_t, uint64_t position) { table[position / 8] |= 1 << position % 8; });
+}
+
+void BloomFilter::probe(std::span<const PieceId> ids, std::span<uint8_t> found) const {
+  const auto* table = reinterpret_cast<const uint8_t*>(&encoded_[kHeaderBytes]);
+  std::fill_n(found.begin(), ids.size(), 1);
+  Probes(shape()).for_each(
+      ids, [table](uint64_t position) { __builtin_prefetch(&table[position / 8]); },
+      [table, found](size_t i, uint64_t position) {
+        found[i] &= table[position / 8] >> position % 8;
+      });
+}
+
+bool BloomFilter::contains(const PieceId& id) const {
+  uint8_t found = 0;
+  probe({&id, 1}, {&found, 1});
+  return found != 0;
+}
+
+double BloomFilter::fill() const {
+  const std::string_view table = encoded().substr(kHeaderBytes);
+  uint64_t set_bits = 0;
+  size_t at = 0;
+  for (; at + 8 <= table.size(); at += 8) set_bits += std::popcount(load<uint64_t>(&table[at]));
+  for (; at < table.size(); ++at) set_bits += std::popcount(static_cast<uint8_t>(table[at]));
+  return static_cast<double>(set_bits) / static_cast<double>(table.size() * 8);
+}
+
+double BloomFilter::false_positive_rate() const {
+  // After one round for each byte of the id, the rounds repeat.
+  return std::pow(fill(), std::min<size_t>(shape().hash_count, sizeof(PieceId)));
+}
+
+}  // namespace piecefs

@@ -1,0 +1,37 @@
+// Storj's Bloom filter. It never denies an id that was added.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "gc/filter/filter_shape.h"
+#include "gc/piece_id.h"
+
+namespace piecefs {
+
+class BloomFilter {
+ public:
+  explicit BloomFilter(const FilterShape& shape = {});
+  // Reads Storj's encoding: version, seed, hash count, table. EINVAL if it is malformed.
+  static BloomFilter decode(std::string_view encoded);
+
+  std::string_view encoded() const { return encoded_; }
+  FilterShape shape() const;
+
+  // Whole batches are several times faster than single ids.
+  void add(std::span<const PieceId> ids);
+  // Sets `found[i]` to 1 if the filter contains `ids[i]`, and to 0 if not.
+  void probe(std::span<const PieceId> ids, std::span<uint8_t> found) const;
+  bool contains(const PieceId& id) const;
+
+  // The share of bits that are set.
+  double fill() const;
+  // The chance that it contains an id that was never added, estimated from the fill.
+  double false_positive_rate() const;
+
+ private:
+  std::string encoded_;
+};
+
+}  // namespace piecefs

@@ -1,0 +1,188 @@
+#include "gc/filter/filter_file.h"
+
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+
+#include "gc/namespace_name.h"
+#include "gc/support/bytes.h"
+#include "gc/support/error.h"
+#include "gc/support/file.h"
+
+namespace piecefs {
+namespace {
+
+using protozero::pbf_wire_type;
+using protozero::tag_and_type;
+
+enum Field : protozero::pbf_tag_type {
+  kDate = 1,
+  kFilter = 2,
+  kHashAlgorithm = 3,
+  kHash = 4,
+  // Ours come first in a file and the seal comes last, so no prefix of ours is a valid file.
+  kNamespace = 1000,
+  kMarginNanos = 1001,
+  kSeal = 1015,  // SHA-256 of every byte before this field
+};
+enum DateField : protozero::pbf_tag_type { kSeconds = 1, kNanos = 2 };
+enum HashAlgorithm : uint64_t { kSha256 = 0, kBlake3 = 1 };
+
+constexpr uint32_t bytes_field(Field field) {
+  return tag_and_type(field, pbf_wire_type::length_delimited);
+}
+constexpr uint32_t number_field(protozero::pbf_tag_type field) {
+  return tag_and_type(field, pbf_wire_type::varint);
+}
+
+struct Message {
+  std::optional<Time> date;
+  std::optional<std::string_view> filter;
+  std::optional<uint64_t> hash_algorithm;
+  std::optional<std::string_view> hash;
+  std::optional<std::string_view> namespace_name;
+  std::optional<Duration> margin;
+  bool sealed = false;
+};
+
+std::string_view take_bytes(protozero::pbf_reader& reader) {
+  const protozero::data_view view = reader.get_view();
+  return {view.data(), view.size()};
+}
+
+Time take_date(protozero::pbf_reader reader) {
+  timespec date{};
+  while (reader.next()) {
+    if (reader.tag_and_type() == number_field(kSeconds)) {
+      date.tv_sec = reader.get_int64();
+    } else if (reader.tag_and_type() == number_field(kNanos)) {
+      date.tv_nsec = reader.get_int32();
+    } else {
+      reader.skip();
+    }
+  }
+  if (date.tv_nsec < 0 || date.tv_nsec >= std::nano::den) fail(EINVAL, "its date is damaged");
+  return from_timespec(date);
+}
+
+Message take_message(std::string_view bytes) {
+  Message message;
+  protozero::pbf_reader reader(bytes.data(), bytes.size());
+  for (size_t start = 0; reader.next(); start = bytes.size() - reader.length()) {
+    if (message.sealed) fail(EINVAL, "it is damaged: more data follows its end");
+    switch (reader.tag_and_type()) {
+      case bytes_field(kDate):
+        message.date = take_date(reader.get_message());
+        break;
+      case bytes_field(kFilter):
+        if (message.filter) fail(EINVAL, "it holds two filters; drop one file at a time");
+        message.filter = take_bytes(reader);
+        break;
+      case number_field(kHashAlgorithm):
+        message.hash_algorithm = reader.get_uint64();
+        break;
+      case bytes_field(kHash):
+        message.hash = take_bytes(reader);
+        break;
+      case bytes_field(kNamespace):
+        message.namespace_name = take_bytes(reader);
+        break;
+      case number_field(kMarginNanos):
+        message.margin = Duration(reader.get_int64());
+        break;
+      case bytes_field(kSeal):
+        message.sealed = take_bytes(reader) == bytes_of(sha256(bytes.substr(0, start)));
+        if (!message.sealed) fail(EINVAL, "it is damaged: its SHA-256 hash does not match");
+        break;
+      default:
+        reader.skip();
+    }
+  }
+  return message;
+}
+
+Message parse_message(std::string_view bytes) {
+  if (bytes.empty()) fail(EINVAL, "the file is empty");
+  // No message starts with this byte: it would be field number 0.
+  if (bytes.front() == 1) {
+    fail(EINVAL,
+         "it is a bare bit table, whose truncation cannot be detected; use the .pb file that a "
+         "current node saves");
+  }
+  try {
+    return take_message(bytes);
+  } catch (const protozero::end_of_buffer_exception&) {
+    fail(EINVAL, "it is cut short, or is not a filter file");
+  } catch (const protozero::exception&) {
+    fail(EINVAL, "it is damaged, or is not a filter file");
+  }
+}
+
+void check_hash(const Message& message) {
+  if (!message.hash) {
+    if (message.hash_algorithm) fail(EINVAL, "it is cut short: its hash is missing");
+    return;
+  }
+  const uint64_t algorithm = message.hash_algorithm.value_or(kSha256);
+  if (algorithm > kBlake3) fail(EINVAL, "it uses the unknown hash algorithm {}", algorithm);
+  const Digest actual = algorithm == kBlake3 ? blake3(*message.filter) : sha256(*message.filter);
+  if (*message.hash != bytes_of(actual)) fail(EINVAL, "it is damaged: its hash does not match");
+}
+
+// Storj's names are SAT-UNIXNANOS.pb and BASE58.bloomfilter.
+std::string namespace_in(std::string_view file_name) {
+  const std::string_view stem = file_name.substr(0, file_name.find_first_of("-."));
+  return is_satellite(lower_case(stem)) ? lower_case(stem)
+                                        : satellite_from_base58(stem).value_or("");
+}
+
+}  // namespace
+
+FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name) {
+  const Message message = parse_message(bytes);
+  if ((message.namespace_name || message.margin) && !message.sealed) {
+    fail(EINVAL, "it is cut short: its closing hash is missing");
+  }
+  if (!message.filter) fail(EINVAL, "it is cut short, or is not a filter file: it has no table");
+  if (!message.date || *message.date <= Time()) fail(EINVAL, "it has no date");
+  if (message.margin && *message.margin < Duration()) fail(EINVAL, "its margin is negative");
+  if (!message.sealed) check_hash(message);
+  return {.filter = BloomFilter::decode(*message.filter),
+          .date = *message.date,
+          .namespace_name = message.namespace_name ? parse_namespace(*message.namespace_name)
+                                                   : namespace_in(file_name),
+          .margin = message.margin};
+}
+
+std::string encode_filter_file(const FilterFile& file) {
+  std::string bytes;
+  protozero::pbf_writer writer(bytes);
+  const auto add_bytes = [&](Field field, std::string_view value) {
+    if (bytes.size() + value.size() + 16 > kMaxFilterFileBytes) {
+      fail(EFBIG, "the filter would be over the limit of 1 GiB; allow more false positives");
+    }
+    writer.add_bytes(field, value.data(), value.size());
+  };
+  add_bytes(kNamespace, parse_namespace(file.namespace_name));
+  if (file.margin) writer.add_int64(kMarginNanos, file.margin->count());
+  {
+    const timespec date = to_timespec(file.date);
+    protozero::pbf_writer date_writer(writer, kDate);
+    date_writer.add_int64(kSeconds, date.tv_sec);
+    date_writer.add_int32(kNanos, static_cast<int32_t>(date.tv_nsec));
+  }
+  add_bytes(kFilter, file.filter.encoded());
+  add_bytes(kHash, bytes_of(sha256(file.filter.encoded())));
+  add_bytes(kSeal, bytes_of(sha256(bytes)));
+  return bytes;
+}
+
+FilterFile read_filter_file(const std::string& path) {
+  const std::string bytes = File::open(path, O_RDONLY).read_all(kMaxFilterFileBytes);
+  try {
+    return decode_filter_file(bytes, split_path(path).second);
+  } catch (const Error& error) {
+    fail(error.code(), "{} is not a usable filter: {}", path, error.what());
+  }
+}
+
+}  // namespace piecefs

@@ -1,0 +1,64 @@
+// Where an id falls in a filter's table: Storj's scheme, bit for bit.
+#pragma once
+
+#include <libdivide.h>
+
+#include <algorithm>
+#include <span>
+
+#include "gc/filter/filter_shape.h"
+#include "gc/piece_id.h"
+#include "gc/support/bytes.h"
+
+namespace piecefs {
+
+class Probes {
+ public:
+  explicit Probes(const FilterShape& shape)
+      : shape_(shape), divider_(std::max<uint64_t>(shape.table_bytes, 2)) {}
+
+  // Calls `visit(i, position)` with each position of each `ids[i]`, where a position is a byte's
+  // number times 8 plus a bit's. Tables are far larger than the cache, so `prefetch(position)`
+  // comes a batch ahead.
+  template <typename Prefetch, typename Visit>
+  void for_each(std::span<const PieceId> ids, Prefetch prefetch, Visit visit) const {
+    constexpr std::array<unsigned, 4> kSteps{9, 13, 19, 23};
+    const unsigned step = kSteps[shape_.seed / kRingBytes % kSteps.size()];
+    std::array<uint64_t, kBatchIds> positions;
+    for (size_t start = 0; start < ids.size(); start += kBatchIds) {
+      const size_t count = std::min(kBatchIds, ids.size() - start);
+      for (unsigned round = 0; round < shape_.hash_count; ++round) {
+        const unsigned offset = (shape_.seed + round * step) % kRingBytes;
+        for (size_t i = 0; i < count; ++i) {
+          positions[i] = position(ids[start + i], offset);
+          prefetch(positions[i]);
+        }
+        for (size_t i = 0; i < count; ++i) visit(start + i, positions[i]);
+      }
+    }
+  }
+
+ private:
+  static constexpr unsigned kRingBytes = sizeof(PieceId);
+  static constexpr size_t kBatchIds = 256;
+
+  uint64_t position(const PieceId& id, unsigned offset) const {
+    const uint64_t word = ring_word(id, offset);
+    // The branch-free divider cannot divide by one.
+    const uint64_t byte = shape_.table_bytes == 1 ? 0 : word - word / divider_ * shape_.table_bytes;
+    return byte * 8 + id[(offset + 8) % kRingBytes] % 8;
+  }
+
+  static uint64_t ring_word(const PieceId& id, unsigned offset) {
+    constexpr unsigned kLastWord = kRingBytes - 8;
+    if (offset <= kLastWord) return load<uint64_t>(&id[offset]);
+    const unsigned wrapped_bits = (offset - kLastWord) * 8;
+    return load<uint64_t>(&id[kLastWord]) >> wrapped_bits | load<uint64_t>(id.data())
+                                                                << (64 - wrapped_bits);
+  }
+
+  FilterShape shape_;
+  libdivide::branchfree_divider<uint64_t> divider_;
+};
+
+}  // namespace piecefs

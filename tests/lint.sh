@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Runs clang-format, shellcheck and clang-tidy on everything, or clang-tidy on the given directories.
+set -euo pipefail
+source "$(dirname "$0")/../tools/setup/common.sh"
+cd "$ROOT"
+
+files() { git ls-files --cached --others --exclude-standard "$@"; }
+
+install_packages build test lint
+files '*.cc' '*.h' | xargs clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs shellcheck --external-sources --source-path=SCRIPTDIR
+
+# clang-tidy spends most of its time in library headers, so it gets each directory as one unit.
+# Private names must therefore differ between the files of a directory.
+units=$(mktemp -d)
+trap 'rm -rf "$units"' EXIT
+directories=("$@")
+(($#)) || mapfile -t directories < <(files '*.cc' | xargs dirname | sort -u)
+for directory in "${directories[@]}"; do
+  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "$ROOT/$directory"/*.cc \
+    >"$units/${directory//\//-}.cc"
+done
+read -ra fuse_flags < <(pkg-config --cflags fuse3)
+printf '%s\n' "$units"/*.cc | xargs -P "$(nproc)" -I '{}' \
+  clang-tidy --quiet --config-file=.clang-tidy '{}' -- -std=c++20 -I"$ROOT" \
+  "${fuse_flags[@]/#-I/-isystem}" -DPIECEFS_{VERSION,SOURCE_DIR,COMMAND}='""'

@@ -1,0 +1,7 @@
+#include "tools/cli/commands.h"
+
+namespace piecefs {
+
+void add_commands(Command piecefs) { (void)piecefs; }
+
+}  // namespace piecefs
