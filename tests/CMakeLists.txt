@@ -19,3 +19,4 @@ function(add_suite directory)
 endfunction()
 
 add_suite(gc)
+add_suite(filter_commands)

@@ -154,6 +154,7 @@ FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name
 }
 
 std::string encode_filter_file(const FilterFile& file) {
+  if (file.date <= Time()) fail(EINVAL, "a filter's date must be after 1970; give --as-of");
   std::string bytes;
   protozero::pbf_writer writer(bytes);
   const auto add_bytes = [&](Field field, std::string_view value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace piecefs {
 
@@ -15,5 +16,20 @@ struct FilterShape {
 
 // Storj's sizing for `id_count` ids, with seed 0. A `cap_bytes` of 0 means no cap.
 FilterShape optimal_shape(uint64_t id_count, double false_positive_rate, uint64_t cap_bytes = 0);
+
+// What someone asks of a filter's size.
+struct Sizing {
+  double false_positive_rate = 0.1;
+  std::optional<uint64_t> table_bytes;  // replaces the rate
+  std::optional<uint64_t> cap_bytes;
+  uint8_t seed = 0;
+};
+
+// The shape that we build for `id_count` ids. Equal arguments give equal shapes on any machine.
+// EFBIG if no filter file could hold it.
+FilterShape choose_shape(uint64_t id_count, const Sizing& sizing);
+
+// The false-positive rate to expect once `id_count` different ids are in a filter.
+double expected_false_positive_rate(const FilterShape& shape, uint64_t id_count);
 
 }  // namespace piecefs

@@ -142,10 +142,11 @@ std::vector<DirectoryEntry> File::list() const {
 
 void replace_file(const File& directory, const std::string& name, std::string_view content) {
   const std::string temporary = fmt::format(".piecefs-{:016x}", random_number());
-  const File file = directory.open_below(temporary, O_WRONLY | O_CREAT | O_EXCL, 0666);
+  File file = directory.open_below(temporary, O_WRONLY | O_CREAT | O_EXCL, 0666);
   try {
     file.write_at(0, content);
     file.sync();
+    file.close();
     check(renameat(directory.descriptor(), temporary.c_str(), directory.descriptor(), name.c_str()),
           "cannot write {}/{}", directory.name(), name);
   } catch (const Error&) {

@@ -13,7 +13,7 @@ class App;
 namespace piecefs {
 
 // Scripts rely on these numbers.
-enum class ExitCode { kSuccess = 0, kFailure = 1, kUsage = 2 };
+enum class ExitCode { kSuccess = 0, kFailure = 1, kUsage = 2, kMissing = 3 };
 
 class Command {
  public:

@@ -1,0 +1,180 @@
+#include "gc/lists/entry_reader.h"
+
+#include <algorithm>
+#include <span>
+
+#include "gc/lists/words.h"
+#include "gc/namespace_name.h"
+#include "gc/support/error.h"
+#include "gc/support/text.h"
+
+namespace piecefs {
+namespace {
+
+constexpr std::string_view kBlobs = "blobs";
+
+struct PathParts {
+  std::vector<std::string_view> names;
+  bool is_rooted = false;  // it starts somewhere else than in the current directory
+};
+
+PathParts parts_of(std::string_view path) {
+  PathParts parts;
+  parts.is_rooted = path.starts_with('/') || path.starts_with("~/") || has(path, "://") ||
+                    (path.size() > 2 && path.substr(1, 2) == ":/");
+  for (const std::string_view name : split_at(path, "/")) {
+    if (name == ".." && !parts.names.empty()) {
+      parts.names.pop_back();
+    } else if (name == "..") {
+      parts.is_rooted = true;
+    } else if (!name.empty() && name != ".") {
+      parts.names.push_back(name);
+    }
+  }
+  return parts;
+}
+
+std::string joined_path(std::span<const std::string_view> names) {
+  std::string path;
+  for (const std::string_view name : names) path.append(path.empty() ? "" : "/").append(name);
+  return path;
+}
+
+Readings literal_readings(std::string_view text) {
+  return {std::string(without_cr(text)), std::string(text)};
+}
+
+void drop_repeats(EntryIds& ids) {
+  std::ranges::sort(ids.spare);
+  ids.spare.erase(std::unique(ids.spare.begin(), ids.spare.end()), ids.spare.end());
+  for (const PieceId& id : ids.likely) std::erase(ids.spare, id);
+}
+
+}  // namespace
+
+std::optional<PieceId> bare_id(std::string_view text) {
+  constexpr size_t kHexLength = 64;
+  if (text.size() < kHexLength) return spelled_id(text);
+  for (const std::string_view prefix : {"", "\\x", "sha256:"}) {
+    if (text.size() == prefix.size() + kHexLength && text.starts_with(prefix)) {
+      return from_hex(text.substr(prefix.size()));
+    }
+  }
+  return std::nullopt;
+}
+
+EntryReader::EntryReader(std::string namespace_name, bool literal)
+    : namespace_(std::move(namespace_name)),
+      satellite_(is_satellite(namespace_) ? from_base32(namespace_) : std::nullopt),
+      literal_(literal) {}
+
+EntryIds EntryReader::read_line(std::string_view line, const Readings& directories) const {
+  if (ids_only()) return read_ids(line, directories);
+  if (literal_) return read_names(line, literal_readings(line));
+  const Readings names = line_readings(line);
+  Readings readings;
+  for (const std::string& directory : directories) {
+    for (const std::string& name : names) readings.push_back((directory + '/').append(name));
+  }
+  readings.insert(readings.end(), names.begin(), names.end());
+  return read_names(line, readings);
+}
+
+EntryIds EntryReader::read_cell(std::string_view cell) const {
+  if (ids_only()) return read_ids(cell, {});
+  return read_names(cell, literal_ ? literal_readings(cell) : cell_readings(cell));
+}
+
+bool EntryReader::is_storj_directory(std::string_view line, bool is_recursive_ls) const {
+  return std::ranges::any_of(
+      cell_readings(split_at(line, "\t").back()), [&](std::string_view path) {
+        const std::vector<std::string_view> names = parts_of(path).names;
+        if (names.empty() || names.back() == namespace_) return true;
+        // Plain ls prints a bare "xx" in place of the pieces in it.
+        return (is_recursive_ls || has(path, "/")) && names.back().size() == 2 &&
+               (names.size() == 1 || names[names.size() - 2] == namespace_);
+      });
+}
+
+EntryIds EntryReader::read_ids(std::string_view text, const Readings& directories) const {
+  const FoundIds found = find_ids(text, directories.empty() ? "" : directories.front());
+  if (!found.damaged.empty()) {
+    fail(EINVAL, "{} is not a whole piece id (52 base32 letters, xx/rest.sj1 or 64 hex digits)",
+         excerpt(found.damaged));
+  }
+  if (!found.satellite.empty() && lower_case(found.satellite) != namespace_) {
+    refuse_other_namespace(found.satellite);
+  }
+  if (has(text, "blobs/") && found.satellite.empty() && !has(text, namespace_)) {
+    const std::string_view below = text.substr(text.rfind("blobs/") + kBlobs.size() + 1);
+    refuse_other_namespace(below.substr(0, below.find('/')));
+  }
+  EntryIds ids{.likely = found.base32, .spare = found.hex};
+  std::erase(ids.likely, *satellite_);
+  // Beside a piece's name, hex digits are a checksum.
+  if (ids.likely.empty()) std::swap(ids.likely, ids.spare);
+  return ids;
+}
+
+EntryIds EntryReader::read_names(std::string_view text, const Readings& readings) const {
+  Resolution resolution;
+  for (auto reading = readings.begin(); reading != readings.end(); ++reading) {
+    if (reading == readings.begin() || *reading != reading[-1]) resolve(*reading, resolution);
+  }
+  if (!resolution.enters_namespace) {
+    if (!resolution.other_namespace.empty()) refuse_other_namespace(resolution.other_namespace);
+    if (!resolution.outside.empty()) {
+      fail(EINVAL, "{} does not go through blobs/{}/; give paths below the namespace",
+           excerpt(resolution.outside), namespace_);
+    }
+  }
+  EntryIds ids;
+  for (const std::string& path : resolution.paths) {
+    if (!path.empty()) ids.spare.push_back(piece_id(path));
+  }
+  if (!resolution.paths.empty() && !resolution.paths.front().empty()) {
+    ids.likely = {ids.spare.front()};
+    ids.is_nested = has(resolution.paths.front(), "/");
+  }
+  if (!literal_) {
+    const FoundIds found = find_ids(text, "");
+    ids.spare.insert(ids.spare.end(), found.hex.begin(), found.hex.end());
+    ids.spare.insert(ids.spare.end(), found.base32.begin(), found.base32.end());
+  }
+  drop_repeats(ids);
+  return ids;
+}
+
+void EntryReader::resolve(std::string_view reading, Resolution& resolution) const {
+  const PathParts parts = parts_of(reading);
+  const std::span<const std::string_view> names = parts.names;
+  std::vector<std::string> less_likely;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const bool in_blobs = i > 0 && names[i - 1] == kBlobs;
+    if (names[i] == namespace_ && (in_blobs || parts.is_rooted || (i == 0 && !literal_))) {
+      // A relative path may as well lead through a directory that has the namespace's name.
+      (in_blobs ? resolution.paths : less_likely).push_back(joined_path(names.subspan(i + 1)));
+      resolution.enters_namespace |= in_blobs || parts.is_rooted;
+    } else if (in_blobs && i + 1 < names.size() && !literal_) {
+      resolution.other_namespace = names[i];
+    }
+    if (names[i] == namespace_ && i > 0 && names[i - 1].ends_with("trash") &&
+        i + 1 < names.size() && is_day(names[i + 1])) {
+      resolution.paths.push_back(joined_path(names.subspan(i + 2)));
+    }
+  }
+  // An id is the same wherever its path leads.
+  if (parts.is_rooted && !names.empty() && !spelled_id(reading)) resolution.outside = reading;
+  if (!reading.starts_with('/') || spelled_id(reading)) {
+    resolution.paths.push_back(joined_path(names));
+  }
+  resolution.paths.insert(resolution.paths.end(), less_likely.begin(), less_likely.end());
+}
+
+void EntryReader::refuse_other_namespace(std::string_view other) const {
+  fail(EINVAL, "the path goes through the namespace {}, but the filter is for '{}'{}",
+       excerpt(other), namespace_,
+       ids_only() ? "" : "; give --literal if it really is a path below that");
+}
+
+}  // namespace piecefs

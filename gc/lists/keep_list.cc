@@ -1,0 +1,162 @@
+#include "gc/lists/keep_list.h"
+
+#include "gc/lists/entry_reader.h"
+#include "gc/lists/line_forms.h"
+#include "gc/lists/line_reader.h"
+#include "gc/lists/words.h"
+#include "gc/support/error.h"
+
+namespace piecefs {
+namespace {
+
+class ListParser {
+ public:
+  ListParser(const File& input, const ListFormat& format)
+      : input_(input),
+        lines_(input),
+        reader_(format.namespace_name, format.literal),
+        literal_(format.literal && !reader_.ids_only()),
+        satellite_(from_base32(format.namespace_name)) {}
+
+  void run(const ListConsumer& consume) {
+    while (const auto line = lines_.next()) {
+      if (!take_bare_id(*line)) take_line(*line);
+      if (lines_.must_refill()) flush(consume);
+    }
+    if (directory_line_ != 0 && !is_recursive_) {
+      fail(EINVAL, "{}, line {}: this is a directory, and nothing in it is listed; use find",
+           input_.name(), directory_line_);
+    }
+    flush(consume);
+  }
+
+ private:
+  void flush(const ListConsumer& consume) {
+    batch_.consumed_bytes = lines_.consumed_bytes();
+    consume(batch_);
+    batch_.entries.clear();
+    batch_.ids.clear();
+    batch_.spare_ids.clear();
+  }
+
+  void add_entry(std::string_view text, const PieceId& id, bool is_ambiguous = false) {
+    batch_.entries.push_back({text, lines_.line_number(), is_ambiguous});
+    batch_.ids.push_back(id);
+    expects_header_ = follows_blank_ = false;
+  }
+
+  void add_spares(const std::vector<PieceId>& ids) {
+    batch_.spare_ids.insert(batch_.spare_ids.end(), ids.begin(), ids.end());
+  }
+
+  // The usual line of a long list.
+  bool take_bare_id(std::string_view line) {
+    // Below a directory, base32 letters are a name like any other.
+    if (!directories_.empty()) return false;
+    const std::string_view text = literal_ ? without_cr(line) : trim(line);
+    const auto id = bare_id(text);
+    if (!id || id == satellite_) return false;
+    add_entry(text, *id);
+    is_recursive_ |= text[2] == '/';
+    if (text.size() != line.size() && !reader_.ids_only()) {
+      for (const std::string_view name : padded_readings(line)) {
+        if (name != text) batch_.spare_ids.push_back(piece_id(name));
+      }
+    }
+    return true;
+  }
+
+  void take_line(std::string_view line) {
+    try {
+      if (literal_) {
+        add_entries(line, reader_.read_line(line, {}));
+      } else {
+        take_any_line(line);
+      }
+    } catch (const Error& error) {
+      lines_.refuse(error.what());
+    }
+  }
+
+  void take_any_line(std::string_view line) {
+    const std::string_view text = trim(line);
+    check_line_form(text);
+    const EntryIds ids = reader_.read_line(line, directories_);
+    if (reader_.ids_only() && !ids.likely.empty()) {
+      is_recursive_ = true;
+      add_entries(line, ids);
+    } else if (take_frame(text)) {
+      // A piece could have such a name.
+      add_spares(ids.likely);
+      add_spares(ids.spare);
+    } else if (!reader_.ids_only()) {
+      is_recursive_ |= ids.is_nested;
+      add_entries(line, ids);
+    } else if (!reader_.is_storj_directory(text, !directories_.empty())) {
+      fail(EINVAL, "{} is not a piece id, as every entry for a satellite must be", excerpt(text));
+    }
+    follows_blank_ = text.empty();
+  }
+
+  void add_entries(std::string_view line, const EntryIds& ids) {
+    const bool is_ambiguous =
+        !reader_.ids_only() && ids.spare.size() > (line.ends_with('\r') ? 1 : 0);
+    for (const PieceId& id : ids.likely) add_entry(without_cr(line), id, is_ambiguous);
+    add_spares(ids.spare);
+  }
+
+  // Takes what programs print around the entries, if `text` is such a line.
+  bool take_frame(std::string_view text) {
+    if (is_row_count(text)) expects_header_ = true;
+    if (text.empty() || is_decoration(text)) return true;
+    if (text.ends_with(':')) {
+      enter_directory(text.substr(0, text.size() - 1));
+      return true;
+    }
+    const auto listing = long_listing(text);
+    if ((listing && listing->is_directory) || text.ends_with('/')) {
+      const std::string_view name = listing ? listing->name : text;
+      if (directory_line_ == 0 && !made_of(name, "./")) directory_line_ = lines_.line_number();
+      return true;
+    }
+    if (expects_header_ && (is_ruler(trim(lines_.peek())) || looks_like_header(text))) {
+      expects_header_ = false;
+      return true;
+    }
+    return false;
+  }
+
+  // ls -R puts a blank line before each heading. With neither that nor a slash this may be a name
+  // that ends in a colon, so the last certain heading stays in force beside it.
+  void enter_directory(std::string_view heading) {
+    const bool is_certain = follows_blank_ || has(heading, "/");
+    directories_ = cell_readings(heading);
+    if (is_certain) certain_directories_.clear();
+    directories_.insert(directories_.end(), certain_directories_.begin(),
+                        certain_directories_.end());
+    if (is_certain) certain_directories_ = directories_;
+    is_recursive_ = true;
+  }
+
+  const File& input_;
+  LineReader lines_;
+  const EntryReader reader_;
+  const bool literal_;
+  const std::optional<PieceId> satellite_;
+  ListBatch batch_;
+
+  bool expects_header_ = true;
+  bool follows_blank_ = true;
+  Readings directories_;
+  Readings certain_directories_;
+  uint64_t directory_line_ = 0;  // the first line that shows a directory
+  bool is_recursive_ = false;
+};
+
+}  // namespace
+
+void read_keep_list(const File& input, const ListFormat& format, const ListConsumer& consume) {
+  ListParser(input, format).run(consume);
+}
+
+}  // namespace piecefs

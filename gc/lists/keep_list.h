@@ -1,0 +1,39 @@
+// Reads a keep-list as people make them. Whatever a line may mean comes out as an id, or the line
+// is refused by its number: no reading is dropped in silence.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gc/piece_id.h"
+#include "gc/support/file.h"
+
+namespace piecefs {
+
+struct ListFormat {
+  std::string namespace_name;
+  bool literal = false;  // each line is exactly one path
+};
+
+struct ListEntry {
+  std::string_view text;
+  uint64_t line_number = 0;
+  bool is_ambiguous = false;  // it is a name, and may be another than the likeliest
+};
+
+struct ListBatch {
+  std::vector<ListEntry> entries;
+  std::vector<PieceId> ids;        // the likeliest reading of each entry
+  std::vector<PieceId> spare_ids;  // the other readings, which a filter must keep too
+  uint64_t consumed_bytes = 0;     // about how far the reader has come in its input
+};
+
+// A batch lasts until the call returns.
+using ListConsumer = std::function<void(const ListBatch&)>;
+
+// Reads `input` from its current position. EINVAL names a line and the cause.
+void read_keep_list(const File& input, const ListFormat& format, const ListConsumer& consume);
+
+}  // namespace piecefs

@@ -1,0 +1,66 @@
+// Cuts a file or a pipe into lines, in constant memory. Lines end in LF, or in NUL or CR where the
+// start of the input shows that. Input with a UTF-16 byte-order mark comes out as UTF-8.
+#pragma once
+
+#include <iconv.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "gc/support/file.h"
+#include "gc/support/text.h"
+
+namespace piecefs {
+
+constexpr size_t kMaxLineBytes = 16 * kKiB;
+
+class LineReader {
+ public:
+  // Starts at the current position of `input`, which must outlive the reader.
+  explicit LineReader(const File& input);
+
+  // The next line without its terminator. The CR of a CRLF is left on.
+  std::optional<std::string_view> next() {
+    if (must_refill()) refill();
+    if (rest_.empty()) return std::nullopt;
+    const std::string_view line = peek();
+    rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
+    ++line_number_;
+    if (line.size() > kMaxLineBytes) refuse_long_line();
+    return line;
+  }
+  // The line that next() will return.
+  std::string_view peek() const { return rest_.substr(0, rest_.find(terminator_)); }
+  // Whether next() will overwrite the lines returned so far.
+  bool must_refill() const { return rest_.size() < kLookAheadBytes && !exhausted_; }
+
+  uint64_t line_number() const { return line_number_; }
+  // About how much of the input the lines so far have taken.
+  uint64_t consumed_bytes() const;
+
+  // Throws EINVAL, naming the input, the current line and `cause`.
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+ private:
+  static constexpr size_t kLookAheadBytes = 2 * (kMaxLineBytes + 1);
+
+  void refill();
+  size_t read_into(std::span<char> space);
+  size_t convert_into(std::span<char> space);
+  void choose_terminator();
+  [[noreturn]] void refuse_long_line() const;
+
+  const File& input_;
+  std::string buffer_;
+  std::string_view rest_;  // the part of buffer_ that has not been returned
+  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
+  std::string unconverted_;
+  char terminator_ = '\n';
+  bool exhausted_ = false;
+  uint64_t read_bytes_ = 0;
+  uint64_t line_number_ = 0;
+};
+
+}  // namespace piecefs

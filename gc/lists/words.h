@@ -1,0 +1,38 @@
+// The pieces of a line of text. Views point into the argument.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace piecefs {
+
+inline bool has(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+inline bool has_any(std::string_view text, std::string_view letters) {
+  return text.find_first_of(letters) != std::string_view::npos;
+}
+// Whether `text` is not empty and holds nothing but `letters`.
+inline bool made_of(std::string_view text, std::string_view letters) {
+  return !text.empty() && text.find_first_not_of(letters) == std::string_view::npos;
+}
+inline bool is_number(std::string_view text) { return made_of(text, "0123456789"); }
+
+inline std::string_view without_cr(std::string_view line) {
+  return line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0));
+}
+
+// Drops white space, the invisible kinds included, from both ends.
+std::string_view trim(std::string_view text);
+
+// What lies between white space and column separators.
+std::vector<std::string_view> words_of(std::string_view line);
+
+// Cuts at each of `separators`, and keeps empty parts.
+std::vector<std::string_view> split_at(std::string_view text, std::string_view separators);
+
+// The start of `text` in quotes, for a message.
+std::string excerpt(std::string_view text);
+
+}  // namespace piecefs

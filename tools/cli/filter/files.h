@@ -1,0 +1,41 @@
+// The files that filter commands are given.
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gc/support/clock.h"
+#include "gc/support/file.h"
+
+namespace piecefs {
+
+// An empty path and "-" mean standard input.
+File open_list(const std::string& path);
+
+// When the list was complete at the latest: its mtime, or now for a pipe.
+Time list_date(const File& list);
+
+// Where -o points. It is checked when made, before any long work.
+class Output {
+ public:
+  // "-" means standard output.
+  explicit Output(const std::string& path);
+
+  // Throws if writing would destroy `input`.
+  void check_is_not(const File& input) const;
+  // A file appears whole or not at all.
+  void write(std::string_view content) const;
+  // Where the command's report goes, so as not to run into the content.
+  std::FILE* report_stream() const { return is_stdout_ ? stderr : stdout; }
+
+ private:
+  std::string path_;
+  bool is_stdout_ = false;
+  File stream_;  // for a pipe or a device, which is written to and never replaced
+  File directory_;
+  std::string name_;
+};
+
+}  // namespace piecefs
