@@ -73,6 +73,24 @@ std::optional<Time> parse_time_as(const std::string& text, const char* pattern) 
   return in_range && read(exact) ? std::optional(exact) : std::nullopt;
 }
 
+std::string escape_bytes(std::string_view text, bool keep_controls) {
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t previous = uselocale(utf8);
+  std::string result;
+  while (!text.empty()) {
+    mbstate_t state{};
+    wchar_t code = 0;
+    const size_t length = std::mbrtowc(&code, text.data(), text.size(), &state);
+    const bool plain = length >= 1 && length <= 4 && code <= 0x10ffff &&
+                       (keep_controls || std::iswcntrl(code) == 0);
+    result += plain ? text.substr(0, length)
+                    : fmt::format("\\x{:02x}", static_cast<uint8_t>(text.front()));
+    text.remove_prefix(plain ? length : 1);
+  }
+  uselocale(previous);
+  return result;
+}
+
 }  // namespace
 
 Duration parse_duration(std::string_view text) {
@@ -153,22 +171,9 @@ bool is_day(std::string_view text) {
   return time && format_day(*time) == text;
 }
 
-std::string printable(std::string_view text) {
-  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t previous = uselocale(utf8);
-  std::string result;
-  while (!text.empty()) {
-    mbstate_t state{};
-    wchar_t code = 0;
-    const size_t length = std::mbrtowc(&code, text.data(), text.size(), &state);
-    const bool plain = length <= 4 && code <= 0x10ffff && std::iswcntrl(code) == 0;
-    result += plain ? text.substr(0, length)
-                    : fmt::format("\\x{:02x}", static_cast<uint8_t>(text.front()));
-    text.remove_prefix(plain ? length : 1);
-  }
-  uselocale(previous);
-  return result;
-}
+std::string printable(std::string_view text) { return escape_bytes(text, false); }
+
+std::string as_utf8(std::string_view text) { return escape_bytes(text, true); }
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);

@@ -31,6 +31,8 @@ bool is_day(std::string_view text);
 
 // One line of valid UTF-8: control characters and stray bytes become \xNN.
 std::string printable(std::string_view text);
+// Valid UTF-8, for formats that have escapes of their own: only stray bytes become \xNN.
+std::string as_utf8(std::string_view text);
 std::string lower_case(std::string_view text);
 
 }  // namespace piecefs

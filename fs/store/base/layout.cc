@@ -1,0 +1,135 @@
+#include "fs/store/base/layout.h"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include "gc/support/error.h"
+#include "gc/support/hash.h"
+#include "gc/support/text.h"
+
+namespace piecefs {
+namespace {
+
+constexpr const char* kUnfinishedDirectory = ".piecefs.new";
+constexpr int kDirectory = O_RDONLY | O_DIRECTORY;
+
+File open_empty_directory(const std::string& path, std::string_view advice) {
+  std::error_code ignored;  // opening it gives the better message
+  std::filesystem::create_directories(path, ignored);
+  File directory = File::open(path, kDirectory);
+  for (const DirectoryEntry& entry : directory.list()) {
+    if (entry.name == kStoreDirectory) fail(EEXIST, "{} is a store already", path);
+    if (entry.name != "lost+found" && entry.name != kUnfinishedDirectory) {
+      fail(ENOTEMPTY, "{} is not empty; {}", path, advice);
+    }
+  }
+  return directory;
+}
+
+void lock_directory(const File& directory, const std::string& path) {
+  const int result = flock(directory.descriptor(), LOCK_EX | LOCK_NB);
+  if (result < 0 && errno == EWOULDBLOCK) {
+    fail(EBUSY, "{} is in use by another piecefs process; unmount it first", path);
+  }
+  check(result, "cannot lock {}", path);
+}
+
+}  // namespace
+
+void Layout::create(const std::string& path, const InitOptions& options,
+                    const std::function<void(const Layout&)>& fill) {
+  const File store = open_empty_directory(path, "a new store needs a new or empty directory");
+  lock_directory(store, path);
+  std::filesystem::remove_all(std::filesystem::path(path) / kUnfinishedDirectory);
+  const File root = store.make_directories(kUnfinishedDirectory);
+  for (const char* name : {"packs", "loose", "notes", "queue", "control"}) {
+    root.make_directories(name);
+  }
+  // The mount's top directories look like the one that the user made.
+  const struct stat like = store.stat();
+  for (const char* name : {"files", "files/blobs", "files/.trash"}) {
+    const File made = root.make_directories(name);
+    check(fchmod(made.descriptor(), like.st_mode & ALLPERMS), "cannot set up {}", made.name());
+    if (geteuid() != 0) continue;
+    check(fchown(made.descriptor(), like.st_uid, like.st_gid), "cannot set up {}", made.name());
+  }
+  if (options.index_directory) {
+    open_empty_directory(*options.index_directory, "the index needs a directory of its own");
+    const auto target = std::filesystem::canonical(*options.index_directory);
+    check(symlinkat(target.c_str(), root.descriptor(), "index"), "cannot link to the index");
+  } else {
+    root.make_directories("index");
+  }
+  replace_file(root, "format",
+               fmt::format("piecefs {}\nid {:016x}\npacks {}\n", kFormatVersion, random_number(),
+                           options.packs ? "yes" : "no"));
+  fill(Layout(path, kUnfinishedDirectory, ""));
+  root.sync();
+  check(renameat(store.descriptor(), kUnfinishedDirectory, store.descriptor(), kStoreDirectory),
+        "cannot finish {}", path);
+  store.sync();
+}
+
+Layout::Layout(const std::string& path, const std::string& directory_name,
+               const std::string& task) {
+  const File store = File::open(path, kDirectory);
+  owner = store.stat().st_uid;
+  group = store.stat().st_gid;
+  root = store.find_below(directory_name, kDirectory);
+  if (!root) fail(EINVAL, "{} is not a piecefs store; `piecefs init` makes one", path);
+  lock_directory(root, path);
+  read_format(path);
+  const File marker = root.find_below("task", O_RDONLY);
+  if (const std::string begun = marker ? marker.read_all(kKiB) : task; begun != task) {
+    fail(EBUSY, "`piecefs {}` has not finished with {}; run it again", begun, path);
+  }
+  packs = root.open_below("packs", kDirectory);
+  loose = root.open_below("loose", kDirectory);
+  notes = root.open_below("notes", kDirectory);
+  files = root.open_below("files", kDirectory);
+  queue = root.open_below("queue", kDirectory);
+  control = root.open_below("control", kDirectory);
+  index = File(check(openat(root.descriptor(), "index", kDirectory | O_CLOEXEC),
+                     "cannot open {}/index (if it is lost, run `piecefs rebuild`)", root.name()),
+               root.name() + "/index");
+  lock_directory(index, index.name());
+}
+
+void Layout::begin_task(const std::string& task) const { replace_file(root, "task", task); }
+
+void Layout::end_task() const {
+  root.remove("task");
+  root.sync();
+}
+
+void Layout::read_format(const std::string& path) {
+  std::istringstream text(root.open_below("format", O_RDONLY).read_all(4 * kKiB));
+  std::string product, id_label, packs_label, packs_value;
+  int version = 0;
+  text >> product >> version;
+  if (version > kFormatVersion) {
+    fail(EINVAL, "{} has format version {} and this piecefs reads up to {}; upgrade piecefs", path,
+         version, kFormatVersion);
+  }
+  text >> id_label >> std::hex >> store_id >> packs_label >> packs_value;
+  if (!text || product != "piecefs" || version < 1) fail(EIO, "{}/format is damaged", root.name());
+  packs_allowed = packs_value == "yes";
+}
+
+bool Layout::responds(const File& directory) {
+  try {
+    const File probe = directory.open_below("probe", O_WRONLY | O_CREAT);
+    probe.write_at(0, "?");
+    probe.sync();
+    directory.remove("probe");
+    return true;
+  } catch (const Error& error) {
+    const int code = error.code();
+    return code == ENOSPC || code == EDQUOT || code == EMFILE || code == ENFILE || code == ENOMEM;
+  }
+}
+
+}  // namespace piecefs

@@ -1,0 +1,60 @@
+// A store's directory, opened and locked. docs/format.md describes what is in it.
+//
+// Everything is reached through these descriptors and never by path again, so the store's
+// directory may be covered by its own mount.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "gc/support/file.h"
+
+namespace piecefs {
+
+constexpr int kFormatVersion = 1;
+constexpr const char* kStoreDirectory = ".piecefs";
+
+struct InitOptions {
+  std::optional<std::string> index_directory;
+  bool packs = true;
+};
+
+class Layout {
+ public:
+  // Makes a store in a new or empty directory. `fill` completes it, and it appears only then.
+  static void create(const std::string& path, const InitOptions& options,
+                     const std::function<void(const Layout&)>& fill);
+
+  // Refuses a directory that is not a store, is of a later format, or is in use.
+  // So it does one that a command other than `task` has left half done.
+  explicit Layout(const std::string& path, const std::string& task = "")
+      : Layout(path, kStoreDirectory, task) {}
+
+  // Between these two calls, across any crash, only that command can open the store.
+  void begin_task(const std::string& task) const;
+  void end_task() const;
+
+  // Whether the disk of `directory` still takes writes.
+  static bool responds(const File& directory);
+
+  uint64_t store_id = 0;
+  bool packs_allowed = true;
+  uid_t owner = 0;  // of STORE
+  gid_t group = 0;
+
+  File root;     // STORE/.piecefs, holding the lock
+  File index;    // LMDB, the journal and the ballast; maybe on another disk
+  File packs;    // packed pieces
+  File loose;    // loose pieces
+  File notes;    // loose files that may differ from what the index says
+  File files;    // ordinary files
+  File queue;    // filters that wait for their sweep
+  File control;  // accepted filters
+
+ private:
+  Layout(const std::string& path, const std::string& directory_name, const std::string& task);
+  void read_format(const std::string& path);
+};
+
+}  // namespace piecefs

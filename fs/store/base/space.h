@@ -1,0 +1,67 @@
+// Decides what still fits.
+//
+// Deleting needs free space too, for the journal and for LMDB's copied pages. So uploads stop at a
+// reserve, and a ballast file is given up when something else has filled the disk.
+#pragma once
+
+#include <sys/statvfs.h>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "fs/store/base/layout.h"
+
+namespace piecefs {
+
+// One holder's part of a shared total.
+class Share {
+ public:
+  explicit Share(std::atomic<uint64_t>& total) : total_(total) {}
+  Share(const Share&) = delete;
+  ~Share() { set(0); }
+
+  uint64_t amount() const { return amount_; }
+  // Returns the new total.
+  uint64_t set(uint64_t amount) {
+    const uint64_t change = amount - amount_;
+    amount_ = amount;
+    return total_ += change;
+  }
+
+ private:
+  std::atomic<uint64_t>& total_;
+  uint64_t amount_ = 0;
+};
+
+class Space {
+ public:
+  Space(const Layout& layout, std::optional<uint64_t> capacity_bytes);
+
+  // Each throws ENOSPC unless there is room.
+  void admit_new_piece() const;
+  void admit_to_disk(uint64_t bytes) const;
+  void admit_ordinary(uint64_t bytes) const;
+  // Grows or shrinks `share` of used_bytes, within the capacity.
+  void resize_within_capacity(Share& share, uint64_t bytes) const;
+
+  // What uploads can really have.
+  struct statvfs statistics() const;
+
+  // Gives the ballast up if the index's disk is nearly full, and takes it back once it is not.
+  void adjust_ballast();
+
+  std::atomic<uint64_t> used_bytes = 0;      // live and trashed pieces, and uploads under way
+  std::atomic<uint64_t> buffered_bytes = 0;  // in memory, and still to be written
+
+ private:
+  uint64_t room_on(const File& directory) const;
+
+  const Layout& layout_;
+  const std::optional<uint64_t> capacity_bytes_;
+  std::atomic<uint64_t> reserve_bytes_ = 0;
+  std::mutex ballast_mutex_;
+  File ballast_;
+};
+
+}  // namespace piecefs

@@ -1,0 +1,215 @@
+#include "fs/store/catalog/catalog.h"
+
+#include <algorithm>
+
+#include "fs/store/base/codec.h"
+
+namespace piecefs {
+namespace {
+
+Attributes root_attributes(const Layout& layout) {
+  const struct stat status = layout.files.open_below("blobs", O_PATH).stat();
+  return {status.st_mode & ALLPERMS, status.st_uid, status.st_gid, from_timespec(status.st_mtim)};
+}
+
+}  // namespace
+
+Catalog::Catalog(Index& store_index, const Layout& layout, Space& space, const Clock& store_clock,
+                 Worker& chores)
+    : index(store_index),
+      clock(store_clock),
+      directories(index, root_attributes(layout)),
+      ledger(index),
+      sweeps(index),
+      space_(space),
+      chores_(chores),
+      live_(index, "live"),
+      freeing_(index, "freeing"),
+      contested_(index, "contested") {
+  if (const auto row = index.get(key_in(Table::kCounters))) counters = decode<Counters>(*row);
+  index.for_each(Table::kNamespaces, [&](const Row& row) {
+    const auto record = decode<Namespace>(row.value);
+    namespaces_[record.name] = record;
+    space_.used_bytes += record.live.bytes;
+    untidy_rows[record.number] = Ledger::kTidyAfterRows;
+  });
+  for (const auto& [number, sweep] : sweeps.all()) space_.used_bytes += sweep.in_trash.bytes;
+}
+
+Namespace& Catalog::namespace_named(std::string_view name) {
+  if (const auto found = namespaces_.find(name); found != namespaces_.end()) return found->second;
+  const uint64_t number = namespaces_.size();
+  if (namespace_number(first_seq(number + 1)) == 0) fail(EMLINK, "there are too many namespaces");
+  Namespace& record = namespaces_[std::string(name)];
+  record = {.name = std::string(name),
+            .number = number,
+            .next_seq = first_seq(number),
+            .created = clock.now()};
+  save(record);
+  return record;
+}
+
+Namespace& Catalog::namespace_of(DirectoryId directory) {
+  return namespace_named(directories.route_to(*directories.find(directory)).front());
+}
+
+void Catalog::save(const Namespace& record) {
+  index.put(key_in(Table::kNamespaces, encode(record.number)), encode(record));
+}
+
+void Catalog::save_counters() { index.put(key_in(Table::kCounters), encode(counters)); }
+
+SeqSet Catalog::unreclaimed(uint64_t namespace_number) const {
+  SeqSet all = live_->of_namespace(namespace_number);
+  all |= freeing_->of_namespace(namespace_number);
+  for (const auto& [number, versions] : sweeps.version_sets()) {
+    all |= versions->of_namespace(namespace_number);
+  }
+  return all;
+}
+
+Versions Catalog::versions_of(const PieceName& name) {
+  Versions versions = decode_versions(index.get(name_key(name)).value_or(""));
+  drop_stale(versions);
+  return versions;
+}
+
+std::optional<Version> Catalog::live_among(const Versions& versions) const {
+  for (const Version& version : versions) {
+    if (is_live(version.seq)) return version;
+  }
+  return std::nullopt;
+}
+
+std::optional<Version> Catalog::trashed_among(const Versions& versions, std::string_view day) {
+  for (const Version& version : versions) {
+    const Sweep* sweep = is_live(version.seq) ? nullptr : sweeps.holding(version.seq);
+    if (sweep != nullptr && sweep->day == day) return version;
+  }
+  return std::nullopt;
+}
+
+bool Catalog::drop_stale(Versions& versions) {
+  return std::erase_if(versions, [&](const Version& version) {
+           return !is_live(version.seq) && !is_trashed(version.seq) &&
+                  !(version.location.loose() && freeing_->contains(version.seq));
+         }) > 0;
+}
+
+void Catalog::save(const PieceName& name, const Versions& versions) {
+  if (versions.empty()) return index.erase(name_key(name));
+  index.put(name_key(name), encode_versions(versions));
+}
+
+void Catalog::add(const PieceName& name, Version& version) {
+  Versions versions = versions_of(name);
+  const std::string path = directories.path_of(name);
+  const size_t slash = path.find('/');
+  Namespace& record = namespace_named(std::string_view(path).substr(0, slash));
+  version.seq = record.next_seq++;
+  record.live += Tally::one(version.size);
+  save(record);
+  space_.used_bytes += version.size;
+
+  const LedgerRow row{version.seq,      piece_id(std::string_view(path).substr(slash + 1)),
+                      version.uploaded, version.size,
+                      version.location, name};
+  ledger.append({&row, 1});
+  // A loose file leaves a note to clear.
+  if (++untidy_rows[record.number] >= Ledger::kTidyAfterRows || version.location.loose()) {
+    chores_.schedule(kChoreDelay);
+  }
+  live_.add(SeqSet(version.seq));
+  contest(versions);
+  versions.insert(versions.begin(), version);
+  save(name, versions);
+  save_counters();
+}
+
+void Catalog::update_attributes(const PieceName& name, const Version& version) {
+  Versions versions = versions_of(name);
+  const auto found = std::ranges::find(versions, version.seq, &Version::seq);
+  if (found == versions.end()) return;
+  found->attributes = version.attributes;
+  save(name, versions);
+}
+
+void Catalog::remove(const PieceName& name, const Version& version, Bytes bytes) {
+  const Selection chosen = Selection::of(version);
+  if (Sweep* sweep = sweeps.holding(version.seq)) {
+    sweep->deleted += chosen.tally;
+    leave_trash(chosen, *sweep);
+  } else {
+    Namespace& record = namespace_of(name.directory);
+    record.live -= chosen.tally;
+    save(record);
+    live_.remove(chosen.seqs);
+  }
+  space_.used_bytes -= version.size;
+  if (bytes == Bytes::kFree) freeing_.add(chosen.seqs);
+  if (bytes == Bytes::kFree && version.location.loose()) {
+    ++counters.stale_names;
+    save_counters();
+  }
+  save(name, versions_of(name));
+  chores_.schedule(kChoreDelay);
+}
+
+void Catalog::contest(const Versions& versions) {
+  SeqSet trashed;
+  for (const Version& version : versions) {
+    if (is_trashed(version.seq)) trashed.insert(version.seq);
+  }
+  contested_.add(trashed);
+}
+
+void Catalog::trash(const Selection& chosen, Sweep& sweep) {
+  Namespace& record = namespace_named(sweep.namespace_name);
+  record.live -= chosen.tally;
+  save(record);
+  live_.remove(chosen.seqs);
+  sweeps.add_versions(sweep, chosen.seqs, chosen.tally);
+  chores_.schedule(kChoreDelay);
+}
+
+void Catalog::leave_trash(const Selection& chosen, Sweep& sweep) {
+  contested_.remove(chosen.seqs);
+  sweeps.remove_versions(sweep, chosen.seqs, chosen.tally);
+}
+
+void Catalog::revive(const Selection& chosen, Sweep& sweep) {
+  Namespace& record = namespace_named(sweep.namespace_name);
+  record.live += chosen.tally;
+  save(record);
+  live_.add(chosen.seqs);
+  sweep.restored += chosen.tally;
+  if (sweep.restored.pieces > 0 && sweep.restored == sweep.findings.trashed) {
+    sweep.state = SweepState::kRestored;
+  }
+  leave_trash(chosen, sweep);
+}
+
+void Catalog::expire(Sweep& sweep) {
+  const Selection all{sweeps.versions_of(sweep), sweep.in_trash};
+  freeing_.add(all.seqs);
+  space_.used_bytes -= all.tally.bytes;
+  sweep.deleted += all.tally;
+  if (sweep.stands()) sweep.state = SweepState::kExpired;
+  leave_trash(all, sweep);
+  counters.stale_names += all.tally.pieces;
+  save_counters();
+  chores_.schedule();
+}
+
+void Catalog::reclaimed(const SeqSet& seqs) {
+  freeing_.remove(seqs);
+  seqs.for_each([&](Seq seq) { ++untidy_rows[namespace_number(seq)]; });
+}
+
+void Catalog::deselect(Selection& chosen, const SeqSet& seqs) const {
+  const SeqSet leaving = chosen.seqs & seqs;
+  leaving.for_each([&](Seq seq) { chosen.tally -= Tally::one(ledger.find(seq).size); });
+  chosen.seqs -= leaving;
+}
+
+}  // namespace piecefs

@@ -1,0 +1,124 @@
+// Which versions exist, and in what state. Needs the index's lock.
+//
+//   added -> live <-> trashed        live or trashed -> freeing -> gone
+//
+// A state is membership of a bitmap, so a sweep, a restore or an expiry touches no name. Each
+// transition changes the bitmaps and the counters in one journal record, so they cannot drift.
+#pragma once
+
+#include <optional>
+
+#include "fs/store/base/space.h"
+#include "fs/store/base/worker.h"
+#include "fs/store/catalog/directories.h"
+#include "fs/store/catalog/ledger.h"
+#include "fs/store/catalog/names.h"
+#include "fs/store/catalog/sweeps.h"
+
+namespace piecefs {
+
+struct Namespace {
+  std::string name;
+  uint64_t number = 0;
+  Seq next_seq = 0;
+  Tally live;
+  uint64_t trash_hits = 0;
+  Time created;
+  Time last_filter;  // when it arrived; 1970 if none has
+
+  void fields(auto& visit) {
+    visit(name, number, next_seq, live, trash_hits, created, last_filter);
+  }
+};
+
+struct Counters {
+  uint64_t next_inode = 1;
+  uint64_t pack_tail = 0;
+  uint64_t stale_names = 0;  // versions that are gone, and that the name table may still list
+
+  void fields(auto& visit) { visit(next_inode, pack_tail, stale_names); }
+};
+
+// Versions of one namespace, and what they add up to.
+struct Selection {
+  SeqSet seqs;
+  Tally tally;
+
+  static Selection of(const Version& version) {
+    return {SeqSet(version.seq), Tally::one(version.size)};
+  }
+};
+
+class Catalog {
+ public:
+  // `chores` is scheduled whenever a change leaves something to clean up.
+  Catalog(Index& store_index, const Layout& layout, Space& space, const Clock& store_clock,
+          Worker& chores);
+
+  const std::map<std::string, Namespace, std::less<>>& namespaces() const { return namespaces_; }
+  // Makes its record if there is none.
+  Namespace& namespace_named(std::string_view name);
+  // For a directory below blobs/.
+  Namespace& namespace_of(DirectoryId directory);
+  void save(const Namespace& record);
+  void save_counters();
+
+  bool is_live(Seq seq) const { return live_->contains(seq); }
+  bool is_trashed(Seq seq) { return sweeps.holding(seq) != nullptr; }
+  const SeqSet& live() const { return *live_; }
+  // Deleted, but still taking space.
+  const SeqSet& freeing() const { return *freeing_; }
+  // Trashed versions that cannot come back without a look at their name or directory.
+  const SeqSet& contested() const { return *contested_; }
+  // Live, trashed or freeing.
+  SeqSet unreclaimed(uint64_t namespace_number) const;
+
+  // Live and trashed versions, and loose ones that still hold their slot.
+  Versions versions_of(const PieceName& name);
+  std::optional<Version> live_among(const Versions& versions) const;
+  // The newest that was trashed on `day`.
+  std::optional<Version> trashed_among(const Versions& versions, std::string_view day);
+  // Drops the versions that a row no longer needs. Returns whether there were any.
+  bool drop_stale(Versions& versions);
+  void save(const PieceName& name, const Versions& versions);
+
+  // Makes `version` the live one of a name that has none, and gives it its seq.
+  void add(const PieceName& name, Version& version);
+  void update_attributes(const PieceName& name, const Version& version);
+  // Deletes a live or trashed version. Its bytes stay if a successor has taken them over.
+  enum class Bytes { kFree, kKeep };
+  void remove(const PieceName& name, const Version& version, Bytes bytes = Bytes::kFree);
+  // Call when something else takes the name or the directory of these versions.
+  void contest(const Versions& versions);
+
+  void trash(const Selection& chosen, Sweep& sweep);
+  // The caller has made sure that their names are free and their directories visible.
+  void revive(const Selection& chosen, Sweep& sweep);
+  void expire(Sweep& sweep);
+  void reclaimed(const SeqSet& seqs);
+  // Takes `seqs`, which should be few, out of `chosen`.
+  void deselect(Selection& chosen, const SeqSet& seqs) const;
+
+  Index& index;
+  const Clock& clock;
+  Directories directories;
+  Ledger ledger;
+  Sweeps sweeps;
+  Counters counters;
+  std::map<uint64_t, uint64_t> untidy_rows;  // ledger rows added or dead, by namespace number
+
+ private:
+  void leave_trash(const Selection& chosen, Sweep& sweep);
+
+  Space& space_;
+  Worker& chores_;
+  std::map<std::string, Namespace, std::less<>> namespaces_;
+  StoredSeqSet live_;
+  StoredSeqSet freeing_;
+  StoredSeqSet contested_;
+};
+
+// How long clean-up may wait, so that one pass serves many changes.
+constexpr Duration kChoreDelay = std::chrono::seconds(2);
+
+}  // namespace piecefs

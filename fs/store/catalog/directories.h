@@ -1,0 +1,77 @@
+// The directories below blobs/ and .trash/, all of them in memory. Needs the index's lock.
+//
+// Pieces' names hang only on directories of blobs/. A directory of the trash shows the trashed
+// pieces of its twin there, so a twin that a client removes stays on, hidden, while it has any.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "fs/store/base/version.h"
+#include "fs/store/index/index.h"
+
+namespace piecefs {
+
+constexpr DirectoryId kBlobsRoot = 1;
+constexpr DirectoryId kTrashRoot = 2;
+
+struct Directory {
+  DirectoryId id = 0;
+  DirectoryId parent = 0;
+  std::string name;
+  Attributes attributes;
+  bool hidden = false;
+  std::map<std::string, DirectoryId, std::less<>> children;
+
+  void fields(auto& visit) { visit(parent, name, attributes, hidden); }
+};
+
+// The names on the way from a root down to a directory.
+using Route = std::vector<std::string_view>;
+
+// The pieces that a directory shows.
+struct View {
+  DirectoryId names = 0;  // the directory of blobs/ that they hang on
+  std::string day;        // in the trash; empty for live pieces
+
+  bool live() const { return day.empty(); }
+};
+
+class Directories {
+ public:
+  // `root_attributes` are for a new store's roots.
+  Directories(Index& index, const Attributes& root_attributes);
+
+  // These two give hidden directories too, and null for none.
+  Directory* find(DirectoryId id);
+  Directory* child(const Directory& parent, std::string_view name);
+  // Null unless clients can see it.
+  Directory* visible_child(const Directory& parent, std::string_view name);
+  // ENOENT unless clients can see it.
+  Directory& visible(DirectoryId id);
+  Directory* follow(DirectoryId from, const Route& route);
+
+  Route route_to(const Directory& directory);
+  bool in_trash(const Directory& directory);
+  // Empty for a directory that can show no pieces, such as a root.
+  std::optional<View> view_of(const Directory& directory);
+  // Below its root.
+  std::string path_of(const PieceName& name);
+  std::vector<DirectoryId> hidden() const;
+
+  // Makes the directory, or shows the hidden one of that name again.
+  Directory& make(Directory& parent, std::string_view name, const Attributes& attributes);
+  void save(const Directory& directory);
+  void touch(Directory& directory, Time now);
+  // Forgets a directory and all below it. No name may hang on any of them.
+  void forget(Directory& directory);
+
+ private:
+  Index& index_;
+  std::unordered_map<DirectoryId, Directory> all_;
+  DirectoryId next_id_ = kTrashRoot + 1;
+};
+
+}  // namespace piecefs

@@ -1,0 +1,60 @@
+// The ledger: every version in upload order. Rows never change.
+//
+// An upload adds a block of one row. tidy() merges small blocks into large ones and leaves dead
+// rows out, so that a sweep reads few, long runs of the disk.
+#pragma once
+
+#include <functional>
+
+#include "fs/store/catalog/ledger_block.h"
+#include "fs/store/catalog/seq_set.h"
+#include "fs/store/index/index.h"
+
+namespace piecefs {
+
+class Ledger {
+ public:
+  // What a block's key says, which is enough to choose blocks without reading them.
+  struct Extent {
+    Seq first = 0;
+    Seq last = 0;
+    uint64_t rows = 0;
+    std::string_view encoded;
+
+    // Reads the block from disk in as few requests as possible.
+    LedgerBlock load() const;
+  };
+
+  // One namespace's blocks at one moment, to be read without the lock.
+  class Snapshot {
+   public:
+    explicit Snapshot(Index::Snapshot rows) : rows_(std::move(rows)) {}
+    std::vector<Extent> extents();
+    // Those that have a member of `seqs`.
+    std::vector<Extent> extents_with(const SeqSet& seqs);
+
+   private:
+    Index::Snapshot rows_;
+  };
+
+  // After this many uploads or deaths, tidy() is worth a call.
+  static constexpr uint64_t kTidyAfterRows = 1024;
+
+  explicit Ledger(Index& index) : index_(index) {}
+
+  // These need the index's lock. Appended rows must follow all earlier ones of their namespace.
+  void append(std::span<const LedgerRow> rows);
+  LedgerRow find(Seq seq) const;
+  Snapshot snapshot(uint64_t namespace_number) const;
+
+  // Without the lock. `needed` must have every version in `blocks` that is not yet reclaimed.
+  // Returns false if it stopped early, to keep its snapshot short-lived.
+  bool tidy(Snapshot blocks, const SeqSet& needed);
+
+ private:
+  void rewrite(std::span<const Extent> extents, const SeqSet& needed);
+
+  Index& index_;
+};
+
+}  // namespace piecefs

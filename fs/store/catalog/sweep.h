@@ -1,0 +1,63 @@
+// What is recorded about one sweep.
+#pragma once
+
+#include <string>
+
+#include "fs/store/base/version.h"
+#include "gc/sweep/findings.h"
+#include "gc/sweep/policy.h"
+
+namespace piecefs {
+
+// These numbers are stored.
+enum class SweepState {
+  kQueued = 0,
+  kTrashed = 1,
+  kHeld = 2,
+  kRestored = 3,  // but for pieces whose names were taken, which wait for its expiry
+  kExpired = 4,
+  kCancelled = 5,  // while it was queued
+};
+
+struct SweepFilter {
+  std::string name;
+  uint64_t checksum = 0;  // of the file
+  Time date;
+  Duration margin{};
+  double fill = 0;
+  double false_positive_rate = 0;
+  Seq seq_limit = 0;  // versions from here on came after the filter
+
+  Time cutoff() const { return date - margin; }
+  void fields(auto& visit) {
+    visit(name, checksum, date, margin, fill, false_positive_rate, seq_limit);
+  }
+};
+
+struct Sweep {
+  uint64_t number = 0;
+  std::string namespace_name;
+  SweepState state = SweepState::kQueued;
+  bool by_rename = false;  // clients moved its pieces in, and it has no filter
+  SweepFilter filter;
+  std::string day;  // its directory in the trash
+  Time swept_at;    // the retention counts from here
+  Findings findings;
+  Suspicion suspicion = Suspicion::kNone;
+  Tally healed;       // what its filter brought back from older sweeps
+  std::string cause;  // of a cancellation
+
+  // Where findings.trashed are now.
+  Tally in_trash;
+  Tally restored;
+  Tally deleted;
+
+  bool stands() const { return state <= SweepState::kHeld; }
+  void fields(auto& visit) {
+    visit(number, namespace_name, state, by_rename, filter, day, swept_at, findings.kept_old,
+          findings.kept_recent, findings.spared, findings.trashed, suspicion, healed, cause,
+          in_trash, restored, deleted);
+  }
+};
+
+}  // namespace piecefs

@@ -1,0 +1,76 @@
+#include "fs/store/catalog/sweeps.h"
+
+#include <algorithm>
+
+#include "fs/store/base/codec.h"
+
+namespace piecefs {
+namespace {
+
+constexpr size_t kSweepsKept = 1000;
+
+std::string sweep_key(uint64_t number) { return key_in(Table::kSweeps, encode(number)); }
+
+}  // namespace
+
+Sweeps::Sweeps(Index& index) : index_(index) {
+  index.for_each(Table::kSweeps, [&](const Row& row) {
+    const auto sweep = decode<Sweep>(row.value);
+    all_[sweep.number] = sweep;
+    if (sweep.in_trash.pieces > 0) open_versions(sweep.number);
+  });
+}
+
+StoredSeqSet& Sweeps::open_versions(uint64_t number) {
+  return versions_.try_emplace(number, index_, fmt::format("sweep {}", number)).first->second;
+}
+
+Sweep& Sweeps::at(uint64_t number) {
+  const auto found = all_.find(number);
+  if (found == all_.end()) fail(ENOENT, "there is no sweep {}", number);
+  return found->second;
+}
+
+Sweep* Sweeps::holding(Seq seq) {
+  for (const auto& [number, versions] : versions_) {
+    if (versions->contains(seq)) return &at(number);
+  }
+  return nullptr;
+}
+
+const SeqSet& Sweeps::versions_of(const Sweep& sweep) const {
+  static const SeqSet none;
+  const auto found = versions_.find(sweep.number);
+  return found == versions_.end() ? none : *found->second;
+}
+
+Sweep& Sweeps::add(Sweep sweep) {
+  sweep.number = all_.empty() ? 1 : all_.rbegin()->first + 1;
+  const auto finished = std::ranges::find_if(all_, [](const auto& entry) {
+    return !entry.second.stands() && entry.second.in_trash.pieces == 0;
+  });
+  if (all_.size() >= kSweepsKept && finished != all_.end()) {
+    index_.erase(sweep_key(finished->first));
+    all_.erase(finished);
+  }
+  save(sweep);
+  return all_[sweep.number] = sweep;
+}
+
+void Sweeps::save(const Sweep& sweep) { index_.put(sweep_key(sweep.number), encode(sweep)); }
+
+void Sweeps::add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally) {
+  if (!seqs.empty()) open_versions(sweep.number).add(seqs);
+  sweep.in_trash += tally;
+  save(sweep);
+}
+
+void Sweeps::remove_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally) {
+  StoredSeqSet& versions = open_versions(sweep.number);
+  versions.remove(seqs);
+  if (versions->empty()) versions_.erase(sweep.number);
+  sweep.in_trash -= tally;
+  save(sweep);
+}
+
+}  // namespace piecefs

@@ -1,0 +1,38 @@
+// The sweeps, each with the set of its versions that are in the trash. Needs the index's lock.
+#pragma once
+
+#include <map>
+
+#include "fs/store/catalog/seq_set.h"
+#include "fs/store/catalog/sweep.h"
+
+namespace piecefs {
+
+class Sweeps {
+ public:
+  explicit Sweeps(Index& index);
+
+  const std::map<uint64_t, Sweep>& all() const { return all_; }
+  // ENOENT if there is none of that number.
+  Sweep& at(uint64_t number);
+  // The sweep that has `seq` in the trash, or null.
+  Sweep* holding(Seq seq);
+  const SeqSet& versions_of(const Sweep& sweep) const;
+  const std::map<uint64_t, StoredSeqSet>& version_sets() const { return versions_; }
+
+  // Gives it the next number, and forgets the oldest finished sweep if there are many.
+  Sweep& add(Sweep sweep);
+  void save(const Sweep& sweep);
+  // These keep `in_trash` right, and save the sweep.
+  void add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally);
+  void remove_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally);
+
+ private:
+  StoredSeqSet& open_versions(uint64_t number);
+
+  Index& index_;
+  std::map<uint64_t, Sweep> all_;
+  std::map<uint64_t, StoredSeqSet> versions_;  // only of the sweeps that have any
+};
+
+}  // namespace piecefs

@@ -1,0 +1,91 @@
+#include "fs/store/collect/janitor.h"
+
+#include <utility>
+
+namespace piecefs {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A clock that is wrong at boot, or jumps ahead, gets this long to be put right before it can
+// expire anything.
+constexpr Duration kClockProbation = 10min;
+constexpr Duration kSmallestJump = 5s;
+constexpr Duration kIdleInterval = 1min;
+constexpr Duration kStepInterval = 200ms;
+
+}  // namespace
+
+Janitor::Janitor(Registry& registry, Trash& trash, Health& health, const Settings& settings,
+                 Worker& worker)
+    : catalog_(registry.catalog),
+      trash_(trash),
+      health_(health),
+      settings_(settings),
+      worker_(worker),
+      reclaimer_(registry, health, worker),
+      pruner_(catalog_),
+      boot_time_(catalog_.clock.now() - catalog_.clock.uptime()),
+      no_expiry_before_(catalog_.clock.uptime() + std::min(kClockProbation, settings.retention)) {
+  worker.start([this] {
+    if (!health_.stopped()) run_pass();
+  });
+  worker.schedule();
+}
+
+void Janitor::run_pass() {
+  const std::lock_guard lock(pass_mutex_);
+  std::unique_lock waiters_lock(waiters_mutex_);
+  const auto waiters = std::exchange(waiters_, {});
+  waiters_lock.unlock();
+
+  worker_.schedule(kIdleInterval);
+  expire();
+  const bool freed = reclaimer_.run();
+  for (const auto& waiter : waiters) waiter->set();
+  if (freed) pruner_.forget_hidden_directories();
+  tidy_ledger();
+  if (pruner_.step()) worker_.schedule(kStepInterval);
+  // What is left is open still, or could not be freed.
+  if (catalog_.index.read([&] { return !catalog_.freeing().empty(); })) {
+    worker_.schedule(kChoreDelay);
+  }
+}
+
+void Janitor::await_pass(Duration patience) {
+  const auto done = std::make_shared<Event>();
+  {
+    const std::lock_guard lock(waiters_mutex_);
+    waiters_.push_back(done);
+  }
+  worker_.schedule();
+  done->wait(patience);
+}
+
+void Janitor::expire() {
+  const Duration uptime = catalog_.clock.uptime();
+  const Time boot_time = catalog_.clock.now() - uptime;
+  if (boot_time > std::exchange(boot_time_, boot_time) + kSmallestJump) {
+    no_expiry_before_ = uptime + std::min(kClockProbation, settings_.retention);
+  }
+  if (uptime < no_expiry_before_) return worker_.schedule(no_expiry_before_ - uptime);
+  if (const auto next = trash_.expire_due()) worker_.schedule(*next - catalog_.clock.now());
+}
+
+void Janitor::tidy_ledger() {
+  for (const auto& entry : catalog_.index.read([&] { return catalog_.untidy_rows; })) {
+    if (entry.second < Ledger::kTidyAfterRows) continue;
+    const uint64_t number = entry.first;
+    SeqSet needed;
+    auto blocks = catalog_.index.read([&] {
+      catalog_.untidy_rows.erase(number);
+      needed = catalog_.unreclaimed(number);
+      return catalog_.ledger.snapshot(number);
+    });
+    if (catalog_.ledger.tidy(std::move(blocks), needed)) continue;
+    catalog_.index.read([&] { catalog_.untidy_rows[number] += Ledger::kTidyAfterRows; });
+    worker_.schedule(kStepInterval);
+  }
+}
+
+}  // namespace piecefs

@@ -1,0 +1,43 @@
+// The background chores: expiry, freeing space, and keeping the ledger and the names compact.
+// With nothing to do, a pass touches no disk.
+#pragma once
+
+#include "fs/store/collect/pruner.h"
+#include "fs/store/collect/reclaimer.h"
+#include "fs/store/collect/trash.h"
+
+namespace piecefs {
+
+// Thread-safe.
+class Janitor {
+ public:
+  // Starts `worker`, which must be stopped before this is destroyed.
+  Janitor(Registry& registry, Trash& trash, Health& health, const Settings& settings,
+          Worker& worker);
+
+  // Does whatever is due, on the caller's thread.
+  void run_pass();
+  // Has the worker do a pass now, and waits at most `patience` for it.
+  void await_pass(Duration patience);
+
+ private:
+  void expire();
+  void tidy_ledger();
+
+  Catalog& catalog_;
+  Trash& trash_;
+  Health& health_;
+  const Settings& settings_;
+  Worker& worker_;
+
+  std::mutex waiters_mutex_;
+  std::vector<std::shared_ptr<Event>> waiters_;
+
+  std::mutex pass_mutex_;  // guards the members below
+  Reclaimer reclaimer_;
+  Pruner pruner_;
+  Time boot_time_;               // by the wall clock, so it moves when that jumps
+  Duration no_expiry_before_{};  // an uptime
+};
+
+}  // namespace piecefs

@@ -1,0 +1,88 @@
+#include "fs/store/collect/ledger_scan.h"
+
+#include <unordered_set>
+
+#include "gc/support/parallel.h"
+
+namespace piecefs {
+namespace {
+
+// Keeps the disk busy while the cores probe.
+constexpr size_t kBlocksAhead = 8;
+
+struct alignas(64) WorkerShare {
+  Findings findings;
+  SeqSet garbage;
+  SeqSet other_matches;
+  std::unordered_set<DirectoryId> directories;
+  std::vector<uint8_t> in_filter;
+};
+
+void scan_block(const LedgerBlock& block, const SeqSet& live, const BloomFilter& filter,
+                const SweepFilter& terms, WorkerShare& share) {
+  share.in_filter.resize(block.size());
+  filter.probe(block.ids(), share.in_filter);
+  const Time cutoff = terms.cutoff();
+  SeqSet::Tester is_live(live);
+  SeqSet::Inserter garbage(share.garbage);
+  SeqSet::Inserter other_matches(share.other_matches);
+  Findings findings;
+  for (size_t row = 0; row < block.size(); ++row) {
+    const Seq seq = block.seq(row);
+    const bool in_filter = share.in_filter[row] != 0;
+    if (!is_live.contains(seq)) {
+      if (in_filter) other_matches.insert(seq);
+      continue;
+    }
+    const bool old = block.uploaded(row) < cutoff && seq < terms.seq_limit;
+    if (findings.count(in_filter, old, block.bytes(row))) {
+      garbage.insert(seq);
+      share.directories.insert(block.directory(row));
+    }
+  }
+  share.findings += findings;
+}
+
+}  // namespace
+
+ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& live,
+                       const BloomFilter& filter, const SweepFilter& terms,
+                       const std::atomic<bool>& cancelled) {
+  const auto prefetch = [&](size_t index) {
+    if (index < extents.size()) Database::prefetch(extents[index].encoded);
+  };
+  for (size_t index = 0; index < kBlocksAhead; ++index) prefetch(index);
+  std::vector<WorkerShare> shares(core_count());
+  parallel_for(extents.size(), [&](size_t index, size_t worker) {
+    if (cancelled) return;
+    prefetch(index + kBlocksAhead);
+    scan_block(LedgerBlock(extents[index].encoded), live, filter, terms, shares[worker]);
+  });
+
+  ScanResult result;
+  for (const WorkerShare& share : shares) {
+    result.findings += share.findings;
+    result.garbage |= share.garbage;
+    result.other_matches |= share.other_matches;
+    result.directories.insert(share.directories.begin(), share.directories.end());
+  }
+  return result;
+}
+
+void visit_ledger(Catalog& catalog, const SeqSet& seqs,
+                  const std::function<void(const LedgerBlock&, size_t)>& visit) {
+  SeqSet::Tester wanted(seqs);
+  for (SeqSet rest = seqs; !rest.empty();) {
+    const uint64_t number = namespace_number(rest.front());
+    rest -= rest.of_namespace(number);
+    auto snapshot = catalog.index.read([&] { return catalog.ledger.snapshot(number); });
+    for (const Ledger::Extent& extent : snapshot.extents_with(seqs)) {
+      const LedgerBlock block = extent.load();
+      for (size_t row = 0; row < block.size(); ++row) {
+        if (wanted.contains(block.seq(row))) visit(block, row);
+      }
+    }
+  }
+}
+
+}  // namespace piecefs

@@ -1,0 +1,28 @@
+// Tries a filter on a namespace's ledger, on all cores. Reads no name and changes nothing.
+#pragma once
+
+#include <atomic>
+#include <set>
+
+#include "fs/store/catalog/catalog.h"
+#include "gc/filter/bloom_filter.h"
+
+namespace piecefs {
+
+struct ScanResult {
+  Findings findings;                  // about the live versions
+  SeqSet garbage;                     // the live versions behind findings.trashed
+  std::set<DirectoryId> directories;  // that hold them
+  SeqSet other_matches;               // versions in the filter that are not live
+};
+
+// The result is incomplete once `cancelled` is set.
+ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& live,
+                       const BloomFilter& filter, const SweepFilter& terms,
+                       const std::atomic<bool>& cancelled);
+
+// Calls `visit(block, row)` for each member of `seqs`, in order.
+void visit_ledger(Catalog& catalog, const SeqSet& seqs,
+                  const std::function<void(const LedgerBlock&, size_t row)>& visit);
+
+}  // namespace piecefs

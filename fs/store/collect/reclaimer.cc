@@ -1,0 +1,106 @@
+#include "fs/store/collect/reclaimer.h"
+
+#include <algorithm>
+
+#include "fs/store/collect/ledger_scan.h"
+
+namespace piecefs {
+namespace {
+
+constexpr uint64_t kReclaimBatch = 32768;
+constexpr Duration kRetryDelay = std::chrono::minutes(10);
+// Punching holds a pack's lock, so one call must stay short.
+constexpr uint64_t kLongestPunchBlocks = 64 * kMiB / kBlockBytes;
+
+}  // namespace
+
+// Records that lie end to end, and go with one call.
+struct Reclaimer::Holes {
+  uint64_t address = 0;
+  uint64_t blocks = 0;
+  std::vector<Seq> seqs;
+};
+
+struct Reclaimer::Doomed {
+  std::vector<Holes> packed;
+  std::vector<LedgerRow> loose;
+};
+
+bool Reclaimer::run() {
+  if (catalog_.clock.uptime() >= retry_stuck_at_) stuck_ = {};
+  SeqSet dead =
+      catalog_.index.read([&] { return catalog_.freeing() - registry_.open_versions() - stuck_; });
+  LooseFiles& loose = registry_.contents.loose;
+  if (dead.empty() && !loose.has_settled_notes()) return false;
+  loose.clear_settled_notes([&] { catalog_.index.checkpoint(); });
+  const bool any = !dead.empty();
+  while (!dead.empty() && !worker_.stopping()) free_batch(dead.take_front(kReclaimBatch));
+  registry_.space.adjust_ballast();
+  return any;
+}
+
+Reclaimer::Doomed Reclaimer::locate(const SeqSet& batch) {
+  Doomed doomed;
+  visit_ledger(catalog_, batch, [&](const LedgerBlock& block, size_t row) {
+    const Location location = block.location(row);
+    if (location.loose()) return doomed.loose.push_back(block.row(row));
+    std::vector<Holes>& holes = doomed.packed;
+    if (holes.empty() || holes.back().address + holes.back().blocks != location.place ||
+        location.place % kPackBlocks == 0 || holes.back().blocks >= kLongestPunchBlocks) {
+      holes.push_back({location.place});
+    }
+    holes.back().blocks += record_blocks(location.header_bytes, block.bytes(row));
+    holes.back().seqs.push_back(block.seq(row));
+  });
+  std::ranges::stable_sort(doomed.loose, {},
+                           [](const LedgerRow& row) { return row.name.directory; });
+  return doomed;
+}
+
+void Reclaimer::free_batch(SeqSet batch) {
+  catalog_.index.read([&] { registry_.reclaiming = batch -= registry_.open_versions(); });
+  const Doomed doomed = locate(batch);
+  Contents& contents = registry_.contents;
+  SeqSet freed;
+  std::map<uint64_t, uint64_t> address_by_pack;
+  for (const Holes& holes : doomed.packed) {
+    attempt(
+        holes.seqs, "(deleted pieces)", [&] { contents.packs.punch(holes.address, holes.blocks); },
+        freed);
+    address_by_pack[holes.address / kPackBlocks] = holes.address;
+  }
+  std::map<std::pair<uint64_t, DirectoryId>, LoosePath> file_by_directory;
+  for (const LedgerRow& row : doomed.loose) {
+    const LoosePath file{row.location.place, catalog_.index.read([&] {
+                           return catalog_.directories.path_of(row.name);
+                         })};
+    attempt(
+        {row.seq}, file.path, [&] { contents.loose.remove(file); }, freed);
+    file_by_directory[{file.slot, row.name.directory}] = file;
+  }
+  for (const auto& [directory, file] : file_by_directory) {
+    contents.loose.remove_empty_directories(file);
+  }
+
+  health_.vital([&] { contents.sync(); });
+  catalog_.index.change([&] {
+    catalog_.reclaimed(freed);
+    registry_.reclaiming = {};
+  });
+  for (const auto& [pack, address] : address_by_pack) contents.packs.remove_if_empty(address);
+}
+
+void Reclaimer::attempt(const std::vector<Seq>& seqs, const std::string& path,
+                        const std::function<void()>& action, SeqSet& freed) {
+  if (worker_.stopping()) return;
+  try {
+    action();
+    for (const Seq seq : seqs) freed.insert(seq);
+  } catch (const Error& error) {
+    registry_.contents.report(path, error);
+    for (const Seq seq : seqs) stuck_.insert(seq);
+    retry_stuck_at_ = catalog_.clock.uptime() + kRetryDelay;
+  }
+}
+
+}  // namespace piecefs

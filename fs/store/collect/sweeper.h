@@ -1,0 +1,61 @@
+// Takes filters, and runs their sweeps one at a time in the background.
+//
+// A sweep is recorded as queued, and its filter saved, before it runs. It then takes effect in one
+// change of the index, so after a crash it either has run or runs again.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "fs/store/collect/ledger_scan.h"
+#include "fs/store/collect/trash.h"
+#include "gc/filter/filter_file.h"
+
+namespace piecefs {
+
+// Thread-safe.
+class Sweeper {
+ public:
+  static constexpr Duration kNoTimeout = std::chrono::years(100);
+
+  // Takes up the sweeps that the last mount left queued.
+  Sweeper(Registry& registry, Trash& trash, const Layout& layout, const Settings& settings);
+  ~Sweeper() { stop(); }
+  void stop();
+
+  // Returns the sweep once it is durable: applied, or still queued if `patience` ran out. A bad
+  // filter throws EINVAL and changes nothing. `on_saved` may link to the saved copy of `bytes`.
+  Sweep submit(std::string_view bytes, const std::string& file_name, Duration patience,
+               const std::function<void(const File&)>& on_saved = {});
+  // What submit() would do. The sweep's number is 0.
+  Sweep dry_run(std::string_view bytes, const std::string& file_name);
+
+ private:
+  struct Job;
+  struct Plan;
+
+  Sweep describe(const FilterFile& file, std::string_view bytes, const std::string& name) const;
+  void admit(Sweep& sweep);  // needs the index's lock
+  bool save(const Job& job, std::string_view bytes,
+            const std::function<void(const File&)>& on_saved);
+  void resume(const Sweep& sweep);
+  void enqueue(const std::shared_ptr<Job>& job);
+  void run_queue();
+  void run(const Job& job);
+  Plan plan(const Sweep& sweep, const BloomFilter& filter);
+  Selection decide(Sweep& sweep, Plan& plan);  // needs the index's lock
+  void cancel(uint64_t number, std::string_view cause);
+
+  Registry& registry_;
+  Catalog& catalog_;
+  Trash& trash_;
+  const Layout& layout_;
+  const Settings& settings_;
+
+  std::atomic<bool> stopping_ = false;
+  std::mutex mutex_;  // guards queue_
+  std::map<uint64_t, std::shared_ptr<Job>> queue_;
+  Worker worker_;
+};
+
+}  // namespace piecefs

@@ -1,0 +1,234 @@
+#include "fs/store/collect/trash.h"
+
+#include <algorithm>
+
+#include "fs/store/collect/ledger_scan.h"
+#include "gc/support/log.h"
+
+namespace piecefs {
+
+void Trash::restore_all() {
+  const std::lock_guard lock(mutex_);
+  std::vector<uint64_t> numbers;
+  catalog_.index.read([&] {
+    for (const auto& [number, sweep] : catalog_.sweeps.all()) {
+      if (sweep.stands() || sweep.in_trash.pieces > 0) numbers.push_back(number);
+    }
+  });
+  // Newest first, so that of a name's versions the last one comes back.
+  std::ranges::reverse(numbers);
+  for (const uint64_t number : numbers) restore_sweep(number);
+  catalog_.index.sync();
+}
+
+void Trash::restore(uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  restore_sweep(number);
+  catalog_.index.sync();
+}
+
+void Trash::restore_sweep(uint64_t number) {
+  auto all = catalog_.index.change([&]() -> std::optional<Selection> {
+    Sweep& sweep = catalog_.sweeps.at(number);
+    if (sweep.state == SweepState::kExpired) {
+      fail(EINVAL, "sweep {} has expired, and its pieces are gone", number);
+    }
+    if (sweep.state == SweepState::kQueued) {
+      sweep.state = SweepState::kCancelled;
+      sweep.cause = "a restore came before it ran";
+      catalog_.sweeps.save(sweep);
+    }
+    if (sweep.state == SweepState::kCancelled) return std::nullopt;
+    return Selection{catalog_.sweeps.versions_of(sweep), sweep.in_trash};
+  });
+  if (!all) return;
+  const Tally back = bring_back(number, std::move(*all));
+  catalog_.index.change([&] {
+    Sweep& sweep = catalog_.sweeps.at(number);
+    sweep.state = SweepState::kRestored;
+    catalog_.sweeps.save(sweep);
+  });
+  log(Severity::kInfo, fmt::format("sweep {}: restored {} pieces", number, back.pieces));
+}
+
+Tally Trash::heal(uint64_t number, const SeqSet& seqs) {
+  const std::lock_guard lock(mutex_);
+  Selection chosen;
+  visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
+    chosen.seqs.insert(block.seq(row));
+    chosen.tally += Tally::one(block.bytes(row));
+  });
+  return bring_back(number, std::move(chosen));
+}
+
+Tally Trash::bring_back(uint64_t number, Selection chosen) {
+  // Reads from disk what the change below needs of the ledger.
+  visit_ledger(catalog_, catalog_.index.read([&] { return chosen.seqs & catalog_.contested(); }),
+               [](const LedgerBlock&, size_t) {});
+  SeqSet contested;
+  catalog_.index.change([&] {
+    Sweep& sweep = catalog_.sweeps.at(number);
+    catalog_.deselect(chosen, chosen.seqs - catalog_.sweeps.versions_of(sweep));
+    contested = chosen.seqs & catalog_.contested();
+    catalog_.deselect(chosen, contested);
+    catalog_.revive(chosen, sweep);
+  });
+
+  std::vector<LedgerRow> rows;
+  visit_ledger(catalog_, contested,
+               [&](const LedgerBlock& block, size_t row) { rows.push_back(block.row(row)); });
+  std::ranges::reverse(rows);
+  for (const LedgerRow& row : rows) {
+    catalog_.index.warm(name_key(row.name));
+    const bool revived = catalog_.index.change(
+        [&] { return revive_if_free(row.name, row.seq, catalog_.sweeps.at(number)); });
+    if (revived) chosen.tally += Tally::one(row.size);
+  }
+  catalog_.index.change([&] { remove_day_if_empty(catalog_.sweeps.at(number)); });
+  return chosen.tally;
+}
+
+bool Trash::revive_if_free(const PieceName& name, Seq seq, Sweep& sweep) {
+  if (!catalog_.sweeps.versions_of(sweep).contains(seq) || registry_.is_taken(name)) return false;
+  const Versions versions = catalog_.versions_of(name);
+  const auto version = std::ranges::find(versions, seq, &Version::seq);
+  if (version == versions.end()) fail(EIO, "the index lacks the name of {}", name.leaf);
+  const Directory& directory = *catalog_.directories.find(name.directory);
+  if (folders_.make_route(catalog_.directories.route_to(directory), {}) == nullptr) return false;
+  catalog_.revive(Selection::of(*version), sweep);
+  catalog_.contest(versions);
+  return true;
+}
+
+void Trash::confirm(uint64_t number) {
+  catalog_.index.change([&] {
+    Sweep& sweep = catalog_.sweeps.at(number);
+    if (sweep.state == SweepState::kQueued) fail(EINVAL, "sweep {} has not run yet", number);
+    if (sweep.state != SweepState::kHeld) return;
+    sweep.state = SweepState::kTrashed;
+    catalog_.sweeps.save(sweep);
+    log(Severity::kInfo, fmt::format("sweep {}: confirmed", number));
+  });
+  catalog_.index.sync();
+}
+
+void Trash::purge(uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  catalog_.index.change([&] {
+    Sweep& sweep = catalog_.sweeps.at(number);
+    if (sweep.state == SweepState::kQueued) fail(EINVAL, "sweep {} has not run yet", number);
+    expire(sweep);
+  });
+  catalog_.index.sync();
+}
+
+std::optional<Time> Trash::expiry_of(const Sweep& sweep) const {
+  const bool expires = sweep.state == SweepState::kTrashed ||
+                       (sweep.state == SweepState::kRestored && sweep.in_trash.pieces > 0);
+  return expires ? std::optional(sweep.swept_at + settings_.retention) : std::nullopt;
+}
+
+std::optional<Time> Trash::expire_due() {
+  const std::lock_guard lock(mutex_);
+  return catalog_.index.change([&] {
+    std::optional<Time> next;
+    for (const auto& [number, sweep] : catalog_.sweeps.all()) {
+      const auto due = expiry_of(sweep);
+      if (!due) continue;
+      if (*due <= catalog_.clock.now()) {
+        expire(catalog_.sweeps.at(number));
+      } else {
+        next = std::min(next.value_or(*due), *due);
+      }
+    }
+    return next;
+  });
+}
+
+void Trash::expire(Sweep& sweep) {
+  log(Severity::kInfo,
+      fmt::format("sweep {}: deleting {} pieces", sweep.number, sweep.in_trash.pieces));
+  catalog_.expire(sweep);
+  remove_day_if_empty(sweep);
+}
+
+void Trash::move_to_trash(Piece& piece, const PieceName& target, bool may_replace) {
+  piece.change_while_settled([&](const PieceName& name, const Version& version) {
+    const auto view = catalog_.directories.view_of(catalog_.directories.visible(target.directory));
+    if (!view || PieceName{view->names, target.leaf} != name || !is_day(view->day)) {
+      fail(EPERM, "a piece goes to .trash/NAMESPACE/YYYY-MM-DD/ under its own path");
+    }
+    if (!may_replace && catalog_.trashed_among(catalog_.versions_of(name), view->day)) {
+      fail(EEXIST, "{} is in the trash already", name.leaf);
+    }
+    add_renamed(name, version, view->day);
+  });
+}
+
+void Trash::add_renamed(const PieceName& name, const Version& version, const std::string& day) {
+  const std::string& namespace_name = catalog_.namespace_of(name.directory).name;
+  const auto& all = catalog_.sweeps.all();
+  const auto same = std::find_if(all.rbegin(), all.rend(), [&](const auto& entry) {
+    const Sweep& sweep = entry.second;
+    return sweep.by_rename && sweep.day == day && sweep.namespace_name == namespace_name;
+  });
+  Sweep& sweep =
+      same != all.rend()
+          ? catalog_.sweeps.at(same->first)
+          : catalog_.sweeps.add({.namespace_name = namespace_name, .by_rename = true, .day = day});
+  sweep.state = SweepState::kTrashed;
+  // Whatever day the client names, each piece gets the whole retention.
+  sweep.swept_at = catalog_.clock.now();
+  sweep.findings.trashed += Tally::one(version.size);
+  catalog_.trash(Selection::of(version), sweep);
+  show_directories(sweep, {name.directory});
+}
+
+void Trash::move_back(const PieceName& source, const PieceName& target) {
+  catalog_.index.change([&] {
+    const auto view = catalog_.directories.view_of(catalog_.directories.visible(source.directory));
+    if (!view || PieceName{view->names, source.leaf} != target) {
+      fail(EXDEV, "a piece leaves the trash under its own path, or as a copy");
+    }
+    const auto version = catalog_.trashed_among(catalog_.versions_of(target), view->day);
+    if (!version) fail(ENOENT, "{} is not in the trash", source.leaf);
+    if (!revive_if_free(target, version->seq, *catalog_.sweeps.holding(version->seq))) {
+      fail(EEXIST, "{} was uploaded again, and a restore never overwrites", target.leaf);
+    }
+  });
+}
+
+void Trash::show_directories(const Sweep& sweep, const std::set<DirectoryId>& twins) {
+  Directories& directories = catalog_.directories;
+  const auto show = [&](Directory& parent, std::string_view name, const Directory& like) {
+    Directory* found = directories.child(parent, name);
+    if (found != nullptr) return found;
+    Attributes attributes = like.attributes;
+    attributes.mtime = sweep.swept_at;
+    return &directories.make(parent, name, attributes);
+  };
+  for (const DirectoryId id : twins) {
+    if (directories.find(id) == nullptr) continue;  // emptied and removed during the scan
+    const Directory* twin = directories.find(kBlobsRoot);
+    Directory* shown = directories.find(kTrashRoot);
+    for (const std::string_view name : directories.route_to(*directories.find(id))) {
+      twin = directories.child(*twin, name);
+      shown = show(*shown, name, *twin);
+      if (twin->parent == kBlobsRoot) shown = show(*shown, sweep.day, *twin);
+    }
+  }
+}
+
+void Trash::remove_day_if_empty(const Sweep& sweep) {
+  for (const auto& [number, versions] : catalog_.sweeps.version_sets()) {
+    const Sweep& other = catalog_.sweeps.at(number);
+    if (other.day == sweep.day && other.namespace_name == sweep.namespace_name) return;
+  }
+  Directories& directories = catalog_.directories;
+  Directory* day = directories.follow(kTrashRoot, {sweep.namespace_name, sweep.day});
+  if (day == nullptr) return;
+  Directory& above = *directories.find(day->parent);
+  directories.forget(above.children.size() == 1 ? above : *day);
+}
+
+}  // namespace piecefs

@@ -1,0 +1,61 @@
+// The ways into and out of the trash, other than a filter's.
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "fs/store/base/settings.h"
+#include "fs/store/pieces/folders.h"
+#include "fs/store/pieces/piece.h"
+
+namespace piecefs {
+
+// Thread-safe. A command is durable when it returns.
+class Trash {
+ public:
+  Trash(Registry& registry, Folders& folders, const Settings& settings)
+      : registry_(registry), catalog_(registry.catalog), folders_(folders), settings_(settings) {}
+
+  // These cancel a queued sweep. A piece whose name is taken stays in the trash.
+  void restore_all();
+  void restore(uint64_t number);
+  void confirm(uint64_t number);
+  void purge(uint64_t number);
+
+  // Brings back those of `seqs` that sweep `number` still has. Returns what came back.
+  Tally heal(uint64_t number, const SeqSet& seqs);
+
+  // A rename between a live name and the same name in the trash, both as clients see them.
+  // EXDEV or EPERM if they are not the same.
+  void move_to_trash(Piece& piece, const PieceName& target, bool may_replace);
+  void move_back(const PieceName& source, const PieceName& target);
+
+  // Empty while it is queued or held, and once it has expired.
+  std::optional<Time> expiry_of(const Sweep& sweep) const;
+  // Returns when the next sweep is due, if any is.
+  std::optional<Time> expire_due();
+
+  // These need a change of the index.
+  // Puts a live version into the namespace's sweep of renames for that day.
+  void add_renamed(const PieceName& name, const Version& version, const std::string& day);
+  // Makes the directories of the trash that show the sweep's pieces of `twins`.
+  void show_directories(const Sweep& sweep, const std::set<DirectoryId>& twins);
+
+ private:
+  void restore_sweep(uint64_t number);
+  Tally bring_back(uint64_t number, Selection chosen);
+  // These need a change of the index.
+  bool revive_if_free(const PieceName& name, Seq seq, Sweep& sweep);
+  void expire(Sweep& sweep);
+  void remove_day_if_empty(const Sweep& sweep);
+
+  Registry& registry_;
+  Catalog& catalog_;
+  Folders& folders_;
+  const Settings& settings_;
+  // Taken before the index's lock. A restore takes several changes, and expiry must not fall
+  // between them.
+  std::mutex mutex_;
+};
+
+}  // namespace piecefs

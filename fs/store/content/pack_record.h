@@ -1,0 +1,44 @@
+// One piece in a pack: a header that describes it, then its content in checksummed chunks, then
+// zeros up to a whole block. Every checksum is salted with the store and the address, so a copy of
+// a pack that is stored as a piece never passes for records.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fs/store/base/version.h"
+#include "gc/support/text.h"
+
+namespace piecefs {
+
+constexpr uint64_t kBlockBytes = 4 * kKiB;
+constexpr uint64_t kChunkBytes = 256 * kKiB;
+constexpr uint64_t kChunkSumBytes = sizeof(uint64_t);
+constexpr uint64_t kLargestPackedBytes = 4 * kMiB;
+
+struct RecordHeader {
+  std::string path;  // below blobs/
+  uint64_t size = 0;
+  Time uploaded;
+  Attributes attributes;
+};
+
+uint64_t record_salt(uint64_t store_id, uint64_t address);
+uint32_t record_header_bytes(std::string_view path);
+uint64_t record_blocks(uint32_t header_bytes, uint64_t size);
+uint64_t chunk_count(uint64_t size);
+// From the start of the record to the chunk's checksum, which its bytes follow.
+uint64_t chunk_offset(uint32_t header_bytes, uint64_t chunk);
+
+std::string encode_record_header(const RecordHeader& header, uint64_t salt);
+// Empty unless `bytes` begin with an intact header.
+std::optional<RecordHeader> decode_record_header(std::string_view bytes, uint64_t salt);
+
+// In two steps, because the slow one needs no address and so no lock.
+std::vector<uint64_t> hash_chunks(std::string_view content);
+uint64_t chunk_sum(uint64_t chunk_hash, uint64_t chunk, uint64_t salt);
+
+}  // namespace piecefs

@@ -1,0 +1,208 @@
+#include "fs/store/content/packs.h"
+
+#include <linux/magic.h>
+#include <sys/statfs.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <utility>
+
+#include "gc/support/bytes.h"
+#include "gc/support/error.h"
+#include "gc/support/hash.h"
+
+namespace piecefs {
+namespace {
+
+constexpr size_t kMostOpenPacks = 256;
+constexpr int kPunchHole = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
+
+std::string pack_name(uint64_t number) { return fmt::format("{:08x}", number); }
+
+bool holes_free_space(const Layout& layout) {
+  // btrfs punches a hole, but keeps the blocks until the whole extent around it is gone.
+  struct statfs disk {};
+  check(fstatfs(layout.packs.descriptor(), &disk), "cannot examine {}", layout.packs.name());
+  if (disk.f_type == BTRFS_SUPER_MAGIC) return false;
+  // Past the end of a file, so that only the filesystem's answer matters.
+  const File probe = layout.root.open_below("turn", O_WRONLY | O_CREAT);
+  return fallocate(probe.descriptor(), kPunchHole, kMiB, kBlockBytes) == 0 || errno != EOPNOTSUPP;
+}
+
+void write_parts(const File& pack, uint64_t offset, const std::vector<std::string_view>& parts) {
+  std::vector<iovec> vectors;
+  vectors.reserve(parts.size());
+  for (const auto part : parts) vectors.push_back({const_cast<char*>(part.data()), part.size()});
+  size_t written = check(pwritev(pack.descriptor(), vectors.data(), vectors.size(), offset),
+                         "cannot write {}", pack.name());
+  // After a short write, writing the rest brings out the cause.
+  for (const auto part : parts) {
+    const size_t done = std::min(written, part.size());
+    pack.write_at(offset + done, part.substr(done));
+    written -= done;
+    offset += part.size();
+  }
+}
+
+}  // namespace
+
+Packs::Packs(const Layout& layout)
+    : layout_(layout), usable_(layout.packs_allowed && holes_free_space(layout)) {}
+
+Packs::Pack Packs::find(uint64_t address) { return open(address / kPackBlocks, 0); }
+
+Packs::Pack Packs::open(uint64_t number, int flags) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = open_.find(number); found != open_.end()) return found->second;
+  }
+  File file = flags == 0 ? layout_.packs.find_below(pack_name(number), O_RDWR)
+                         : layout_.packs.open_below(pack_name(number), O_RDWR | flags);
+  if (!file) return nullptr;
+  // A record's neighbours are unrelated to it, so the kernel must not read ahead into them.
+  posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_RANDOM);
+  const std::lock_guard lock(mutex_);
+  if (flags != 0) directory_unsynced_ = true;
+  if (open_.size() >= kMostOpenPacks) open_.erase(open_.begin());
+  return open_.emplace(number, std::make_shared<File>(std::move(file))).first->second;
+}
+
+void Packs::mark_unsynced(const Pack& pack) {
+  const std::lock_guard lock(mutex_);
+  unsynced_.insert(pack);
+}
+
+void Packs::resume_at(uint64_t tail) {
+  const std::scoped_lock lock(append_mutex_, mutex_);
+  tail_ = tail;
+  open_.clear();
+  for (const DirectoryEntry& entry : layout_.packs.list()) {
+    uint64_t number = 0;
+    std::from_chars(entry.name.data(), entry.name.data() + entry.name.size(), number, 16);
+    if (entry.name != pack_name(number) || number < tail / kPackBlocks) continue;
+    if (number > tail / kPackBlocks) {
+      layout_.packs.remove(entry.name);
+    } else if (const File pack = layout_.packs.open_below(entry.name, O_WRONLY);
+               pack.size() > offset_in_pack(tail)) {
+      pack.truncate(offset_in_pack(tail));
+      pack.sync();
+    }
+  }
+}
+
+Location Packs::append(const RecordHeader& header, std::string_view content,
+                       const std::function<void(const Location&, uint64_t)>& publish) {
+  static constexpr std::array<char, kBlockBytes> kZeros{};
+  std::vector<uint64_t> sums = hash_chunks(content);
+  const uint32_t header_bytes = record_header_bytes(header.path);
+  const uint64_t blocks = record_blocks(header_bytes, content.size());
+
+  const std::lock_guard lock(append_mutex_);
+  const uint64_t left_in_pack = kPackBlocks - tail_ % kPackBlocks;
+  const uint64_t address = blocks <= left_in_pack ? tail_ : tail_ + left_in_pack;
+  const uint64_t record_salt = salt(address);
+  const std::string encoded_header = encode_record_header(header, record_salt);
+  std::vector<std::string_view> parts{encoded_header};
+  for (size_t chunk = 0; chunk < sums.size(); ++chunk) {
+    sums[chunk] = chunk_sum(sums[chunk], chunk, record_salt);
+    parts.push_back(bytes_of(sums[chunk]));
+    parts.push_back(content.substr(chunk * kChunkBytes, kChunkBytes));
+  }
+  parts.emplace_back(kZeros.data(), blocks * kBlockBytes - header_bytes -
+                                        sums.size() * kChunkSumBytes - content.size());
+
+  const Pack pack = open(address / kPackBlocks, O_CREAT);
+  try {
+    write_parts(*pack, offset_in_pack(address), parts);
+    mark_unsynced(pack);
+    publish({address, header_bytes}, address + blocks);
+  } catch (const Error&) {
+    pack->truncate(offset_in_pack(address));
+    throw;
+  }
+  tail_ = address + blocks;
+  return {address, header_bytes};
+}
+
+void Packs::punch(uint64_t address, uint64_t blocks) {
+  // A crash may have come between removing an empty pack and recording that.
+  const Pack pack = find(address);
+  if (!pack) return;
+  check(fallocate(pack->descriptor(), kPunchHole, offset_in_pack(address), blocks * kBlockBytes),
+        "cannot free space in {}", pack->name());
+  mark_unsynced(pack);
+}
+
+void Packs::remove_if_empty(uint64_t address) {
+  const uint64_t number = address / kPackBlocks;
+  if (const std::lock_guard lock(append_mutex_); number >= tail_ / kPackBlocks) return;
+  const Pack pack = find(address);
+  if (!pack || lseek(pack->descriptor(), 0, SEEK_DATA) >= 0 || errno != ENXIO) return;
+  layout_.packs.remove(pack_name(number));
+  const std::lock_guard lock(mutex_);
+  open_.erase(number);
+}
+
+void Packs::sync() {
+  const std::lock_guard sync_lock(sync_mutex_);
+  std::unique_lock lock(mutex_);
+  const std::set<Pack> packs = std::exchange(unsynced_, {});
+  const bool directory = std::exchange(directory_unsynced_, false);
+  lock.unlock();
+  for (const Pack& pack : packs) pack->sync_data();
+  if (directory) layout_.packs.sync();
+}
+
+PackReader::PackReader(Packs& packs, const Location& location, uint64_t size)
+    : pack_(packs.find(location.place)),
+      location_(location),
+      size_(size),
+      salt_(packs.salt(location.place)),
+      chunk_(new char[kChunkSumBytes + std::min(size, kChunkBytes)]) {}
+
+bool PackReader::load_chunk(uint64_t chunk) {
+  if (loaded_ == chunk) return true;
+  if (!pack_) return false;
+  const uint64_t record = Packs::offset_in_pack(location_.place);
+  const uint64_t start = record + chunk_offset(location_.header_bytes, chunk);
+  // A second chunk means a download and not an audit, so fetch the rest in few requests.
+  if (loaded_ && !std::exchange(reading_ahead_, true)) {
+    const uint64_t end = record + record_blocks(location_.header_bytes, size_) * kBlockBytes;
+    for (uint64_t at = start; at < end; at += kMiB) {
+      posix_fadvise(pack_->descriptor(), at, std::min(kMiB, end - at), POSIX_FADV_WILLNEED);
+    }
+  }
+  loaded_.reset();
+  const size_t length = std::min(kChunkBytes, size_ - chunk * kChunkBytes);
+  if (pack_->read_at(start, {chunk_.get(), kChunkSumBytes + length}) != kChunkSumBytes + length) {
+    return false;
+  }
+  const uint64_t hash = checksum({&chunk_[kChunkSumBytes], length});
+  if (load<uint64_t>(chunk_.get()) == chunk_sum(hash, chunk, salt_)) loaded_ = chunk;
+  return loaded_.has_value();
+}
+
+void PackReader::read(uint64_t offset, std::span<char> buffer) {
+  while (!buffer.empty()) {
+    if (!load_chunk(offset / kChunkBytes)) {
+      fail(EBADMSG, "its record in pack {} is damaged or missing",
+           pack_name(location_.place / kPackBlocks));
+    }
+    const size_t count = std::min<uint64_t>(buffer.size(), kChunkBytes - offset % kChunkBytes);
+    std::memcpy(buffer.data(), &chunk_[kChunkSumBytes + offset % kChunkBytes], count);
+    buffer = buffer.subspan(count);
+    offset += count;
+  }
+}
+
+bool PackReader::intact() {
+  if (!pack_) return false;
+  std::string header(location_.header_bytes, '\0');
+  pack_->read_at(Packs::offset_in_pack(location_.place), header);
+  bool whole = decode_record_header(header, salt_).has_value();
+  for (uint64_t chunk = 0; whole && chunk < chunk_count(size_); ++chunk) whole = load_chunk(chunk);
+  return whole;
+}
+
+}  // namespace piecefs

@@ -1,0 +1,87 @@
+// Pack files: one space of addresses, counted in blocks and cut into files of 4 GiB.
+//
+// Records are only ever appended, and an address is used once. Space comes back as holes, so no
+// live record moves.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "fs/store/base/layout.h"
+#include "fs/store/content/pack_record.h"
+
+namespace piecefs {
+
+constexpr uint64_t kPackBlocks = 4 * kGiB / kBlockBytes;
+
+// Thread-safe.
+class Packs {
+ public:
+  using Pack = std::shared_ptr<const File>;
+
+  explicit Packs(const Layout& layout);
+
+  // False if the store was made without packs, or holes free no space on its filesystem.
+  bool usable() const { return usable_; }
+  uint64_t salt(uint64_t address) const { return record_salt(layout_.store_id, address); }
+  static uint64_t offset_in_pack(uint64_t address) { return address % kPackBlocks * kBlockBytes; }
+  // The pack that holds `address`, or null if there is no such file.
+  Pack find(uint64_t address);
+
+  // Appends from `tail` on, and cuts off what a crash left beyond it.
+  void resume_at(uint64_t tail);
+  // Writes a record, and calls `publish` with its place and the new tail. Appends take turns, so
+  // every record below a published tail was published. If `publish` throws, the record is undone.
+  Location append(const RecordHeader& header, std::string_view content,
+                  const std::function<void(const Location&, uint64_t tail)>& publish);
+
+  // Frees the blocks from `address` on, which lie in one pack. Durable after sync().
+  void punch(uint64_t address, uint64_t blocks);
+  // Deletes the pack that holds `address` if it is finished and all holes.
+  void remove_if_empty(uint64_t address);
+  void sync();
+
+ private:
+  Pack open(uint64_t number, int flags);
+  void mark_unsynced(const Pack& pack);
+
+  const Layout& layout_;
+  const bool usable_;
+
+  std::mutex append_mutex_;  // guards tail_; taken before the index's lock
+  uint64_t tail_ = 0;
+
+  std::mutex sync_mutex_;  // a sync must not return while another still works on its packs
+
+  std::mutex mutex_;  // guards the members below
+  std::map<uint64_t, Pack> open_;
+  std::set<Pack> unsynced_;
+  bool directory_unsynced_ = false;
+};
+
+// Reads one record's content, and never returns a byte that it has not checked. Not thread-safe.
+class PackReader {
+ public:
+  PackReader(Packs& packs, const Location& location, uint64_t size);
+
+  // The range must lie within the content. Damage is EBADMSG.
+  void read(uint64_t offset, std::span<char> buffer);
+  // Whether the header and every chunk are whole.
+  bool intact();
+
+ private:
+  bool load_chunk(uint64_t chunk);
+
+  const Packs::Pack pack_;
+  const Location location_;
+  const uint64_t size_;
+  const uint64_t salt_;
+  std::optional<uint64_t> loaded_;
+  std::unique_ptr<char[]> chunk_;  // its checksum, then its bytes
+  bool reading_ahead_ = false;
+};
+
+}  // namespace piecefs

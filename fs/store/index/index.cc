@@ -1,0 +1,254 @@
+#include "fs/store/index/index.h"
+
+#include "fs/store/base/codec.h"
+#include "gc/support/bytes.h"
+#include "gc/support/hash.h"
+#include "gc/support/text.h"
+
+namespace piecefs {
+namespace {
+
+constexpr Duration kCheckpointDelay = std::chrono::seconds(4);
+// A checkpoint holds a page in memory for each name that changed, and each change is at least one
+// unit of load. This bounds that memory, the journal and the time of a replay.
+constexpr size_t kCheckpointLoad = 12'000;
+constexpr size_t kMostLoad = 2 * kCheckpointLoad;
+constexpr size_t kRecordBytesPerLoad = 2 * kKiB;
+
+enum class Operation { kPut = 0, kErase = 1, kClaim = 2 };
+
+// Visits the rows of `reader` as `layers` change them. An earlier layer hides a later one.
+void scan_layers(Database::Reader& reader, std::initializer_list<const Changes*> layers,
+                 std::string_view prefix, std::string_view start, const Index::Visitor& visit) {
+  std::vector<std::pair<Changes::const_iterator, Changes::const_iterator>> cursors;
+  for (const Changes* layer : layers) cursors.emplace_back(layer->lower_bound(start), layer->end());
+  std::optional<Row> stored = reader.seek(start);
+  while (true) {
+    const Changes::value_type* changed = nullptr;
+    for (const auto& [at, end] : cursors) {
+      if (at != end && (changed == nullptr || at->first < changed->first)) changed = &*at;
+    }
+    if (changed != nullptr && stored && stored->key < changed->first) changed = nullptr;
+    if (changed == nullptr && !stored) return;
+    const std::string_view key = changed != nullptr ? changed->first : stored->key;
+    if (!key.starts_with(prefix)) return;
+    if (changed == nullptr && !visit(*stored)) return;
+    if (changed != nullptr && changed->second && !visit({key, *changed->second})) return;
+    for (auto& [at, end] : cursors) {
+      if (at != end && at->first == key) ++at;
+    }
+    if (stored && stored->key == key) stored = reader.next();
+  }
+}
+
+const File& existing_index(const Layout& layout) {
+  const File database = layout.index.find_below("data.mdb", O_PATH);
+  if (!database || database.size() == 0) {
+    fail(EIO, "{}/data.mdb is missing or empty; if its disk is mounted, run `piecefs rebuild`",
+         layout.index.name());
+  }
+  return layout.index;
+}
+
+}  // namespace
+
+struct Index::Checkpoint {
+  uint64_t store_id = 0;
+  Journal::Mark journal;
+
+  void fields(auto& visit) { visit(store_id, journal); }
+};
+
+std::vector<Row> Index::Snapshot::rows() {
+  std::vector<Row> rows;
+  scan_layers(*reader_, {&changes_}, prefix_, prefix_, [&](const Row& row) {
+    rows.push_back(row);
+    return true;
+  });
+  return rows;
+}
+
+void Index::create(const Layout& layout) {
+  const Checkpoint first{layout.store_id, {0, random_number()}};
+  Database(layout.index).commit({{key_in(Table::kCheckpoint), encode(first)}});
+  const Journal journal(layout.index);
+  layout.index.sync();
+  replace_file(layout.root, "turn", bytes_of(first.journal.turn));
+}
+
+Index::Index(const Layout& layout, Health& health, Space& space, IndexedContent& content)
+    : layout_(layout),
+      health_(health),
+      space_(space),
+      content_(content),
+      database_(existing_index(layout)),
+      turn_file_(layout.root.open_below("turn", O_RDWR | O_CREAT)),
+      journal_(layout.index) {
+  recover();
+  checkpointer_.start([this] {
+    if (!health_.stopped()) checkpoint();
+  });
+}
+
+void Index::recover() {
+  const auto refuse = [&](std::string_view cause) {
+    fail(EIO, "the index in {} {}; `piecefs rebuild` makes a new one", layout_.index.name(), cause);
+  };
+  if (journal_.empty() && database_.cut_short()) refuse("is cut short");
+  const auto row = get(key_in(Table::kCheckpoint));
+  if (!row) refuse("is damaged");
+  const auto last = decode<Checkpoint>(*row);
+  if (last.store_id != layout_.store_id) refuse("belongs to another store");
+  // With an old copy of the index, every later piece would pass for the debris of a crash.
+  std::array<char, sizeof(uint64_t)> known_turn{};
+  turn_file_.read_at(0, known_turn);
+  if (load<uint64_t>(known_turn.data()) > last.journal.turn) refuse("is older than the store");
+
+  journal_.replay(last.journal, [this](std::string_view record) { return replay_record(record); });
+  content_.sync();
+  // A new chain, so that no record past the end of this replay can ever join a later one.
+  const Journal::Mark fresh{last.journal.turn + 1, random_number()};
+  seal(fresh);
+  commit(fresh);
+  committing_.clear();
+  journal_.restart(fresh);
+  layout_.index.sync();
+}
+
+bool Index::replay_record(std::string_view record) {
+  Changes changes;
+  for (Decoder decoder(record); !decoder.rest().empty();) {
+    Operation operation{};
+    std::string key;
+    decoder(operation, key);
+    if (operation == Operation::kPut) decoder(changes[key].emplace());
+    if (operation == Operation::kErase) changes[key].reset();
+    if (operation == Operation::kClaim && !content_.holds(key)) return false;
+  }
+  for (auto& [key, value] : changes) pending_[key] = std::move(value);
+  return true;
+}
+
+std::optional<std::string> Index::get(std::string_view key) const {
+  for (const Changes* layer : {&pending_, &committing_}) {
+    if (const auto found = layer->find(key); found != layer->end()) return found->second;
+  }
+  Database::Reader reader(database_);
+  const auto stored = reader.get(key);
+  return stored ? std::optional<std::string>(*stored) : std::nullopt;
+}
+
+void Index::scan(std::string_view prefix, std::string_view start, const Visitor& visit) const {
+  Database::Reader reader(database_);
+  scan_layers(reader, {&pending_, &committing_}, prefix, std::max(prefix, start), visit);
+}
+
+void Index::for_each(Table table, const std::function<void(const Row&)>& visit) const {
+  scan(key_in(table), {}, [&](const Row& row) {
+    visit({row.key.substr(1), row.value});
+    return true;
+  });
+}
+
+Index::Snapshot Index::snapshot(std::string prefix) const {
+  Snapshot snapshot;
+  snapshot.reader_ = std::make_unique<Database::Reader>(database_);
+  for (const Changes* layer : {&pending_, &committing_}) {
+    for (auto at = layer->lower_bound(prefix); at != layer->end() && at->first.starts_with(prefix);
+         ++at) {
+      snapshot.changes_.insert(snapshot.changes_.end(), *at);
+    }
+  }
+  snapshot.prefix_ = std::move(prefix);
+  return snapshot;
+}
+
+void Index::put(std::string key, std::string value) {
+  Encoder{record_}(Operation::kPut, key, value);
+  pending_.insert_or_assign(std::move(key), std::move(value));
+}
+
+void Index::erase(std::string key) {
+  Encoder{record_}(Operation::kErase, key);
+  pending_.insert_or_assign(std::move(key), std::nullopt);
+}
+
+void Index::claim(std::string_view claim) { Encoder{record_}(Operation::kClaim, claim); }
+
+void Index::wait_for_room() {
+  if (pending_load_ < kMostLoad) return;
+  // The checkpointer has fallen behind. Once its commit is done, it or this thread starts the next.
+  { const std::lock_guard wait_for_commit(checkpoint_mutex_); }
+  if (pending_load_ >= kMostLoad) checkpoint();
+}
+
+void Index::finish_change() {
+  if (record_.empty()) return;
+  try {
+    journal_.append(record_);
+  } catch (const Error& error) {
+    if (error.code() != ENOSPC) throw;
+    space_.adjust_ballast();
+    journal_.append(record_);
+  }
+  ++appended_records_;
+  pending_load_ += 1 + record_.size() / kRecordBytesPerLoad;
+  record_.clear();
+  checkpointer_.schedule(pending_load_ >= kCheckpointLoad ? Duration() : kCheckpointDelay);
+}
+
+void Index::warm(std::string_view start, size_t row_count) const {
+  Database::Reader reader(database_);
+  if (row_count == 1) {
+    reader.get(start);
+    return;
+  }
+  for (auto row = reader.seek(start); row && --row_count > 0;) row = reader.next();
+}
+
+void Index::sync() {
+  // Callers that wait here together share one sync.
+  const uint64_t wanted = appended_records_;
+  const std::lock_guard lock(sync_mutex_);
+  health_.check();
+  if (synced_records_ >= wanted) return;
+  const uint64_t covered = appended_records_;
+  // After a failed sync the kernel forgets the dirty pages, so a second try would prove nothing.
+  health_.vital([&] {
+    content_.sync();
+    journal_.sync();
+  });
+  synced_records_ = covered;
+}
+
+void Index::checkpoint() {
+  const std::lock_guard lock(checkpoint_mutex_);
+  const auto mark = read([&]() -> std::optional<Journal::Mark> {
+    if (pending_.empty()) return std::nullopt;
+    const Journal::Mark next = journal_.next_turn();
+    seal(next);
+    return next;
+  });
+  if (!mark) return;
+  sync();
+  health_.vital([&] {
+    commit(*mark);
+    journal_.discard_before(*mark);
+  });
+  Changes committed;  // freed after the lock is released
+  read([&] { committed.swap(committing_); });
+}
+
+void Index::seal(const Journal::Mark& mark) {
+  committing_.swap(pending_);
+  committing_[key_in(Table::kCheckpoint)] = encode(Checkpoint{layout_.store_id, mark});
+  pending_load_ = 0;
+}
+
+void Index::commit(const Journal::Mark& mark) {
+  space_.adjust_ballast();
+  database_.commit(committing_);
+  turn_file_.write_at(0, bytes_of(mark.turn));
+}
+
+}  // namespace piecefs

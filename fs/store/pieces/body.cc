@@ -1,0 +1,209 @@
+#include "fs/store/pieces/body.h"
+
+#include <unistd.h>
+
+#include <utility>
+
+#include "gc/support/log.h"
+
+namespace piecefs {
+namespace {
+
+constexpr uint64_t kMostBufferedBytes = 64 * kMiB;
+
+}  // namespace
+
+Body::Body(Contents& contents, Space& space, std::string path, const std::optional<Version>& stored,
+           std::function<Slots()> reserved_slots)
+    : contents_(contents),
+      space_(space),
+      path_(std::move(path)),
+      reserved_slots_(std::move(reserved_slots)),
+      growth_(space.used_bytes),
+      buffered_(space.buffered_bytes) {
+  if (!stored) {
+    start_empty();
+    return;
+  }
+  size_ = stored_size_ = stored->size;
+  if (!stored->location.loose()) {
+    packed_ = stored->location;
+    return;
+  }
+  placed_.where = {stored->location.place, path_};
+  file_ = contents_.loose.find(placed_.where, O_RDONLY);
+  if (!file_) fail(EBADMSG, "its file loose/{} is missing", placed_.where.relative());
+}
+
+Body::~Body() {
+  try {
+    if (file_is_draft_) contents_.loose.remove(placed_.where);
+  } catch (const Error& error) {
+    log(Severity::kError, error.what());
+  }
+}
+
+size_t Body::read(uint64_t offset, std::span<char> buffer) {
+  if (offset >= size_) return 0;
+  buffer = buffer.first(std::min<uint64_t>(buffer.size(), size_ - offset));
+  if (buffer_) return buffer_->copy(buffer.data(), buffer.size(), offset);
+  if (file_) {
+    if (file_.read_at(offset, buffer) < buffer.size()) fail(EBADMSG, "its file is cut short");
+    return buffer.size();
+  }
+  if (!reader_) reader_.emplace(contents_.packs, packed_, size_);
+  reader_->read(offset, buffer);
+  return buffer.size();
+}
+
+void Body::write(uint64_t offset, std::string_view bytes) {
+  const uint64_t end = offset + bytes.size();
+  // Rewriting buffered bytes, as a node does with a piece's header, needs no more room.
+  if (!buffer_ || end > size_) space_.admit_to_disk(bytes.size());
+  prepare_change(std::max(size_, end));
+  if (buffer_) {
+    if (offset > size_) buffer_->resize(offset);
+    buffer_->replace(offset, bytes.size(), bytes);
+  } else {
+    try {
+      file_.write_at(offset, bytes);
+    } catch (const Error&) {
+      file_.truncate(size_);
+      throw;
+    }
+  }
+  size_ = std::max(size_, end);
+}
+
+void Body::resize(uint64_t size) {
+  if (size == 0 && !changed_) return start_empty();
+  prepare_change(size);
+  if (buffer_) {
+    buffer_->resize(size);
+  } else {
+    file_.truncate(size);
+  }
+  size_ = size;
+}
+
+void Body::prepare_change(uint64_t new_size) {
+  space_.resize_within_capacity(growth_, new_size - std::min(new_size, stored_size_));
+  if (!changed_ && size_ == 0) start_empty();
+  if (buffer_) {
+    if (new_size > kLargestPackedBytes || buffered_.set(new_size) > kMostBufferedBytes) {
+      move_to_new_file();
+    }
+  } else if (!changed_ && file_ && file_.stat().st_nlink == 1) {
+    file_ = File::open(file_.proc_path(), O_RDWR);
+    placed_.note = contents_.loose.note(LooseFiles::Intent::kKeep, placed_.where);
+    changed_ = true;
+  } else if (!changed_) {
+    // Packed, or a file that another name shares.
+    move_to_new_file();
+  }
+}
+
+void Body::start_empty() {
+  const uint64_t old_size = std::exchange(size_, 0);
+  if (contents_.packs.usable()) {
+    buffer_.emplace();
+    file_ = {};
+    reader_.reset();
+    changed_ = true;
+    return;
+  }
+  try {
+    move_to_new_file();
+  } catch (const Error&) {
+    size_ = old_size;
+    throw;
+  }
+}
+
+void Body::move_to_new_file() {
+  if (!buffer_) space_.admit_to_disk(size_);
+  File file;
+  LooseFiles::Placed placed =
+      contents_.loose.place(path_, reserved_slots_(), LooseFiles::Intent::kDraft,
+                            [&](const File& directory, const std::string& name) {
+                              file = directory.open_below(name, O_RDWR | O_CREAT | O_EXCL);
+                              return 0;
+                            });
+  try {
+    std::string part(std::min(size_, kMiB), '\0');
+    for (uint64_t at = 0; at < size_; at += part.size()) {
+      file.write_at(at, {part.data(), read(at, part)});
+    }
+  } catch (const Error&) {
+    contents_.loose.remove(placed.where);
+    throw;
+  }
+  file_ = std::move(file);
+  placed_ = std::move(placed);
+  file_is_draft_ = changed_ = true;
+  buffer_.reset();
+  buffered_.set(0);
+  reader_.reset();
+}
+
+void Body::store(const Version& version, const Publish& publish) {
+  if (buffer_) {
+    return mark_stored(contents_.packs.append({path_, size_, version.uploaded, version.attributes},
+                                              *buffer_, publish));
+  }
+  LooseFiles::describe(file_, version.attributes);
+  contents_.loose.mark_unsynced();
+  const Location location = Location::in_slot(placed_.where.slot);
+  publish(location, 0);
+  mark_stored(location);
+}
+
+void Body::store_renamed(const std::string& path, const Slots& reserved, const Version& version,
+                         const Publish& publish) {
+  if (file_) {
+    const LooseFiles::Placed link = link_file(path, reserved);
+    try {
+      publish(Location::in_slot(link.where.slot), 0);
+    } catch (const Error&) {
+      contents_.loose.remove(link.where);
+      throw;
+    }
+    placed_.where = link.where;
+  } else {
+    // A record names its piece, so that packs alone can rebuild the index. A new name is a new
+    // record.
+    space_.admit_ordinary(size_);
+    std::string content(size_, '\0');
+    read(0, content);
+    mark_stored(contents_.packs.append({path, size_, version.uploaded, version.attributes}, content,
+                                       publish));
+  }
+  path_ = path;
+}
+
+LooseFiles::Placed Body::link_file(const std::string& path, const Slots& reserved) {
+  return contents_.loose.place(path, reserved, LooseFiles::Intent::kDraft,
+                               [&](const File& directory, const std::string& name) {
+                                 return linkat(AT_FDCWD, file_.proc_path().c_str(),
+                                               directory.descriptor(), name.c_str(),
+                                               AT_SYMLINK_FOLLOW);
+                               });
+}
+
+void Body::mark_stored(const Location& location) {
+  packed_ = location;
+  stored_size_ = size_;
+  changed_ = file_is_draft_ = false;
+  placed_.note.reset();
+  buffer_.reset();
+  reader_.reset();
+  growth_.set(0);
+  buffered_.set(0);
+}
+
+const File& Body::as_file() {
+  if (!file_) move_to_new_file();
+  return file_;
+}
+
+}  // namespace piecefs

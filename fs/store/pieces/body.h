@@ -1,0 +1,74 @@
+// The bytes of an open piece.
+//
+// New content gathers in memory and is stored as one packed record. It goes to a loose file instead
+// when it outgrows that, and when stored content is changed: a loose file can change in place.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "fs/store/base/space.h"
+#include "fs/store/content/contents.h"
+
+namespace piecefs {
+
+// Not thread-safe.
+class Body {
+ public:
+  // The slots that the name's other versions hold.
+  using Slots = std::vector<uint64_t>;
+  // Tells the index where the bytes are. `pack_tail` is 0 for a loose file.
+  using Publish = std::function<void(const Location& location, uint64_t pack_tail)>;
+
+  // A new piece has no `stored` version, and starts out changed.
+  Body(Contents& contents, Space& space, std::string path, const std::optional<Version>& stored,
+       std::function<Slots()> reserved_slots);
+  Body(const Body&) = delete;
+  // Discards what was not stored.
+  ~Body();
+
+  const std::string& path() const { return path_; }
+  uint64_t size() const { return size_; }
+  bool changed() const { return changed_; }
+
+  size_t read(uint64_t offset, std::span<char> buffer);
+  void write(uint64_t offset, std::string_view bytes);
+  void resize(uint64_t size);
+
+  // Stores the changes as `version`.
+  void store(const Version& version, const Publish& publish);
+  // Stores unchanged content under another path as well, and goes by that path afterwards.
+  void store_renamed(const std::string& path, const Slots& reserved, const Version& version,
+                     const Publish& publish);
+  // The content as a plain file, which the caller may link to.
+  const File& as_file();
+
+ private:
+  void prepare_change(uint64_t new_size);
+  void start_empty();
+  void move_to_new_file();
+  void mark_stored(const Location& location);
+  LooseFiles::Placed link_file(const std::string& path, const Slots& reserved);
+
+  Contents& contents_;
+  Space& space_;
+  std::string path_;
+  const std::function<Slots()> reserved_slots_;
+
+  uint64_t size_ = 0;
+  uint64_t stored_size_ = 0;
+  bool changed_ = false;
+  Share growth_;    // of the store's used bytes
+  Share buffered_;  // of all buffers
+
+  // The content is in the first of these that is set.
+  std::optional<std::string> buffer_;
+  File file_;
+  std::optional<PackReader> reader_;  // made from packed_ at the first read
+  Location packed_;
+
+  LooseFiles::Placed placed_;  // where file_ is, and its note while it is changed
+  bool file_is_draft_ = false;
+};
+
+}  // namespace piecefs

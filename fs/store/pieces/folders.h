@@ -1,0 +1,64 @@
+// What clients do with the directories of blobs/ and .trash/.
+#pragma once
+
+#include <functional>
+
+#include "fs/store/pieces/registry.h"
+
+namespace piecefs {
+
+struct FolderEntry {
+  std::string name;
+  bool is_directory = false;
+  uint64_t number = 0;  // a directory's id or a piece's inode
+};
+
+// Reads a directory a batch at a time, and holds nothing between batches. It resumes from a name,
+// so every entry that stays is listed exactly once, whatever happens to the others.
+class Listing {
+ public:
+  Listing(Registry& registry, DirectoryId directory) : registry_(registry), directory_(directory) {}
+  // Empty at the end.
+  std::vector<FolderEntry> next();
+
+ private:
+  // These need the index's lock.
+  void list_directories(std::vector<FolderEntry>& entries);
+  void list_pieces(std::vector<FolderEntry>& entries);
+
+  Registry& registry_;
+  const DirectoryId directory_;
+  enum class Phase { kDirectories, kPieces, kDone } phase_ = Phase::kDirectories;
+  std::string next_name_;  // a directory's name, and then a piece's key
+  View view_;
+  Seq first_new_seq_ = 0;
+};
+
+// Thread-safe.
+class Folders {
+ public:
+  explicit Folders(Registry& registry) : registry_(registry), catalog_(registry.catalog) {}
+
+  // Empty once it is removed.
+  std::optional<Attributes> attributes(DirectoryId directory);
+  void change_attributes(DirectoryId directory, const std::function<void(Attributes&)>& change);
+  // Below blobs/ or .trash/, and "." for those two.
+  std::string path(DirectoryId directory);
+  Listing list(DirectoryId directory) { return {registry_, directory}; }
+
+  DirectoryId make(DirectoryId parent, std::string_view name, const Attributes& attributes);
+  void remove(DirectoryId parent, std::string_view name);
+
+  // Needs the index's lock. Makes every directory on `route` below blobs/ visible, and new ones
+  // with `attributes`. Gives the last, or null if a piece stands in the way.
+  Directory* make_route(const Route& route, const Attributes& attributes);
+
+ private:
+  Directory& show(Directory& parent, std::string_view name, const Attributes& attributes);
+  bool shows_piece(const Directory& parent, std::string_view name);
+
+  Registry& registry_;
+  Catalog& catalog_;
+};
+
+}  // namespace piecefs

@@ -1,0 +1,252 @@
+#include "fs/store/pieces/piece.h"
+
+#include "gc/support/log.h"
+
+namespace piecefs {
+
+Piece::Piece(Registry& registry, PieceName name, const Version& version)
+    : registry_(registry),
+      inode_(version.inode),
+      name_(std::move(name)),
+      version_(version),
+      attributes_(version.attributes) {}
+
+Piece::Piece(Registry& registry, PieceName name, uint64_t inode, const Attributes& attributes)
+    : registry_(registry),
+      inode_(inode),
+      name_(std::move(name)),
+      attributes_(attributes),
+      last_written_(attributes.mtime) {}
+
+Piece::~Piece() { registry_.forget(inode_); }
+
+bool Piece::is_draft() const {
+  if (version_) return false;
+  const auto found = registry_.drafts.find(name_key(name_));
+  return found != registry_.drafts.end() && found->second == this;
+}
+
+bool Piece::is_live() const {
+  return version_ ? registry_.catalog.is_live(version_->seq) : is_draft();
+}
+
+bool Piece::is_trashed() const { return version_ && registry_.catalog.is_trashed(version_->seq); }
+
+auto Piece::with_body(auto access) {
+  return registry_.contents.guarded([&] { return body_->path(); }, access);
+}
+
+PieceStatus Piece::status() {
+  const std::lock_guard lock(mutex_);
+  const bool deleted = registry_.catalog.index.read([&] { return !is_live() && !is_trashed(); });
+  if (body_ && body_->changed()) return {body_->size(), last_written_, attributes_, deleted};
+  if (!version_) return {0, last_written_, attributes_, deleted};
+  return {version_->size, version_->uploaded, attributes_, deleted};
+}
+
+void Piece::change_attributes(const std::function<void(Attributes&)>& change) {
+  const std::lock_guard lock(mutex_);
+  change(attributes_);
+  if (!version_ || (body_ && body_->changed())) return;  // the next flush stores them
+  Catalog& catalog = registry_.catalog;
+  const std::string path = catalog.index.change([&] {
+    version_->attributes = attributes_;
+    if (!is_live() && !is_trashed()) return std::string();
+    catalog.update_attributes(name_, *version_);
+    return version_->location.loose() ? catalog.directories.path_of(name_) : "";
+  });
+  if (path.empty()) return;
+  if (const File file = registry_.contents.loose.find({version_->location.place, path}, O_RDONLY)) {
+    LooseFiles::describe(file, attributes_);
+  }
+}
+
+void Piece::check_may_open(bool writing) const {
+  if (is_live()) return;
+  if (is_trashed() && writing && found_in_trash_) fail(EPERM, "the trash is read-only");
+  // It went between the look-up and this call. A reader may still have its bytes, but a writer has
+  // to start again from the name, or its upload would go with it.
+  const bool readable = opens_ > 0 || is_trashed() ||
+                        (version_ && registry_.catalog.freeing().contains(version_->seq) &&
+                         !registry_.reclaiming.contains(version_->seq));
+  if (writing ? writers_ == 0 : !readable) fail(ESTALE, "{} is gone", name_.leaf);
+}
+
+void Piece::open(bool writing) {
+  const std::lock_guard lock(mutex_);
+  Catalog& catalog = registry_.catalog;
+  const std::string path = catalog.index.read([&] {
+    check_may_open(writing);
+    std::string found = body_ ? "" : catalog.directories.path_of(name_);
+    ++opens_;
+    writers_ += writing ? 1 : 0;
+    registry_.open.insert(this);
+    return found;
+  });
+  if (body_) return;
+  const auto slots = [this] {
+    return registry_.catalog.index.read([&] { return registry_.slots_of(name_); });
+  };
+  try {
+    body_ = registry_.contents.guarded(
+        [&] { return std::string(path); },
+        [&] {
+          return std::make_unique<Body>(registry_.contents, registry_.space, path, version_, slots);
+        });
+  } catch (const Error&) {
+    catalog.index.read([&] { count_close(writing); });
+    throw;
+  }
+}
+
+void Piece::count_close(bool writing) {
+  writers_ -= writing ? 1 : 0;
+  if (--opens_ > 0) return;
+  registry_.open.erase(this);
+  if (is_draft()) registry_.drafts.erase(name_key(name_));
+}
+
+void Piece::close(bool writing) noexcept {
+  const std::lock_guard lock(mutex_);
+  const auto attempt = [&](auto step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      log(Severity::kWarning, fmt::format("closing {}: {}", name_.leaf, error.what()));
+    }
+  };
+  // Writes through a mapping may come after the last flush.
+  if (writing) attempt([&] { store_changes(); });
+  attempt([&] { registry_.catalog.index.read([&] { count_close(writing); }); });
+  if (opens_ > 0) return;
+  body_.reset();
+  if (version_) attributes_ = version_->attributes;
+}
+
+size_t Piece::read(uint64_t offset, std::span<char> buffer) {
+  const std::lock_guard lock(mutex_);
+  return with_body([&] { return body_->read(offset, buffer); });
+}
+
+void Piece::begin_change() {
+  // A client can move a piece to the trash while another has it open.
+  if (!body_->changed() && registry_.catalog.index.read([&] { return is_trashed(); })) {
+    fail(EPERM, "the trash is read-only");
+  }
+  attributes_.mtime = last_written_ = registry_.catalog.clock.now();
+}
+
+void Piece::write(uint64_t offset, std::string_view bytes) {
+  const std::lock_guard lock(mutex_);
+  begin_change();
+  with_body([&] { body_->write(offset, bytes); });
+}
+
+void Piece::resize(uint64_t size) {
+  const std::lock_guard lock(mutex_);
+  begin_change();
+  with_body([&] { body_->resize(size); });
+}
+
+void Piece::flush() {
+  const std::lock_guard lock(mutex_);
+  store_changes();
+}
+
+void Piece::sync() {
+  flush();
+  registry_.catalog.index.sync();
+}
+
+Version Piece::next_version() const {
+  return {.inode = inode_,
+          .size = body_->size(),
+          .uploaded = registry_.catalog.clock.now(),
+          .attributes = attributes_};
+}
+
+void Piece::store_changes() {
+  Index& index = registry_.catalog.index;
+  // A deleted piece keeps its changes for those who have it open, and then drops them.
+  if (!body_->changed() || !index.read([&] { return is_live(); })) return;
+  const Version next = next_version();
+  try {
+    with_body([&] {
+      body_->store(next, [&](const Location& location, uint64_t pack_tail) {
+        index.change([&] {
+          if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
+          succeed_with(name_, body_->path(), next, location, pack_tail);
+        });
+      });
+    });
+  } catch (const Error& error) {
+    if (error.code() != ENOENT) throw;
+  }
+}
+
+void Piece::rename(const PieceName& name, bool may_replace) {
+  const std::lock_guard lock(mutex_);
+  if (name == name_) return;
+  store_changes();
+  Catalog& catalog = registry_.catalog;
+  std::string path;
+  Body::Slots slots;
+  catalog.index.read([&] {
+    if (!is_live()) fail(ENOENT, "{} is gone", name_.leaf);
+    path = registry_.path_for_new(name);
+    slots = registry_.slots_of(name);
+  });
+  Version next = next_version();
+  const Body::Publish publish = [&](const Location& location, uint64_t tail) {
+    catalog.index.change([&] {
+      if (!is_live()) throw Refusal(ENOENT, "it was swept or deleted meanwhile");
+      next.renamed_in = !registry_.has_piece(name);
+      registry_.make_way(name, may_replace);
+      succeed_with(name, path, next, location, tail);
+    });
+  };
+  with_body([&] { body_->store_renamed(path, slots, next, publish); });
+}
+
+void Piece::succeed_with(const PieceName& name, const std::string& path, Version next,
+                         const Location& location, uint64_t pack_tail) {
+  Catalog& catalog = registry_.catalog;
+  next.location = location;
+  if (version_) {
+    const bool in_place = version_->location == location && name_ == name;
+    catalog.remove(name_, *version_, in_place ? Catalog::Bytes::kKeep : Catalog::Bytes::kFree);
+  } else {
+    registry_.drafts.erase(name_key(name_));
+  }
+  if (!version_ || name != name_) {
+    catalog.directories.touch(*catalog.directories.find(name_.directory), next.uploaded);
+  }
+  catalog.counters.pack_tail = std::max(catalog.counters.pack_tail, pack_tail);
+  catalog.add(name, next);
+  catalog.index.claim(Contents::claim_for(path, next));
+  name_ = name;
+  version_ = next;
+}
+
+void Piece::hand_over(const std::function<void(const File&, const Attributes&)>& take_over) {
+  const std::lock_guard lock(mutex_);
+  store_changes();
+  Catalog& catalog = registry_.catalog;
+  take_over(*with_body([&] { return &body_->as_file(); }), attributes_);
+  catalog.index.change([&] {
+    // If a sweep took it meanwhile, its copy in the trash goes as well.
+    if (is_live() || is_trashed()) catalog.remove(name_, *version_);
+  });
+}
+
+void Piece::change_while_settled(
+    const std::function<void(const PieceName&, const Version&)>& change) {
+  const std::lock_guard lock(mutex_);
+  if (body_) store_changes();
+  registry_.catalog.index.change([&] {
+    if (!version_ || !is_live()) fail(ENOENT, "{} is gone", name_.leaf);
+    change(name_, *version_);
+  });
+}
+
+}  // namespace piecefs

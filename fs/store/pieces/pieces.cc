@@ -1,0 +1,152 @@
+#include "fs/store/pieces/pieces.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "gc/support/hash.h"
+
+namespace piecefs {
+
+Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot) {
+  return {.inode = catalog.counters.next_inode++,
+          .location = Location::in_slot(slot),
+          .size = static_cast<uint64_t>(file.st_size),
+          .uploaded = catalog.clock.now(),
+          .attributes = {file.st_mode & ALLPERMS, file.st_uid, file.st_gid,
+                         from_timespec(file.st_mtim)}};
+}
+
+Pieces::Found Pieces::find(const PieceName& name) {
+  Found found;
+  const auto view = catalog_.index.read([&]() -> std::optional<View> {
+    const Directory* directory = catalog_.directories.find(name.directory);
+    if (directory == nullptr) return std::nullopt;
+    const Directory* child = catalog_.directories.visible_child(*directory, name.leaf);
+    if (child == nullptr) return catalog_.directories.view_of(*directory);
+    found.directory = child->id;
+    return std::nullopt;
+  });
+  if (!view) return found;
+
+  const PieceName stored{view->names, name.leaf};
+  const std::string key = name_key(stored);
+  catalog_.index.warm(key);
+  catalog_.index.read([&] {
+    const auto draft = view->live() ? registry_.drafts.find(key) : registry_.drafts.end();
+    if (draft != registry_.drafts.end()) {
+      found.piece = draft->second->shared_from_this();
+      return;
+    }
+    const Versions versions = decode_versions(catalog_.index.get(key).value_or(""));
+    const auto shown =
+        view->live() ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view->day);
+    if (shown) {
+      found.piece = registry_.piece_for(stored, *shown);
+      found.piece->found_in_trash(!view->live());
+    } else if (view->live()) {
+      for (const Version& version : versions) found.swept |= catalog_.is_trashed(version.seq);
+    }
+  });
+  return found;
+}
+
+void Pieces::count_trash_hit(DirectoryId directory) {
+  catalog_.index.change([&] {
+    if (catalog_.directories.find(directory) == nullptr) return;
+    Namespace& record = catalog_.namespace_of(directory);
+    ++record.trash_hits;
+    catalog_.save(record);
+  });
+}
+
+OpenPiece Pieces::create(const PieceName& name, const Attributes& attributes) {
+  registry_.space.admit_new_piece();
+  auto draft = catalog_.index.change([&] {
+    registry_.path_for_new(name);
+    const Versions versions = catalog_.versions_of(name);
+    if (registry_.is_taken(name)) fail(EEXIST, "{} exists", name.leaf);
+    catalog_.contest(versions);
+    return registry_.new_draft(name, attributes);
+  });
+  return {std::move(draft), true};
+}
+
+void Pieces::remove(const PieceName& name) {
+  catalog_.index.change([&] {
+    Directory& directory = catalog_.directories.visible(name.directory);
+    const auto view = catalog_.directories.view_of(directory);
+    if (view && view->live() && registry_.vacate(name)) {
+      return catalog_.directories.touch(directory, catalog_.clock.now());
+    }
+    const PieceName stored{view ? view->names : 0, name.leaf};
+    const auto trashed =
+        catalog_.trashed_among(catalog_.versions_of(stored), view ? view->day : "");
+    if (!trashed) fail(ENOENT, "there is no piece {}", name.leaf);
+    const Sweep& sweep = *catalog_.sweeps.holding(trashed->seq);
+    if (sweep.state == SweepState::kHeld) {
+      fail(EPERM, "sweep {0} is held; touch .control/confirm-{0} to release it", sweep.number);
+    }
+    catalog_.remove(stored, *trashed);
+  });
+}
+
+void Pieces::move_in(const File& directory, const std::string& file_name, const PieceName& name,
+                     bool may_replace) {
+  const struct stat status = directory.open_below(file_name, O_PATH).stat();
+  Share growth(registry_.space.used_bytes);
+  registry_.space.resize_within_capacity(growth, status.st_size);
+  registry_.space.admit_new_piece();
+  std::string path;
+  Body::Slots slots;
+  catalog_.index.read([&] {
+    path = registry_.path_for_new(name);
+    slots = registry_.slots_of(name);
+  });
+
+  // The daemon has to be able to read and change it, whatever clients may do.
+  if ((~status.st_mode & (S_IRUSR | S_IWUSR)) != 0) {
+    chmod(directory.open_below(file_name, O_PATH).proc_path().c_str(),
+          (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
+  }
+  const LooseFiles::Placed placed = registry_.contents.loose.place(
+      path, slots, LooseFiles::Intent::kKeep, [&](const File& slot, const std::string& leaf) {
+        return renameat(directory.descriptor(), file_name.c_str(), slot.descriptor(), leaf.c_str());
+      });
+  try {
+    catalog_.index.change([&] {
+      registry_.make_way(name, may_replace);
+      Version version = version_of_file(catalog_, status, placed.where.slot);
+      catalog_.add(name, version);
+      catalog_.index.claim(Contents::claim_for(path, version));
+    });
+  } catch (const Refusal&) {
+    check(renameat(layout_.loose.descriptor(), placed.where.relative().c_str(),
+                   directory.descriptor(), file_name.c_str()),
+          "cannot put {} back", file_name);
+    throw;
+  }
+}
+
+void Pieces::move_out(const OpenPiece& piece, const File& directory, const std::string& file_name,
+                      bool may_replace) {
+  piece->hand_over([&](const File& content, const Attributes& attributes) {
+    // A link cannot replace its target, so it goes by way of notes/, which mounting clears.
+    const std::string link = fmt::format("x{:016x}", random_number());
+    LooseFiles::describe(content, attributes);
+    content.sync();
+    check(linkat(AT_FDCWD, content.proc_path().c_str(), layout_.notes.descriptor(), link.c_str(),
+                 AT_SYMLINK_FOLLOW),
+          "cannot move {}", file_name);
+    const int result = renameat2(layout_.notes.descriptor(), link.c_str(), directory.descriptor(),
+                                 file_name.c_str(), may_replace ? 0 : RENAME_NOREPLACE);
+    const int cause = errno;
+    layout_.notes.remove(link);
+    errno = cause;
+    check(result, "cannot move {}", file_name);
+    fchmod(content.descriptor(), attributes.mode);
+    directory.open_below(".", O_RDONLY | O_DIRECTORY).sync();
+  });
+}
+
+}  // namespace piecefs

@@ -1,0 +1,45 @@
+// What clients do with the names of pieces. A PieceName here is as the client sees it, so its
+// directory may be in the trash.
+#pragma once
+
+#include "fs/store/pieces/piece.h"
+
+namespace piecefs {
+
+// Thread-safe.
+class Pieces {
+ public:
+  // At most one is set.
+  struct Found {
+    std::optional<DirectoryId> directory;
+    std::shared_ptr<Piece> piece;
+    bool swept = false;  // a name of blobs/ that has only trashed versions
+  };
+
+  Pieces(Registry& registry, const Layout& layout)
+      : registry_(registry), catalog_(registry.catalog), layout_(layout) {}
+
+  Found find(const PieceName& name);
+  void count_trash_hit(DirectoryId directory);
+
+  // Makes an empty piece, open for writing. EEXIST if the name is taken.
+  OpenPiece create(const PieceName& name, const Attributes& attributes);
+  // Deletes a live or trashed piece. EPERM if its sweep is held.
+  void remove(const PieceName& name);
+
+  // Makes the ordinary file `file_name` a loose piece, and the reverse. Neither copies a loose one.
+  void move_in(const File& directory, const std::string& file_name, const PieceName& name,
+               bool may_replace);
+  void move_out(const OpenPiece& piece, const File& directory, const std::string& file_name,
+                bool may_replace);
+
+ private:
+  Registry& registry_;
+  Catalog& catalog_;
+  const Layout& layout_;
+};
+
+// The version that describes a plain file in `slot`. Needs the index's lock.
+Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot);
+
+}  // namespace piecefs

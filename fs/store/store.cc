@@ -1,0 +1,48 @@
+#include "fs/store/store.h"
+
+#include "fs/store/recovery.h"
+#include "gc/support/log.h"
+
+namespace piecefs {
+
+void Store::create(const std::string& path, const InitOptions& options) {
+  Layout::create(path, options, Index::create);
+}
+
+Store::Store(const std::string& path, const Settings& store_settings, const Clock& store_clock)
+    : settings(store_settings),
+      clock(store_clock),
+      layout(path, settings.task),
+      space(layout, settings.capacity_bytes),
+      contents(layout, health),
+      index(layout, health, space, contents),
+      catalog(index, layout, space, clock, chores),
+      registry(catalog, contents, space),
+      folders(registry),
+      pieces(registry, layout),
+      trash(registry, folders, settings) {
+  contents.packs.resume_at(catalog.counters.pack_tail);
+  settle_loose_files(registry, folders, trash);
+  sweeper.emplace(registry, trash, layout, settings);
+  janitor.emplace(registry, trash, health, settings, chores);
+}
+
+Store::~Store() {
+  try {
+    close();
+  } catch (const std::exception& error) {
+    log(Severity::kError, error.what());
+  }
+}
+
+void Store::stop_if_disk_is_gone(std::string_view cause) noexcept {
+  if (!Layout::responds(layout.root) || !Layout::responds(layout.index)) health.mark_stopped(cause);
+}
+
+void Store::close() {
+  sweeper->stop();
+  chores.stop();
+  contents.loose.clear_settled_notes([&] { index.checkpoint(); });
+}
+
+}  // namespace piecefs

@@ -1,0 +1,45 @@
+#include "gc/sweep/policy.h"
+
+#include <cmath>
+
+namespace piecefs {
+namespace {
+
+constexpr uint64_t kManyPieces = 1000;
+// How often a filter that has nothing to do with the pieces may pass for one that knows them.
+constexpr double kMissedHoldRisk = 1e-4;
+constexpr double kNeedlessHealRisk = 1e-6;
+
+// At least the chance that false positives alone give so many matches (Chernoff's bound). Unlike a
+// normal approximation, it holds for three pieces as it does for fifty million.
+double chance_of(uint64_t matches, uint64_t pieces, double rate) {
+  if (matches == 0) return 1;
+  const double share = static_cast<double>(matches) / static_cast<double>(pieces);
+  if (share <= rate) return 1;
+  double divergence = share * std::log(share / rate);
+  if (matches < pieces) divergence += (1 - share) * std::log((1 - share) / (1 - rate));
+  return std::exp(-static_cast<double>(pieces) * divergence);
+}
+
+}  // namespace
+
+Suspicion judge_sweep(const Findings& findings, double false_positive_rate) {
+  const uint64_t trashed = findings.trashed.pieces;
+  const uint64_t examined = findings.examined().pieces;
+  if (trashed == 0) return Suspicion::kNone;
+  // Uploads that came after the filter was made would drown its matches, so the old pieces are
+  // also judged by themselves.
+  const uint64_t old_matches = findings.kept_old.pieces;
+  if (chance_of(findings.kept().pieces, examined, false_positive_rate) > kMissedHoldRisk &&
+      chance_of(old_matches, old_matches + trashed, false_positive_rate) > kMissedHoldRisk) {
+    return Suspicion::kMatchesOnlyByChance;
+  }
+  return trashed >= kManyPieces && trashed * 2 > examined ? Suspicion::kTakesMost
+                                                          : Suspicion::kNone;
+}
+
+bool should_heal(uint64_t matches, uint64_t pieces, double false_positive_rate) {
+  return chance_of(matches, pieces, false_positive_rate) < kNeedlessHealRisk;
+}
+
+}  // namespace piecefs
