@@ -33,7 +33,10 @@ endfunction()
 
 add_layer(piecefs_gc gc PUBLIC fmt::fmt Threads::Threads
           PRIVATE OpenSSL::Crypto spdlog::spdlog PkgConfig::xxhash)
-add_layer(piecefs_cli tools/cli PUBLIC piecefs_gc)
+add_layer(piecefs_store fs/store PUBLIC piecefs_gc PRIVATE PkgConfig::lmdb)
+add_layer(piecefs_tree fs/tree PUBLIC piecefs_store)
+add_layer(piecefs_fuse fs/fuse PUBLIC piecefs_tree PRIVATE PkgConfig::fuse)
+add_layer(piecefs_cli tools/cli PUBLIC piecefs_fuse)
 target_compile_definitions(piecefs_cli PRIVATE PIECEFS_VERSION="${PROJECT_VERSION}")
 
 add_executable(piecefs tools/main.cc)

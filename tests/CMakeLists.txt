@@ -4,19 +4,20 @@ find_package(GTest REQUIRED)
 add_compile_options(-O0)
 
 add_layer(test_support support PUBLIC piecefs_gc GTest::gmock)
-target_compile_definitions(test_support PRIVATE
-  PIECEFS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PIECEFS_COMMAND="$<TARGET_FILE:piecefs>")
+set_source_files_properties(support/support.cc PROPERTIES COMPILE_DEFINITIONS
+  "PIECEFS_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";PIECEFS_COMMAND=\"${PROJECT_BINARY_DIR}/piecefs\"")
 target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <filesystem> <fmt/format.h>)
 
-# Each directory is one test program.
-function(add_suite directory)
-  file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cc)
-  add_executable(${directory}_tests ${sources})
-  target_link_libraries(${directory}_tests PRIVATE test_support ${ARGN})
-  target_precompile_headers(${directory}_tests PRIVATE <gmock/gmock.h> <filesystem> <fmt/format.h>)
-  add_dependencies(${directory}_tests piecefs)
-  gtest_discover_tests(${directory}_tests PROPERTIES TIMEOUT 300)
-endfunction()
-
-add_suite(gc)
-add_suite(filter_commands)
+# Each directory that has tests is one test program.
+file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cc)
+list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE suites)
+list(REMOVE_DUPLICATES suites)
+list(REMOVE_ITEM suites support)
+foreach(suite ${suites})
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cc)
+  add_executable(${suite}_tests ${sources})
+  target_link_libraries(${suite}_tests PRIVATE test_support piecefs_cli)
+  target_precompile_headers(${suite}_tests REUSE_FROM test_support)
+  add_dependencies(${suite}_tests piecefs)
+  gtest_discover_tests(${suite}_tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+endforeach()

@@ -6,7 +6,7 @@ cd "$ROOT"
 
 files() { git ls-files --cached --others --exclude-standard "$@"; }
 
-install_packages build test lint
+install_packages tools/setup/{build,test,lint}.packages
 files '*.cc' '*.h' | xargs clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck --external-sources --source-path=SCRIPTDIR
 

@@ -1,5 +1,6 @@
 #include "tests/support/support.h"
 
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -53,21 +54,33 @@ ScratchTest::ScratchTest()
 
 ScratchTest::~ScratchTest() { std::filesystem::remove_all(scratch_); }
 
-Outcome ScratchTest::run(const std::string& script) const {
-  // A file and not a pipe, which a daemon that the script starts might keep open.
-  const File output(check(memfd_create("output", MFD_CLOEXEC), "memfd_create"), "output");
+pid_t ScratchTest::start(const std::string& script, int descriptor) const {
   const std::string program =
       fmt::format("cd '{}'; PATH='{}':$PATH; exec </dev/null\n{}", scratch_.string(),
                   Path(PIECEFS_COMMAND).parent_path().string(), script);
-  const pid_t child = check(fork(), "fork");
-  if (child == 0) {
-    dup2(output.descriptor(), STDOUT_FILENO);
-    dup2(output.descriptor(), STDERR_FILENO);
-    execlp("bash", "bash", "-e", "-o", "pipefail", "-c", program.c_str(), nullptr);
-    _exit(127);
-  }
+  const std::array<const char*, 7> words{"bash", "-e", "-o", "pipefail", "-c", program.c_str()};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, descriptor, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, descriptor, STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  pid_t child = 0;
+  errno = posix_spawnp(&child, words[0], &actions, &attributes, const_cast<char**>(words.data()),
+                       environ);
+  check(-errno, "cannot run bash");
+  posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
+  return child;
+}
+
+Outcome ScratchTest::run(const std::string& script) const {
+  // A file and not a pipe, which a daemon that the script starts might keep open.
+  const File output(check(memfd_create("output", MFD_CLOEXEC), "memfd_create"), "output");
+  check(fcntl(output.descriptor(), F_SETFL, O_APPEND), "fcntl");
   int status = 0;
-  check(waitpid(child, &status, 0), "waitpid");
+  check(waitpid(start(script, output.descriptor()), &status, 0), "waitpid");
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(output.proc_path())};
 }
 

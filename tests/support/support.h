@@ -1,6 +1,7 @@
 // What every test program shares.
 #pragma once
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
@@ -49,6 +50,8 @@ class ScratchTest : public testing::Test {
   Outcome run(const std::string& script) const;
   // As run, but the script must succeed.
   std::string output_of(const std::string& script) const;
+  // Starts such a script as the leader of a process group, with its output at `descriptor`.
+  pid_t start(const std::string& script, int descriptor = 2) const;
 
   const Path scratch_;
 };

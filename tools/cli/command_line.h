@@ -13,7 +13,7 @@ class App;
 namespace piecefs {
 
 // Scripts rely on these numbers.
-enum class ExitCode { kSuccess = 0, kFailure = 1, kUsage = 2, kMissing = 3 };
+enum class ExitCode { kSuccess = 0, kFailure = 1, kUsage = 2, kMissing = 3, kDamage = 4 };
 
 class Command {
  public:

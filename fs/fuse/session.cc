@@ -1,0 +1,54 @@
+#include "fs/fuse/session.h"
+
+#include <unistd.h>
+
+#include "fs/fuse/operations.h"
+
+namespace piecefs {
+namespace {
+
+// A request may wait seconds for a disk or a sweep, and must not hold up the rest.
+constexpr unsigned kMostThreads = 64;
+
+std::string kernel_options(const MountOptions& options) {
+  char* list = nullptr;
+  fuse_opt_add_opt_escaped(&list, ("fsname=" + options.source).c_str());
+  const std::unique_ptr<char, void (*)(void*)> owned(list, std::free);
+  std::string text = std::string(list) + ",subtype=piecefs,noatime";
+  if (options.allow_other) text += ",allow_other";
+  // The kernel checks permissions, at the cost of a request now and then. Root alone needs none.
+  if (options.allow_other || geteuid() != 0) text += ",default_permissions";
+  return text;
+}
+
+}  // namespace
+
+void serve_mount(Tree& tree, const MountOptions& options, const std::function<void()>& on_mounted) {
+  Served served{tree};
+  std::string program = "piecefs";
+  std::string option = "-o" + kernel_options(options);
+  std::array<char*, 2> words{program.data(), option.data()};
+  fuse_args arguments = FUSE_ARGS_INIT(words.size(), words.data());
+  const std::unique_ptr<fuse_session, void (*)(fuse_session*)> session(
+      fuse_session_new(&arguments, &operations(), sizeof(fuse_lowlevel_ops), &served),
+      fuse_session_destroy);
+  fuse_opt_free_args(&arguments);
+  // libfuse has printed the cause.
+  if (!session || fuse_set_signal_handlers(session.get()) != 0) fail(EIO, "cannot start FUSE");
+  const std::unique_ptr<fuse_session, void (*)(fuse_session*)> handlers(
+      session.get(), fuse_remove_signal_handlers);
+  if (fuse_session_mount(session.get(), options.mount_point.c_str()) != 0) {
+    fail(EIO, "cannot mount at {}", options.mount_point);
+  }
+  const std::unique_ptr<fuse_session, void (*)(fuse_session*)> mounted(session.get(),
+                                                                       fuse_session_unmount);
+  on_mounted();
+
+  const std::unique_ptr<fuse_loop_config, void (*)(fuse_loop_config*)> config(
+      fuse_loop_cfg_create(), fuse_loop_cfg_destroy);
+  fuse_loop_cfg_set_max_threads(config.get(), kMostThreads);
+  const int result = fuse_session_loop_mt(session.get(), config.get());
+  if (result < 0) fail(-result, "serving the mount failed: {}", std::strerror(-result));
+}
+
+}  // namespace piecefs

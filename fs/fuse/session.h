@@ -1,0 +1,23 @@
+// Mounts a tree and serves it.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "fs/tree/tree.h"
+
+namespace piecefs {
+
+constexpr std::string_view kFilesystemType = "fuse.piecefs";
+
+struct MountOptions {
+  std::string source;  // what the mount table shows
+  std::string mount_point;
+  bool allow_other = false;
+};
+
+// Calls `on_mounted` once clients can come. Returns when the tree has been unmounted, by a client
+// or at SIGTERM, SIGINT or SIGHUP.
+void serve_mount(Tree& tree, const MountOptions& options, const std::function<void()>& on_mounted);
+
+}  // namespace piecefs

@@ -1,0 +1,113 @@
+#include "fs/tree/control/commands.h"
+
+#include <charconv>
+
+#include "fs/tree/status/status.h"
+
+namespace piecefs {
+namespace {
+
+constexpr Duration kPurgePatience = std::chrono::seconds(5);
+
+struct ParsedCommand {
+  std::string_view verb;
+  std::optional<uint64_t> sweep;
+};
+
+std::optional<ParsedCommand> parse_command(std::string_view name) {
+  if (name == "restore") return ParsedCommand{name};
+  const std::string_view verb = name.substr(0, name.find('-'));
+  if (verb == name || (verb != "restore" && verb != "confirm" && verb != "purge")) return {};
+  uint64_t sweep = 0;
+  const auto parsed = std::from_chars(name.begin() + verb.size() + 1, name.end(), sweep);
+  if (parsed.ec != std::errc() || parsed.ptr != name.end()) return {};
+  return ParsedCommand{verb, sweep};
+}
+
+class UnlistedNode final : public Node {
+ public:
+  explicit UnlistedNode(const Attributes& attributes) : attributes_(attributes) {}
+  struct stat stat() override {
+    return make_stat(inode_, S_IFREG, attributes_);
+  }
+  void change(const AttributeChange&) override {}
+
+ private:
+  const uint64_t inode_ = new_virtual_inode();
+  const Attributes attributes_;
+};
+
+class IgnoredContent final : public Handle {
+ public:
+  size_t read(uint64_t, std::span<char>) override { return 0; }
+  void write(uint64_t, std::string_view) override {}
+  void resize(uint64_t) override {}
+};
+
+class SweepRequest final : public Handle {
+ public:
+  SweepRequest(Store& store, bool dry_run) : store_(store), dry_run_(dry_run) {}
+
+  bool cacheable() const override { return false; }
+  void write(uint64_t offset, std::string_view bytes) override {
+    const std::lock_guard lock(mutex_);
+    write_filter_bytes(request_, offset, bytes);
+  }
+  size_t read(uint64_t offset, std::span<char> buffer) override {
+    const std::lock_guard lock(mutex_);
+    if (answer_.empty()) answer_ = answer();
+    return read_from(answer_, offset, buffer);
+  }
+
+ private:
+  std::string answer() {
+    const std::string name = request_.substr(0, request_.find('\0'));
+    const auto filter =
+        std::string_view(request_).substr(std::min(name.size() + 1, request_.size()));
+    try {
+      const Sweep sweep = dry_run_ ? store_.sweeper->dry_run(filter, name)
+                                   : store_.sweeper->submit(filter, name, Sweeper::kNoTimeout);
+      return render_sweep_answer(describe_sweep(store_, sweep));
+    } catch (const Error& error) {
+      return render_refusal_answer(error.what());
+    }
+  }
+
+  Store& store_;
+  const bool dry_run_;
+  std::mutex mutex_;
+  std::string request_;
+  std::string answer_;
+};
+
+}  // namespace
+
+bool is_command(std::string_view name) { return parse_command(name).has_value(); }
+
+void run_command(Store& store, std::string_view name) {
+  const ParsedCommand command = parse_command(name).value();
+  if (!command.sweep) return store.trash.restore_all();
+  if (command.verb == "restore") store.trash.restore(*command.sweep);
+  if (command.verb == "confirm") store.trash.confirm(*command.sweep);
+  if (command.verb == "purge") store.trash.purge(*command.sweep);
+  // Whoever purges wants the space, and a sweep that was held may be overdue.
+  store.janitor->await_pass(command.verb == "purge" ? kPurgePatience : Duration());
+}
+
+Created open_unlisted(Store& store, std::string_view name, const Attributes& attributes) {
+  Created created{std::make_shared<UnlistedNode>(attributes)};
+  if (is_command(name)) {
+    created.handle = std::make_unique<IgnoredContent>();
+  } else {
+    created.handle = std::make_unique<SweepRequest>(store, name == kDryRunRequest);
+  }
+  return created;
+}
+
+void write_filter_bytes(std::string& filter, uint64_t offset, std::string_view bytes) {
+  if (offset + bytes.size() > kMaxFilterFileBytes) fail(EFBIG, "it is over the limit of 1 GiB");
+  if (offset > filter.size()) filter.resize(offset);
+  filter.replace(offset, bytes.size(), bytes);
+}
+
+}  // namespace piecefs

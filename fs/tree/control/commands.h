@@ -1,0 +1,24 @@
+// The names in .control/ that act when they are opened for writing, and are never listed.
+#pragma once
+
+#include "fs/store/store.h"
+#include "fs/tree/node.h"
+
+namespace piecefs {
+
+// restore, restore-N, confirm-N and purge-N.
+bool is_command(std::string_view name);
+void run_command(Store& store, std::string_view name);
+
+// How `piecefs sweep` gets its own report. It writes the filter's name, a NUL and the filter to a
+// new file of one of these names, and reading that file then gives the outcome as JSON.
+constexpr std::string_view kSweepRequest = ".piecefs-sweep";
+constexpr std::string_view kDryRunRequest = ".piecefs-dry-run";
+
+// What opening a command's or a request's name gives.
+Created open_unlisted(Store& store, std::string_view name, const Attributes& attributes);
+
+// Writes into a filter that is gathered in memory. EFBIG past the limit.
+void write_filter_bytes(std::string& filter, uint64_t offset, std::string_view bytes);
+
+}  // namespace piecefs

@@ -1,0 +1,122 @@
+#include "fs/tree/control/control.h"
+
+#include "fs/tree/control/commands.h"
+#include "fs/tree/control/drop.h"
+#include "gc/support/log.h"
+
+namespace piecefs {
+
+ControlDirectory::ControlDirectory(Store& store, Refusals& refusals)
+    : store_(store),
+      refusals_(refusals),
+      attributes_{S_IRWXU, store.layout.owner, store.layout.group, store.clock.now()} {
+  for (const DirectoryEntry& entry : store.layout.control.list()) {
+    if (entry.type != S_IFREG) continue;
+    const struct stat kept = store.layout.control.open_below(entry.name, O_PATH).stat();
+    const Attributes attributes{S_IRUSR | S_IWUSR, attributes_.uid, attributes_.gid,
+                                from_timespec(kept.st_mtim)};
+    drops_[entry.name] = std::make_shared<Drop>(*this, entry.name, attributes, kept.st_size);
+  }
+}
+
+struct stat ControlDirectory::stat() {
+  return make_stat(inode_, S_IFDIR, attributes_);
+}
+
+std::shared_ptr<Drop> ControlDirectory::listed(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const auto found = drops_.find(name);
+  return found != drops_.end() ? found->second : nullptr;
+}
+
+void ControlDirectory::show(const std::string& name, std::shared_ptr<Drop> drop) {
+  const std::lock_guard lock(mutex_);
+  drops_[name] = std::move(drop);
+}
+
+void ControlDirectory::hide(const std::string& name, const Drop& drop) {
+  const std::lock_guard lock(mutex_);
+  const auto found = drops_.find(name);
+  if (found != drops_.end() && found->second.get() == &drop) drops_.erase(found);
+}
+
+void ControlDirectory::remove_expired() {
+  const Time oldest = store_.clock.now() - store_.settings.retention;
+  const std::lock_guard lock(mutex_);
+  std::erase_if(drops_, [&](const auto& entry) {
+    if (!entry.second->idle_since_before(oldest)) return false;
+    store_.layout.control.remove(entry.first);
+    return true;
+  });
+}
+
+NodePtr ControlDirectory::find(const std::string& name) {
+  remove_expired();
+  return listed(name);
+}
+
+Lister ControlDirectory::list() {
+  remove_expired();
+  std::vector<DirectoryEntry> entries;
+  const std::lock_guard lock(mutex_);
+  entries.reserve(drops_.size());
+  for (const auto& [name, drop] : drops_) entries.push_back({name, S_IFREG, drop->inode});
+  return list_once(std::move(entries));
+}
+
+void ControlDirectory::or_refuse(uint64_t attempt, const std::string& name,
+                                 const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    refusals_.record(attempt, name, error.what());
+    log(Severity::kWarning, fmt::format("refused .control/{}: {}", name, error.what()));
+    throw;
+  }
+}
+
+Created ControlDirectory::create(const std::string& name, const NewEntry& entry, int flags) {
+  const Attributes attributes{entry.mode & ALLPERMS, entry.uid, entry.gid, store_.clock.now()};
+  if (!opens_for_writing(flags)) fail(EPERM, "files in .control are made by writing them");
+  if (is_command(name)) or_refuse(new_virtual_inode(), name, [&] { run_command(store_, name); });
+  if (is_command(name) || name == kSweepRequest || name == kDryRunRequest) {
+    return open_unlisted(store_, name, attributes);
+  }
+  const auto drop = std::make_shared<Drop>(*this, name, attributes, std::nullopt);
+  HandlePtr handle = drop->open(flags | O_TRUNC);
+  show(name, drop);
+  return {drop, std::move(handle)};
+}
+
+void ControlDirectory::remove(const std::string& name) {
+  const auto drop = listed(name);
+  if (!drop) fail(ENOENT, "there is no {}", name);
+  drop->remove();
+}
+
+void ControlDirectory::rename(const std::string& name, const std::string& new_name) {
+  const auto drop = listed(name);
+  if (!drop) fail(ENOENT, "there is no {}", name);
+  if (!is_command(new_name)) return drop->rename(new_name);
+  or_refuse(drop->inode, new_name, [&] { run_command(store_, new_name); });
+  drop->remove();
+}
+
+void ControlDirectory::take(Node& file, const std::string& name) {
+  const struct stat status = file.stat();
+  const std::string temporary = fmt::format(".piecefs-{}", new_virtual_inode());
+  try {
+    const Created copy =
+        create(temporary, {status.st_mode, status.st_uid, status.st_gid}, O_WRONLY);
+    copy.handle->resize(status.st_size);
+    std::string content(status.st_size, '\0');
+    content.resize(file.open(O_RDONLY)->read(0, content));
+    copy.handle->write(0, content);
+    rename(temporary, name);
+  } catch (const Error&) {
+    if (listed(temporary)) remove(temporary);
+    throw;
+  }
+}
+
+}  // namespace piecefs

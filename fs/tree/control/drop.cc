@@ -1,0 +1,183 @@
+#include "fs/tree/control/drop.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "fs/tree/control/commands.h"
+#include "gc/support/log.h"
+
+namespace piecefs {
+namespace {
+
+constexpr Duration kClosePatience = std::chrono::seconds(10);
+// A rename holds the kernel's locks on the directory.
+constexpr Duration kRenamePatience = std::chrono::seconds(1);
+
+}  // namespace
+
+class Drop::DropHandle final : public Handle {
+ public:
+  DropHandle(std::shared_ptr<Drop> drop, bool writing) : drop_(std::move(drop)), writing_(writing) {
+    if (writing_) ++drop_->writers_;
+  }
+  ~DropHandle() override {
+    if (writing_) drop_->close_writer();
+  }
+
+  bool cacheable() const override { return !writing_; }
+  size_t read(uint64_t offset, std::span<char> buffer) override {
+    const std::lock_guard lock(drop_->mutex_);
+    if (drop_->content_) return read_from(*drop_->content_, offset, buffer);
+    const File& kept = drop_->directory_.store_.layout.control;
+    return kept.open_below(drop_->name_, O_RDONLY).read_at(offset, buffer);
+  }
+  void write(uint64_t offset, std::string_view bytes) override {
+    drop_->edit([&](std::string& content) { write_filter_bytes(content, offset, bytes); });
+  }
+  void resize(uint64_t size) override {
+    if (size > 0 && size == static_cast<uint64_t>(drop_->stat().st_size)) return;
+    drop_->edit([&](std::string& content) {
+      write_filter_bytes(content, size, {});
+      content.resize(size);
+    });
+  }
+  void flush() override {
+    if (writing_) drop_->flush();
+  }
+
+ private:
+  const std::shared_ptr<Drop> drop_;
+  const bool writing_;
+};
+
+Drop::Drop(ControlDirectory& directory, std::string name, const Attributes& attributes,
+           std::optional<uint64_t> kept_bytes)
+    : directory_(directory),
+      arrived_(attributes.mtime),
+      name_(std::move(name)),
+      attributes_(attributes),
+      kept_bytes_(kept_bytes) {}
+
+struct stat Drop::stat() {
+  const std::lock_guard lock(mutex_);
+  return make_stat(inode, S_IFREG, attributes_,
+                   content_ ? content_->size() : kept_bytes_.value_or(0));
+}
+
+void Drop::change(const AttributeChange& change) {
+  const std::lock_guard lock(mutex_);
+  change.apply_to(attributes_);
+}
+
+HandlePtr Drop::open(int flags) {
+  auto handle = std::make_unique<DropHandle>(self(), opens_for_writing(flags));
+  if ((flags & O_TRUNC) != 0) handle->resize(0);
+  return handle;
+}
+
+std::string& Drop::content() {
+  if (content_) return *content_;
+  const File kept =
+      kept_bytes_ ? directory_.store_.layout.control.find_below(name_, O_RDONLY) : File();
+  return content_.emplace(kept ? kept.read_all() : "");
+}
+
+void Drop::edit(const std::function<void(std::string&)>& change) {
+  const std::lock_guard lock(mutex_);
+  directory_.refusals_.withdraw(inode);
+  refusal_.reset();
+  arrived_ = attributes_.mtime = directory_.store_.clock.now();
+  try {
+    directory_.or_refuse(inode, name_, [&] { change(content()); });
+    unjudged_ = true;
+  } catch (const Error& error) {
+    // What came before must not be judged as if it were the whole file.
+    refusal_ = error;
+    unjudged_ = false;
+    if (!kept_bytes_) directory_.hide(name_, *this);
+    throw;
+  }
+}
+
+void Drop::flush() {
+  const std::lock_guard lock(mutex_);
+  if (refusal_) throw Error(*refusal_);
+  if (!unjudged_ || removed_ || waits_for_rename()) return;
+  if (content().empty()) {
+    // A shell closes a file once before anything is written, so this close has to succeed.
+    directory_.refusals_.record(inode, name_, "the file is empty, and its name is no command");
+    if (!kept_bytes_) directory_.hide(name_, *this);
+    return;
+  }
+  try {
+    judge(name_, kClosePatience);
+  } catch (const Error& error) {
+    refusal_ = error;
+    if (!kept_bytes_) directory_.hide(name_, *this);
+    throw;
+  }
+}
+
+void Drop::judge(const std::string& name, Duration patience) {
+  Store& store = directory_.store_;
+  directory_.or_refuse(inode, name, [&] {
+    store.sweeper->submit(content(), name, patience, [&](const File& saved) { keep(saved, name); });
+  });
+  directory_.refusals_.withdraw(inode);
+  unjudged_ = false;
+  arrived_ = store.clock.now();
+  if (!kept_bytes_) return directory_.hide(name_, *this);  // the disk had no room for it
+  if (name != name_) directory_.hide(name_, *this);
+  directory_.show(name_ = name, self());
+}
+
+void Drop::keep(const File& saved, const std::string& name) {
+  // The file's mtime is its arrival, from which its time in the list is counted.
+  const timespec now = to_timespec(directory_.store_.clock.now());
+  const std::array times{now, now};
+  futimens(saved.descriptor(), times.data());
+  const File& kept = directory_.store_.layout.control;
+  kept.remove(name);
+  check(linkat(AT_FDCWD, saved.proc_path().c_str(), kept.descriptor(), name.c_str(),
+               AT_SYMLINK_FOLLOW),
+        "cannot keep {}", name);
+  kept_bytes_ = content().size();
+}
+
+void Drop::close_writer() {
+  const std::lock_guard lock(mutex_);
+  if (--writers_ > 0 || (waits_for_rename() && !refusal_)) return;
+  if (unjudged_ && !removed_ && content_->empty()) {
+    log(Severity::kWarning, fmt::format("refused .control/{}: the file is empty", name_));
+  }
+  content_.reset();
+  refusal_.reset();
+  unjudged_ = false;
+  if (!kept_bytes_) directory_.hide(name_, *this);
+}
+
+void Drop::rename(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  if (unjudged_ && !name.starts_with('.')) {
+    const std::string old_name = name_;
+    judge(name, kRenamePatience);
+    directory_.store_.layout.control.remove(old_name);
+    if (writers_ == 0) content_.reset();
+    return;
+  }
+  const int kept = directory_.store_.layout.control.descriptor();
+  if (kept_bytes_)
+    check(renameat(kept, name_.c_str(), kept, name.c_str()), "cannot rename {}", name_);
+  directory_.hide(name_, *this);
+  directory_.show(name_ = name, self());
+}
+
+void Drop::remove() {
+  const std::lock_guard lock(mutex_);
+  directory_.store_.layout.control.remove(name_);
+  directory_.hide(name_, *this);
+  removed_ = true;
+}
+
+}  // namespace piecefs

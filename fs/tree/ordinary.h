@@ -1,0 +1,77 @@
+// Ordinary files, which pass through to the store's files/ and are never collected.
+//
+// A node knows its parent and its name, and is reached one component at a time without following
+// links, so no client can lead the daemon out of the store. It holds a descriptor only once that
+// name is gone, so the kernel may remember any number of nodes.
+#pragma once
+
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "fs/store/store.h"
+#include "fs/tree/node.h"
+
+namespace piecefs {
+
+class OrdinaryNode;
+using OrdinaryPtr = std::shared_ptr<OrdinaryNode>;
+
+// What all ordinary nodes share. Outlives them.
+struct OrdinaryFiles {
+  Store& store;
+  // Guards every node's parent, name and pin. Held exclusively while a name moves or goes.
+  std::shared_mutex names_mutex;
+  std::mutex nodes_mutex;  // guards `nodes`; taken after names_mutex
+  std::unordered_map<ino_t, std::weak_ptr<OrdinaryNode>> nodes;
+};
+
+class OrdinaryNode final : public Node {
+ public:
+  static OrdinaryPtr root(OrdinaryFiles& files);
+  OrdinaryNode(OrdinaryFiles& files, const struct stat& status);
+  ~OrdinaryNode() override;
+
+  struct stat stat() override;
+  bool stable() const override { return is_directory(); }
+  void change(const AttributeChange& change) override;
+  HandlePtr open(int flags) override;
+  std::string read_link() override;
+
+  NodePtr find(const std::string& name) override { return child(name); }
+  Lister list() override { return list_once(entries()); }
+  Created create(const std::string& name, const NewEntry& entry, int flags) override;
+  NodePtr make(const std::string& name, const NewEntry& entry) override;
+  NodePtr link(const std::string& name, Node& file) override;
+  void remove(const std::string& name) override { unlink(name, 0); }
+  void remove_directory(const std::string& name) override { unlink(name, AT_REMOVEDIR); }
+  void sync_directory() override;
+
+  bool is_directory() const { return S_ISDIR(type_); }
+  OrdinaryPtr child(const std::string& name);
+  std::vector<DirectoryEntry> entries();
+  // `flags` are renameat2's.
+  void rename(const std::string& name, OrdinaryNode& directory, const std::string& new_name,
+              unsigned flags);
+  // Runs `take_away` on this directory. It may remove or replace the file at `name`.
+  void give_up(const std::string& name, const std::function<void(const File&)>& take_away);
+
+ private:
+  // An O_PATH descriptor. The first takes names_mutex, and the second needs it.
+  File reach();
+  File reach_locked() const;
+  // The node of that name if there is one. Needs names_mutex.
+  OrdinaryPtr known_child(const File& directory, const std::string& name) const;
+  void rename_to(OrdinaryPtr parent, const std::string& name);  // needs names_mutex exclusively
+  void unlink(const std::string& name, int flags);
+  void give_to_caller(const File& directory, const std::string& name, const NewEntry& entry) const;
+  OrdinaryPtr self() { return std::static_pointer_cast<OrdinaryNode>(shared_from_this()); }
+
+  OrdinaryFiles& files_;
+  const ino_t inode_;
+  const mode_t type_;
+  OrdinaryPtr parent_;
+  std::string name_;
+  File pin_;  // used instead of the name if set
+};
+
+}  // namespace piecefs

@@ -1,0 +1,92 @@
+// .status/status.json, and the answers to `piecefs sweep`.
+#include <nlohmann/json.hpp>
+
+#include "fs/tree/status/status.h"
+
+namespace piecefs {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json tally_json(const Tally& tally) { return {{"pieces", tally.pieces}, {"bytes", tally.bytes}}; }
+
+Json time_json(const std::optional<Time>& time) {
+  return time && *time != Time() ? Json(format_time(*time)) : Json();
+}
+
+double seconds_of(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+Json sweep_json(const SweepStatus& status) {
+  const Sweep& sweep = status.sweep;
+  Json json{{"number", sweep.number},
+            {"namespace", as_utf8(sweep.namespace_name)},
+            {"pieces", sweep.findings.trashed.pieces},
+            {"bytes", sweep.findings.trashed.bytes},
+            {"state", state_name(sweep.state)},
+            {"time", time_json(sweep.swept_at)},
+            {"expires", time_json(status.expires)},
+            {"in_trash", tally_json(sweep.in_trash)},
+            {"restored", tally_json(sweep.restored)},
+            {"deleted", tally_json(sweep.deleted)}};
+  if (sweep.by_rename) return json;
+  json["examined"] = tally_json(sweep.findings.examined());
+  json["kept"] = tally_json(sweep.findings.kept());
+  json["spared"] = tally_json(sweep.findings.spared);
+  json["healed"] = tally_json(sweep.healed);
+  json["filter"] = {{"name", as_utf8(sweep.filter.name)},
+                    {"date", time_json(sweep.filter.date)},
+                    {"margin_seconds", seconds_of(sweep.filter.margin)},
+                    {"fill", sweep.filter.fill},
+                    {"false_positive_rate", sweep.filter.false_positive_rate}};
+  return json;
+}
+
+}  // namespace
+
+std::string render_json(const Status& status) {
+  Json json{{"adopting", status.adopting},
+            {"free_bytes", status.free_bytes},
+            {"capacity_bytes", status.total_bytes},
+            {"retention_seconds", seconds_of(status.settings.retention)},
+            {"margin_seconds", seconds_of(status.settings.margin)},
+            {"packs", status.packs},
+            {"freeing_pieces", status.freeing_pieces},
+            {"problems", status.problems.count},
+            {"attention", needs_attention(status)},
+            {"namespaces", Json::object()}};
+  for (const char* list : {"sweeps", "queued", "cancelled", "refusals"}) json[list] = Json::array();
+  for (const auto& [record, trash, overdue] : status.namespaces) {
+    json["namespaces"][as_utf8(record.name)] = {{"live", tally_json(record.live)},
+                                                {"trash", tally_json(trash)},
+                                                {"trash_hits", record.trash_hits},
+                                                {"last_filter", time_json(record.last_filter)}};
+  }
+  for (const SweepStatus& each : status.sweeps) {
+    const SweepState state = each.sweep.state;
+    const bool ran = state != SweepState::kQueued && state != SweepState::kCancelled;
+    json[std::string(ran ? "sweeps" : state_name(state))].push_back(sweep_json(each));
+  }
+  for (const Refusals::Entry& refusal : status.refusals) {
+    json["refusals"].push_back({{"time", time_json(refusal.time)},
+                                {"name", as_utf8(refusal.name)},
+                                {"cause", as_utf8(refusal.cause)}});
+  }
+  return json.dump(2) + "\n";
+}
+
+std::string render_sweep_answer(const SweepStatus& status) {
+  Json sweep = sweep_json(status);
+  sweep["dry_run"] = status.sweep.number == 0;
+  if (status.sweep.number == 0) {
+    sweep["would_be_held"] = status.sweep.state == SweepState::kHeld;
+    sweep["state"] = "dry-run";
+    sweep["number"] = sweep["expires"] = nullptr;
+  }
+  return Json{{"report", render_report(status)}, {"sweep", sweep}}.dump();
+}
+
+std::string render_refusal_answer(std::string_view cause) {
+  return Json{{"refused", as_utf8(cause)}}.dump();
+}
+
+}  // namespace piecefs

@@ -1,0 +1,133 @@
+// .status/sweeps/N, and what a dry run prints.
+#include "fs/tree/status/status.h"
+
+namespace piecefs {
+namespace {
+
+constexpr double kCrowdedFill = 0.75;
+
+std::string report_line(std::string_view label, const std::string& value) {
+  return fmt::format("{:<23}{}\n", std::string(label) + ":", value);
+}
+
+std::string percent(double share) {
+  return share < 1e-5 ? "under 0.001%" : fmt::format("{:.3g}%", share * 100);
+}
+
+std::string why_nothing(const Sweep& sweep) {
+  const Findings& findings = sweep.findings;
+  if (findings.examined().pieces == 0) {
+    return fmt::format("blobs/{} has no pieces. Check that the filter names the right namespace.",
+                       printable(sweep.namespace_name));
+  }
+  if (findings.spared.pieces == 0) {
+    return "the filter contains every piece. If some are garbage, build a new filter from a list "
+           "without them.";
+  }
+  return fmt::format(
+      "the pieces that the filter lacks are open for writing or too recent: only those uploaded "
+      "before {} (the filter's date minus the margin of {}) are swept. A later filter takes them. "
+      "If no upload is in flight, `piecefs filter build --margin 0s` does so now.",
+      format_time(sweep.filter.cutoff()), format_duration(sweep.filter.margin));
+}
+
+std::string why_suspect(const Sweep& sweep) {
+  if (sweep.suspicion == Suspicion::kTakesMost) return "it takes more than half of the pieces";
+  return "the filter matches no more of the pieces than chance explains, as an empty filter would, "
+         "or another node's, or one from a list with the wrong paths";
+}
+
+std::string advice(const Sweep& sweep, bool dry_run) {
+  std::string text;
+  if (sweep.findings.trashed.pieces == 0) {
+    text +=
+        fmt::format("\nNothing {} trashed: {}\n", dry_run ? "would be" : "was", why_nothing(sweep));
+  }
+  if (sweep.state == SweepState::kHeld && dry_run) {
+    text += fmt::format("\nIt would be held: {}.\n", why_suspect(sweep));
+  } else if (sweep.state == SweepState::kHeld) {
+    text += fmt::format(
+        "\nIt is held: {1}.\nIts pieces stay in the trash until you decide:\n"
+        "  touch .control/restore-{0}    brings them back\n"
+        "  touch .control/confirm-{0}    lets them expire\n"
+        "  touch .control/purge-{0}      deletes them now\n",
+        sweep.number, why_suspect(sweep));
+  }
+  if (sweep.healed.pieces > 0) {
+    text += fmt::format(
+        "\nThe filter contains more of the trash than chance explains, so an earlier sweep was "
+        "wrong. The pieces that it contains {} restored (healed).\n",
+        dry_run ? "would be" : "were");
+  }
+  if (sweep.filter.fill > kCrowdedFill) {
+    text += fmt::format(
+        "\nThe filter is too small for its ids, and lets about {} of the garbage through. A "
+        "larger one collects more.\n",
+        percent(sweep.filter.false_positive_rate));
+  }
+  return text;
+}
+
+std::string filter_lines(const SweepFilter& filter) {
+  return report_line("Filter", printable(filter.name)) +
+         report_line("Filter's date", format_time(filter.date)) +
+         report_line("Margin",
+                     fmt::format("{}, so the cutoff is {}", format_duration(filter.margin),
+                                 format_time(filter.cutoff()))) +
+         report_line("False-positive rate",
+                     fmt::format("{} (estimated from a fill of {:.2f})",
+                                 percent(filter.false_positive_rate), filter.fill));
+}
+
+std::string fate_lines(const SweepStatus& status) {
+  const Sweep& sweep = status.sweep;
+  std::string text;
+  if (sweep.restored.pieces > 0)
+    text += report_line("Restored since", format_tally(sweep.restored));
+  if (sweep.deleted.pieces > 0) text += report_line("Deleted since", format_tally(sweep.deleted));
+  if (sweep.in_trash.pieces > 0) {
+    text +=
+        report_line("In the trash", fmt::format("{} in .trash/{}/{}", format_tally(sweep.in_trash),
+                                                printable(sweep.namespace_name), sweep.day));
+  }
+  if (status.expires) text += report_line("Trash expires", format_time(*status.expires));
+  if (sweep.state == SweepState::kHeld)
+    text += report_line("Trash expires", "not while it is held");
+  if (sweep.state == SweepState::kRestored && sweep.in_trash.pieces > 0) {
+    text += "\nWhat is still in the trash could not be restored, as its names are in use again.\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string render_report(const SweepStatus& status) {
+  const Sweep& sweep = status.sweep;
+  const bool dry_run = sweep.number == 0;
+  std::string text = dry_run ? "DRY RUN: nothing was changed.\n"
+                             : fmt::format("Sweep {}: {}\n", sweep.number, state_name(sweep.state));
+  text += report_line("Namespace", namespace_label(sweep.namespace_name));
+  if (sweep.by_rename) {
+    return text + report_line("Moved in by clients", format_tally(sweep.findings.trashed)) +
+           fate_lines(status);
+  }
+  text += filter_lines(sweep.filter);
+  if (sweep.state == SweepState::kQueued) return text + "\nIt has not run yet.\n";
+  if (sweep.state == SweepState::kCancelled) {
+    return text + fmt::format("\nIt never ran: {}. Drop the filter again to run it.\n",
+                              printable(sweep.cause));
+  }
+  const Findings& findings = sweep.findings;
+  if (!dry_run) text += report_line("Ran at", format_time(sweep.swept_at));
+  text += report_line("Examined", format_tally(findings.examined()));
+  text += report_line(dry_run ? "Would keep" : "Kept", format_tally(findings.kept()));
+  text += report_line(dry_run ? "Would spare as recent" : "Spared as too recent",
+                      format_tally(findings.spared));
+  text += report_line(dry_run ? "Would trash" : "Trashed", format_tally(findings.trashed));
+  if (sweep.healed.pieces > 0) {
+    text += report_line(dry_run ? "Would heal" : "Healed", format_tally(sweep.healed));
+  }
+  return text + (dry_run ? "" : fate_lines(status)) + advice(sweep, dry_run);
+}
+
+}  // namespace piecefs

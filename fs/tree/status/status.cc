@@ -1,0 +1,112 @@
+#include "fs/tree/status/status.h"
+
+namespace piecefs {
+namespace {
+
+constexpr Duration kFilterOverdue = std::chrono::days(14);
+constexpr Duration kRefusalIsNews = std::chrono::days(7);
+constexpr uint64_t kLowSpacePercent = 2;
+
+std::string format_count(uint64_t count) {
+  return count < 1000 ? std::to_string(count)
+                      : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
+}
+
+}  // namespace
+
+Status gather_status(Store& store, const Refusals& refusals) {
+  const struct statvfs disk = store.space.statistics();
+  Status status{.now = store.clock.now(),
+                .settings = store.settings,
+                .packs = store.contents.packs.usable(),
+                .free_bytes = disk.f_bavail * disk.f_frsize,
+                .total_bytes = disk.f_blocks * disk.f_frsize,
+                .refusals = refusals.latest(),
+                .problems = store.health.problems()};
+  Catalog& catalog = store.catalog;
+  store.index.read([&] {
+    std::map<std::string, Tally> trash;
+    for (const auto& [number, sweep] : catalog.sweeps.all()) {
+      trash[sweep.namespace_name] += sweep.in_trash;
+      status.sweeps.push_back(describe_sweep(store, sweep));
+    }
+    const Directory& blobs = *catalog.directories.find(kBlobsRoot);
+    for (const auto& [name, record] : catalog.namespaces()) {
+      if (catalog.directories.visible_child(blobs, name) == nullptr && trash[name].pieces == 0) {
+        continue;
+      }
+      const Time waiting_since = std::max(record.created, record.last_filter);
+      status.namespaces.push_back(
+          {record, trash[name],
+           record.live.pieces > 0 && status.now - waiting_since > kFilterOverdue});
+    }
+    status.freeing_pieces = catalog.freeing().count();
+  });
+  return status;
+}
+
+SweepStatus describe_sweep(const Store& store, const Sweep& sweep) {
+  return {sweep, store.trash.expiry_of(sweep)};
+}
+
+std::string_view state_name(SweepState state) {
+  constexpr std::array kNames{"queued", "trashed", "held", "restored", "expired", "cancelled"};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+std::string format_tally(const Tally& tally) {
+  return fmt::format("{} piece{} ({})", format_count(tally.pieces), tally.pieces == 1 ? "" : "s",
+                     format_size(tally.bytes));
+}
+
+std::string namespace_label(const std::string& name) {
+  static const std::map<std::string, std::string> public_satellites{
+      {"ukfu6bhbboxilvt7jrwlqk7y2tapb5d2r2tsmj2sjxvw5qaaaaaa", "us1"},
+      {"v4weeab67sbgvnbwd5z7tweqsqqun7qox2agpbxy44mqqaaaaaaa", "eu1"},
+      {"qstuylguhrn2ozjv4h2c6xpxykd622gtgurhql2k7k75wqaaaaaa", "ap1"},
+      {"pmw6tvzmf2jv6giyybmmvl4o2ahqlaldsaeha4yx74n5aaaaaaaa", "saltlake"}};
+  const auto found = public_satellites.find(name);
+  return found == public_satellites.end() ? printable(name)
+                                          : fmt::format("{} ({})", found->second, name);
+}
+
+std::vector<std::string> needs_attention(const Status& status) {
+  std::vector<std::string> items;
+  for (const auto& [sweep, expires] : status.sweeps) {
+    if (sweep.state != SweepState::kHeld) continue;
+    items.push_back(fmt::format(
+        "Sweep {0} is held, and .status/sweeps/{0} says why. `touch .control/restore-{0}` undoes "
+        "it, and `touch .control/confirm-{0}` lets it expire.",
+        sweep.number));
+  }
+  for (const auto& [record, trash, overdue] : status.namespaces) {
+    if (record.trash_hits > 0 && trash.pieces > 0) {
+      items.push_back(fmt::format(
+          "Clients have looked for swept pieces of {} (trash hits: {}). If those are live, "
+          "`touch .control/restore` brings them back.",
+          namespace_label(record.name), record.trash_hits));
+    }
+    if (overdue) {
+      items.push_back(fmt::format(
+          "{} has had no filter for {} days, so its garbage stays. Check whatever sends them.",
+          namespace_label(record.name),
+          (status.now - std::max(record.created, record.last_filter)) / std::chrono::days(1)));
+    }
+  }
+  for (const Refusals::Entry& refusal : status.refusals) {
+    if (status.now - refusal.time > kRefusalIsNews) continue;
+    items.push_back(printable(fmt::format("Refused .control/{} at {}: {}.", refusal.name,
+                                          format_time(refusal.time), refusal.cause)));
+  }
+  for (const std::string& problem : status.problems.latest) {
+    items.push_back(printable(problem) + ". `piecefs verify` checks the whole store.");
+  }
+  if (status.free_bytes * 100 <= status.total_bytes * kLowSpacePercent) {
+    items.push_back(fmt::format(
+        "Only {} is free for uploads. `touch .control/purge-N` deletes sweep N's trash now.",
+        format_size(status.free_bytes)));
+  }
+  return items;
+}
+
+}  // namespace piecefs

@@ -1,0 +1,53 @@
+// What the mount says about itself, gathered at one moment and then put into words.
+#pragma once
+
+#include "fs/store/store.h"
+#include "fs/tree/control/refusals.h"
+
+namespace piecefs {
+
+struct NamespaceStatus {
+  Namespace record;
+  Tally trash;
+  bool overdue = false;  // it has pieces, and has had no filter for long
+};
+
+struct SweepStatus {
+  Sweep sweep;  // number 0 for a dry run
+  std::optional<Time> expires;
+};
+
+struct Status {
+  Time now;
+  Settings settings;
+  bool adopting = false;
+  bool packs = true;
+  uint64_t free_bytes = 0;
+  uint64_t total_bytes = 0;
+  uint64_t freeing_pieces = 0;
+  std::vector<NamespaceStatus> namespaces;
+  std::vector<SweepStatus> sweeps;
+  std::deque<Refusals::Entry> refusals;
+  Health::Problems problems;
+};
+
+Status gather_status(Store& store, const Refusals& refusals);
+SweepStatus describe_sweep(const Store& store, const Sweep& sweep);
+
+std::string_view state_name(SweepState state);
+// "1,234 pieces (5.6 MB)"
+std::string format_tally(const Tally& tally);
+// With the name of a public Storj satellite, if it is one.
+std::string namespace_label(const std::string& name);
+// Each says what is wrong and which command mends it.
+std::vector<std::string> needs_attention(const Status& status);
+
+std::string render_summary(const Status& status);
+std::string render_report(const SweepStatus& status);
+std::string render_metrics(const Status& status);
+std::string render_json(const Status& status);
+// The two answers to `piecefs sweep`, as JSON.
+std::string render_sweep_answer(const SweepStatus& status);
+std::string render_refusal_answer(std::string_view cause);
+
+}  // namespace piecefs

@@ -1,0 +1,12 @@
+// .status/: read-only files whose text is made when they are opened.
+#pragma once
+
+#include "fs/store/store.h"
+#include "fs/tree/control/refusals.h"
+#include "fs/tree/node.h"
+
+namespace piecefs {
+
+NodePtr make_status_directory(Store& store, const Refusals& refusals);
+
+}  // namespace piecefs

@@ -1,0 +1,149 @@
+#include "fs/tree/tree.h"
+
+#include <cstdio>
+
+#include "fs/tree/root.h"
+#include "fs/tree/status/status_nodes.h"
+
+namespace piecefs {
+namespace {
+
+// EXDEV makes `mv` copy and delete instead.
+[[noreturn]] void cannot_be_atomic() { fail(EXDEV, "this rename cannot be atomic"); }
+
+void remove_other(FolderNode& folder, const std::string& name) {
+  const OrdinaryPtr others = folder.find_others();
+  if (others && others->child(name)) others->remove(name);
+}
+
+}  // namespace
+
+struct Tree::Move {
+  Node& from;
+  const std::string& name;
+  Node& to;
+  const std::string& new_name;
+  unsigned flags;
+
+  bool may_replace() const { return (flags & RENAME_NOREPLACE) == 0; }
+  // Null unless regular files there are pieces.
+  FolderNode* to_pieces() const {
+    auto* folder = dynamic_cast<FolderNode*>(&to);
+    return folder != nullptr && !folder->is_root() ? folder : nullptr;
+  }
+};
+
+Tree::Tree(Store& tree_store)
+    : store(tree_store),
+      files_{store},
+      ordinary_root_(OrdinaryNode::root(files_)),
+      blobs_(store, ordinary_root_->child("blobs"), kBlobsRoot),
+      trash_(store, ordinary_root_->child(".trash"), kTrashRoot),
+      refusals_(store.clock),
+      control_(std::make_shared<ControlDirectory>(store, refusals_)),
+      reserved_{{"blobs", std::make_shared<FolderNode>(blobs_, kBlobsRoot)},
+                {".trash", std::make_shared<FolderNode>(trash_, kTrashRoot)},
+                {"trash", make_fixed_link(".trash", {ACCESSPERMS, store.layout.owner,
+                                                     store.layout.group, store.clock.now()})},
+                {".control", control_},
+                {".status", make_status_directory(store, refusals_)}},
+      root_(make_root(ordinary_root_, reserved_)) {}
+
+OrdinaryPtr Tree::ordinary_side(Node& directory, const std::string& name) {
+  if (&directory == root_.get()) {
+    if (reserved_.contains(name)) fail(EPERM, "{} is a fixed part of the mount", name);
+    return ordinary_root_;
+  }
+  if (auto* folder = dynamic_cast<FolderNode*>(&directory)) return folder->make_others();
+  if (&directory == control_.get()) cannot_be_atomic();
+  auto ordinary = std::dynamic_pointer_cast<OrdinaryNode>(directory.shared_from_this());
+  if (!ordinary) fail(EPERM, "the status is read-only");
+  return ordinary;
+}
+
+Tree::Renamed Tree::rename(Node& from, const std::string& name, Node& to,
+                           const std::string& new_name, unsigned flags) {
+  const Move move{from, name, to, new_name, flags};
+  const NodePtr source = from.find(name);
+  if (!source) fail(ENOENT, "there is no {}", name);
+  auto* ordinary = dynamic_cast<OrdinaryNode*>(source.get());
+  const bool plain = ordinary != nullptr && &to != control_.get() &&
+                     dynamic_cast<FolderNode*>(&from) == nullptr &&
+                     dynamic_cast<FolderNode*>(&to) == nullptr;
+  if ((flags & ~(plain ? RENAME_NOREPLACE | RENAME_EXCHANGE : RENAME_NOREPLACE)) != 0) {
+    fail(EINVAL, "this kind of rename is not supported here");
+  }
+
+  Renamed renamed{source->stat().st_ino};
+  bool changed_kind = false;
+  if (ordinary != nullptr) {
+    changed_kind = move_ordinary(move, *ordinary);
+  } else if (const auto* piece = dynamic_cast<PieceNode*>(source.get())) {
+    changed_kind = move_piece(move, *piece);
+  } else if (&from == control_.get() && &to == &from) {
+    control_->rename(name, new_name);
+  } else if (&from == control_.get() || dynamic_cast<FolderNode*>(&from) != nullptr) {
+    // A directory's pieces have ids that depend on their paths.
+    cannot_be_atomic();
+  } else {
+    fail(EPERM, "{} is a fixed part of the mount", name);
+  }
+  if (changed_kind) renamed.became = to.find(new_name);
+  return renamed;
+}
+
+bool Tree::move_piece(const Move& move, const PieceNode& source) {
+  const auto& from = dynamic_cast<FolderNode&>(move.from);
+  FolderNode* to = move.to_pieces();
+  if (from.in_trash()) {
+    if (to == nullptr) cannot_be_atomic();
+    if (to->in_trash()) fail(EPERM, "a piece cannot move within the trash");
+    store.trash.move_back({from.id, move.name}, {to->id, move.new_name});
+  } else if (to == nullptr) {
+    ordinary_side(move.to, move.new_name)->give_up(move.new_name, [&](const File& directory) {
+      store.pieces.move_out({source.piece, false}, directory, move.new_name, move.may_replace());
+    });
+    return true;
+  } else if (to->in_trash()) {
+    store.trash.move_to_trash(*source.piece, {to->id, move.new_name}, move.may_replace());
+  } else {
+    OpenPiece(source.piece, false)->rename({to->id, move.new_name}, move.may_replace());
+  }
+  remove_other(*to, move.new_name);
+  return false;
+}
+
+bool Tree::move_ordinary(const Move& move, OrdinaryNode& source) {
+  const struct stat status = source.stat();
+  const OrdinaryPtr from = ordinary_side(move.from, move.name);
+  if (&move.to == control_.get()) {
+    if (!S_ISREG(status.st_mode)) fail(EPERM, "only files go into .control");
+    control_->take(source, move.new_name);
+    from->remove(move.name);
+    return true;
+  }
+  FolderNode* to = move.to_pieces();
+  if (source.is_directory() && dynamic_cast<FolderNode*>(&move.to) != nullptr) cannot_be_atomic();
+  if (to != nullptr && S_ISREG(status.st_mode)) {
+    move_in(move, source, *to);
+    return true;
+  }
+  from->rename(move.name, *ordinary_side(move.to, move.new_name), move.new_name, move.flags);
+  if (to != nullptr && store.pieces.find({to->id, move.new_name}).piece) {
+    store.pieces.remove({to->id, move.new_name});
+  }
+  return false;
+}
+
+void Tree::move_in(const Move& move, OrdinaryNode& source, FolderNode& to) {
+  // A write through a second link would change the piece behind the index's back. That link may be
+  // only what is left of a piece that has just moved out.
+  if (source.stat().st_nlink > 1) store.janitor->await_pass(std::chrono::seconds(1));
+  if (source.stat().st_nlink > 1) cannot_be_atomic();
+  ordinary_side(move.from, move.name)->give_up(move.name, [&](const File& directory) {
+    store.pieces.move_in(directory, move.name, {to.id, move.new_name}, move.may_replace());
+  });
+  remove_other(to, move.new_name);
+}
+
+}  // namespace piecefs

@@ -1,0 +1,162 @@
+// status, sweep, restore, confirm and purge: clients of a mount's .status/ and .control/.
+#include <nlohmann/json.hpp>
+
+#include "fs/tree/control/commands.h"
+#include "gc/namespace_name.h"
+#include "tools/cli/mount/mount_commands.h"
+
+namespace piecefs {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Also keeps a command from leaving a stray file in a directory that is not mounted.
+std::string read_status(const std::string& mount, const std::string& name) {
+  try {
+    return File::open(mount + "/.status/" + name, O_RDONLY).read_all();
+  } catch (const Error& error) {
+    if (error.code() == ENOENT) fail(ENOENT, "{} is not a piecefs mount", mount);
+    if (error.code() == ENOTCONN) fail(EIO, "the daemon of {} has died; mount it again", mount);
+    if (error.code() == EIO) fail(EIO, "the store at {} has stopped; its log has the cause", mount);
+    throw;
+  }
+}
+
+Json read_status_json(const std::string& mount) {
+  return Json::parse(read_status(mount, "status.json"));
+}
+
+void add_status(Command piecefs) {
+  struct Options {
+    std::string mount;
+    bool json = false;
+  };
+  const auto options = std::make_shared<Options>();
+  piecefs.subcommand("status", "Show space, sweeps, and what needs attention")
+      .argument("MOUNT", options->mount, "The mount point")
+      .flag("--json", options->json, "Print JSON")
+      .example("piecefs status /mnt/node")
+      .action([options] {
+        fmt::print("{}", read_status(options->mount, options->json ? "status.json" : "summary"));
+        return ExitCode::kSuccess;
+      });
+}
+
+struct SweepOptions {
+  std::string mount;
+  std::string filter;
+  std::string namespace_name;
+  bool dry_run = false;
+  bool json = false;
+};
+
+std::string filter_to_send(const SweepOptions& options) {
+  std::string bytes = File::open(options.filter, O_RDONLY).read_all(kMaxFilterFileBytes);
+  if (options.namespace_name.empty()) return bytes;
+  FilterFile file = decode_filter_file(bytes, "");
+  if (!file.namespace_name.empty() && file.namespace_name != options.namespace_name) {
+    fail(EINVAL, "{} was built for the namespace {}, not {}", options.filter, file.namespace_name,
+         options.namespace_name);
+  }
+  file.namespace_name = options.namespace_name;
+  return encode_filter_file(file);
+}
+
+ExitCode run_sweep(const SweepOptions& options) {
+  read_status(options.mount, "summary");
+  const std::string name = split_path(options.filter).second + '\0';
+  const std::string filter = filter_to_send(options);
+  const File request = File::open(fmt::format("{}/.control/{}", options.mount,
+                                              options.dry_run ? kDryRunRequest : kSweepRequest),
+                                  O_RDWR | O_CREAT);
+  request.write_at(0, name);
+  request.write_at(name.size(), filter);
+  const Json answer = Json::parse(request.read_all());
+  if (answer.contains("refused")) {
+    fail(EINVAL, "{} was refused: {}", options.filter, answer["refused"].get<std::string>());
+  }
+  fmt::print("{}",
+             options.json ? answer["sweep"].dump(2) + "\n" : answer["report"].get<std::string>());
+  return ExitCode::kSuccess;
+}
+
+void add_sweep(Command piecefs) {
+  const auto options = std::make_shared<SweepOptions>();
+  piecefs.subcommand("sweep", "Apply a filter, wait for its sweep, and print the report")
+      .argument("MOUNT", options->mount, "The mount point")
+      .argument("FILTER", options->filter, "A filter file, ours or Storj's")
+      .flag("--dry-run", options->dry_run, "Report what it would do, and change nothing")
+      .option("--namespace", "NS", into(options->namespace_name, parse_namespace),
+              "The namespace of a Storj filter whose file name does not give it")
+      .flag("--json", options->json, "Print JSON")
+      .example("piecefs sweep /mnt/node weekly.filter --dry-run")
+      .action([options] { return run_sweep(*options); });
+}
+
+struct TrashOptions {
+  std::string mount;
+  std::string sweep;  // empty for all
+  bool json = false;
+};
+
+void send_command(const std::string& mount, const std::string& name) {
+  try {
+    File::open(mount + "/.control/" + name, O_WRONLY | O_CREAT).close();
+  } catch (const Error& error) {
+    const Json refusals = read_status_json(mount)["refusals"];
+    if (refusals.empty() || refusals.back()["name"] != name) throw;
+    fail(error.code(), "{}", refusals.back()["cause"].get<std::string>());
+  }
+}
+
+ExitCode run_trash_command(const std::string& verb, const TrashOptions& options) {
+  const std::string name = options.sweep.empty() ? verb : verb + "-" + options.sweep;
+  if (!is_command(name)) fail(EINVAL, "'{}' is not a sweep's number", options.sweep);
+  const Json before = read_status_json(options.mount)["sweeps"];
+  send_command(options.mount, name);
+
+  Json changed = Json::array();
+  const Json after = read_status_json(options.mount)["sweeps"];
+  for (const Json& sweep : after) {
+    const bool concerned = options.sweep.empty() ? std::ranges::find(before, sweep) == before.end()
+                                                 : sweep["number"] == std::stoull(options.sweep);
+    if (concerned) changed.push_back(sweep);
+  }
+  if (options.json) {
+    fmt::print("{}\n", Json{{"sweeps", changed}}.dump(2));
+    return ExitCode::kSuccess;
+  }
+  for (const Json& sweep : changed) {
+    const auto pieces = [&](const char* fate) { return sweep[fate]["pieces"].get<uint64_t>(); };
+    fmt::print("Sweep {} is {}. Of its pieces, {} restored, {} deleted, {} in the trash{}.\n",
+               sweep["number"].get<uint64_t>(), sweep["state"].get<std::string>(),
+               pieces("restored"), pieces("deleted"), pieces("in_trash"),
+               sweep["expires"].is_null() ? "" : " until " + sweep["expires"].get<std::string>());
+  }
+  if (changed.empty()) fmt::print("Nothing was in the trash to {}.\n", verb);
+  return ExitCode::kSuccess;
+}
+
+void add_trash_command(Command piecefs, const std::string& verb, const std::string& summary,
+                       Command::Presence number) {
+  const auto options = std::make_shared<TrashOptions>();
+  piecefs.subcommand(verb, summary)
+      .argument("MOUNT", options->mount, "The mount point")
+      .argument("N", options->sweep, "The sweep's number, as `piecefs status` shows it", number)
+      .flag("--json", options->json, "Print JSON")
+      .example(fmt::format("piecefs {} /mnt/node 12", verb))
+      .action([verb, options] { return run_trash_command(verb, *options); });
+}
+
+}  // namespace
+
+void add_control_commands(Command piecefs) {
+  add_status(piecefs);
+  add_sweep(piecefs);
+  add_trash_command(piecefs, "restore", "Bring back everything in the trash, or one sweep's pieces",
+                    Command::kOptional);
+  add_trash_command(piecefs, "confirm", "Let a held sweep expire", Command::kRequired);
+  add_trash_command(piecefs, "purge", "Delete a sweep's pieces now", Command::kRequired);
+}
+
+}  // namespace piecefs

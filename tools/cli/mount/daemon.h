@@ -1,0 +1,22 @@
+// The life of the process that serves a mount.
+#pragma once
+
+#include "fs/fuse/session.h"
+#include "tools/cli/command_line.h"
+
+namespace piecefs {
+
+struct DaemonOptions {
+  std::string store;
+  Settings settings;
+  MountOptions mount;
+  bool foreground = false;
+};
+
+// In the background, returns once the mount works or has failed with its cause on stderr.
+ExitCode run_daemon(DaemonOptions options);
+
+// Returns once the daemon has exited.
+void stop_daemon(const std::string& mount_point);
+
+}  // namespace piecefs

@@ -1,0 +1,51 @@
+// mount and unmount.
+#include "tools/cli/mount/mount_commands.h"
+#include "tools/cli/mount/daemon.h"
+
+namespace piecefs {
+namespace {
+
+void add_mount(Command piecefs) {
+  struct Options : DaemonOptions {
+    bool no_hold = false;
+  };
+  const auto options = std::make_shared<Options>();
+  Settings& settings = options->settings;
+  piecefs.subcommand("mount", "Mount a store")
+      .argument("STORE", options->store, "The store's directory")
+      .argument("MOUNT", options->mount.mount_point, "Where to mount it; may be STORE itself")
+      .flag("-f,--foreground", options->foreground, "Stay in the foreground, and log to stderr")
+      .option("--retention", "TIME", into(settings.retention, parse_duration),
+              "How long swept pieces stay in the trash (7d)")
+      .option("--margin", "TIME", into(settings.margin, parse_duration),
+              "Spare pieces uploaded this long before a filter's date (72h)")
+      .option("--capacity", "SIZE", into(settings.capacity_bytes, parse_size),
+              "Refuse uploads once live and trashed pieces take this much")
+      .flag("--allow-other", options->mount.allow_other, "Let other users reach the mount")
+      .flag("--no-hold", options->no_hold, "Let suspect sweeps expire like any other")
+      .example("piecefs mount /srv/store /mnt/node --capacity 8TB")
+      .action([options] {
+        options->settings.hold = !options->no_hold;
+        return run_daemon(*options);
+      });
+}
+
+void add_unmount(Command piecefs) {
+  const auto mount_point = std::make_shared<std::string>();
+  piecefs.subcommand("unmount", "Unmount a store, and wait until its daemon has exited")
+      .argument("MOUNT", *mount_point, "The mount point")
+      .example("piecefs unmount /mnt/node")
+      .action([mount_point] {
+        stop_daemon(*mount_point);
+        return ExitCode::kSuccess;
+      });
+}
+
+}  // namespace
+
+void add_mount_commands(Command piecefs) {
+  add_mount(piecefs);
+  add_unmount(piecefs);
+}
+
+}  // namespace piecefs

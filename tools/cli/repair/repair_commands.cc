@@ -1,0 +1,7 @@
+#include "tools/cli/repair/repair_commands.h"
+
+namespace piecefs {
+
+void add_repair_commands(Command /*piecefs*/) {}
+
+}  // namespace piecefs

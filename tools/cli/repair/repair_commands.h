@@ -1,0 +1,9 @@
+#pragma once
+
+#include "tools/cli/command_line.h"
+
+namespace piecefs {
+
+void add_repair_commands(Command piecefs);
+
+}  // namespace piecefs
