@@ -22,6 +22,7 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3>=3.14)
 pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # One library for each layer. A layer links only what it may use.
@@ -32,7 +33,7 @@ function(add_layer name directory)
 endfunction()
 
 add_layer(piecefs_gc gc PUBLIC fmt::fmt Threads::Threads
-          PRIVATE OpenSSL::Crypto spdlog::spdlog PkgConfig::xxhash)
+          PRIVATE OpenSSL::Crypto spdlog::spdlog PkgConfig::utf8proc PkgConfig::xxhash)
 add_layer(piecefs_store fs/store PUBLIC piecefs_gc PRIVATE PkgConfig::lmdb)
 add_layer(piecefs_tree fs/tree PUBLIC piecefs_store)
 add_layer(piecefs_fuse fs/fuse PUBLIC piecefs_tree PRIVATE PkgConfig::fuse)

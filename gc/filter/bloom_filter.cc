@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <functional>
 
 #include "gc/filter/probes.h"
 #include "gc/support/error.h"
@@ -35,8 +36,17 @@ FilterShape BloomFilter::shape() const {
           encoded_.size() - kHeaderBytes};
 }
 
+std::span<uint8_t> BloomFilter::table() {
+  return {reinterpret_cast<uint8_t*>(&encoded_[kHeaderBytes]), encoded_.size() - kHeaderBytes};
+}
+
+void BloomFilter::add_all_of(const BloomFilter& other) {
+  if (other.shape() != shape()) fail(EINVAL, "filters of different shapes cannot be merged");
+  std::ranges::transform(encoded_, other.encoded_, encoded_.begin(), std::bit_or());
+}
+
 void BloomFilter::add(std::span<const PieceId> ids) {
-  auto* table = reinterpret_cast<uint8_t*>(&encoded_[kHeaderBytes]);
+  uint8_t* table = this->table().data();
   Probes(shape()).for_each(
       ids, [table](uint64_t position) { __builtin_prefetch(&table[position / 8], 1); },
       [table](size_t, uint64_t position) { table[position / 8] |= 1 << position % 8; });

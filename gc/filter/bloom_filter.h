@@ -18,9 +18,13 @@ class BloomFilter {
 
   std::string_view encoded() const { return encoded_; }
   FilterShape shape() const;
+  // Position p of Probes is bit p % 8 of byte p / 8.
+  std::span<uint8_t> table();
 
   // Whole batches are several times faster than single ids.
   void add(std::span<const PieceId> ids);
+  // `other` must have the same shape.
+  void add_all_of(const BloomFilter& other);
   // Sets `found[i]` to 1 if the filter contains `ids[i]`, and to 0 if not.
   void probe(std::span<const PieceId> ids, std::span<uint8_t> found) const;
   bool contains(const PieceId& id) const;

@@ -22,7 +22,11 @@ enum Field : protozero::pbf_tag_type {
   // Ours come first in a file and the seal comes last, so no prefix of ours is a valid file.
   kNamespace = 1000,
   kMarginNanos = 1001,
-  kSeal = 1015,  // SHA-256 of every byte before this field
+  kNode = 1002,
+  kShardNumber = 1003,
+  kShardCount = 1004,
+  kShardFilter = 1005,  // in place of kFilter, so that a Storj node finds no filter in a shard
+  kSeal = 1015,         // SHA-256 of every byte before this field
 };
 enum DateField : protozero::pbf_tag_type { kSeconds = 1, kNanos = 2 };
 enum HashAlgorithm : uint64_t { kSha256 = 0, kBlake3 = 1 };
@@ -41,6 +45,9 @@ struct Message {
   std::optional<std::string_view> hash;
   std::optional<std::string_view> namespace_name;
   std::optional<Duration> margin;
+  std::string_view node;
+  Shard shard;
+  bool is_shard = false;
   bool sealed = false;
 };
 
@@ -73,6 +80,9 @@ Message take_message(std::string_view bytes) {
       case bytes_field(kDate):
         message.date = take_date(reader.get_message());
         break;
+      case bytes_field(kShardFilter):
+        message.is_shard = true;
+        [[fallthrough]];
       case bytes_field(kFilter):
         if (message.filter) fail(EINVAL, "it holds two filters; drop one file at a time");
         message.filter = take_bytes(reader);
@@ -88,6 +98,15 @@ Message take_message(std::string_view bytes) {
         break;
       case number_field(kMarginNanos):
         message.margin = Duration(reader.get_int64());
+        break;
+      case bytes_field(kNode):
+        message.node = take_bytes(reader);
+        break;
+      case number_field(kShardNumber):
+        message.shard.number = reader.get_uint64();
+        break;
+      case number_field(kShardCount):
+        message.shard.count = reader.get_uint64();
         break;
       case bytes_field(kSeal):
         message.sealed = take_bytes(reader) == bytes_of(sha256(bytes.substr(0, start)));
@@ -137,7 +156,8 @@ std::string namespace_in(std::string_view file_name) {
 
 }  // namespace
 
-FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name) {
+FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name,
+                              Accepting accepting) {
   const Message message = parse_message(bytes);
   if ((message.namespace_name || message.margin) && !message.sealed) {
     fail(EINVAL, "it is cut short: its closing hash is missing");
@@ -145,12 +165,18 @@ FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name
   if (!message.filter) fail(EINVAL, "it is cut short, or is not a filter file: it has no table");
   if (!message.date || *message.date <= Time()) fail(EINVAL, "it has no date");
   if (message.margin && *message.margin < Duration()) fail(EINVAL, "its margin is negative");
+  if (message.is_shard && accepting != kShardsToo) {
+    fail(EINVAL, "it is only shard {} of {}; combine them with piecefs filter merge",
+         message.shard.number, message.shard.count);
+  }
   if (!message.sealed) check_hash(message);
   return {.filter = BloomFilter::decode(*message.filter),
           .date = *message.date,
           .namespace_name = message.namespace_name ? parse_namespace(*message.namespace_name)
                                                    : namespace_in(file_name),
-          .margin = message.margin};
+          .margin = message.margin,
+          .node = std::string(message.node),
+          .shard = message.is_shard ? std::optional(message.shard) : std::nullopt};
 }
 
 std::string encode_filter_file(const FilterFile& file) {
@@ -165,22 +191,27 @@ std::string encode_filter_file(const FilterFile& file) {
   };
   add_bytes(kNamespace, parse_namespace(file.namespace_name));
   if (file.margin) writer.add_int64(kMarginNanos, file.margin->count());
+  if (!file.node.empty()) add_bytes(kNode, file.node);
+  if (file.shard) {
+    writer.add_uint64(kShardNumber, file.shard->number);
+    writer.add_uint64(kShardCount, file.shard->count);
+  }
   {
     const timespec date = to_timespec(file.date);
     protozero::pbf_writer date_writer(writer, kDate);
     date_writer.add_int64(kSeconds, date.tv_sec);
     date_writer.add_int32(kNanos, static_cast<int32_t>(date.tv_nsec));
   }
-  add_bytes(kFilter, file.filter.encoded());
+  add_bytes(file.shard ? kShardFilter : kFilter, file.filter.encoded());
   add_bytes(kHash, bytes_of(sha256(file.filter.encoded())));
   add_bytes(kSeal, bytes_of(sha256(bytes)));
   return bytes;
 }
 
-FilterFile read_filter_file(const std::string& path) {
+FilterFile read_filter_file(const std::string& path, Accepting accepting) {
   const std::string bytes = File::open(path, O_RDONLY).read_all(kMaxFilterFileBytes);
   try {
-    return decode_filter_file(bytes, split_path(path).second);
+    return decode_filter_file(bytes, split_path(path).second, accepting);
   } catch (const Error& error) {
     fail(error.code(), "{} is not a usable filter: {}", path, error.what());
   }

@@ -55,12 +55,17 @@ void drop_repeats(EntryIds& ids) {
 std::optional<PieceId> bare_id(std::string_view text) {
   constexpr size_t kHexLength = 64;
   if (text.size() < kHexLength) return spelled_id(text);
-  for (const std::string_view prefix : {"", "\\x", "sha256:"}) {
+  // COPY's text format doubles the backslash.
+  for (const std::string_view prefix : {"", "\\x", "\\\\x", "sha256:"}) {
     if (text.size() == prefix.size() + kHexLength && text.starts_with(prefix)) {
       return from_hex(text.substr(prefix.size()));
     }
   }
   return std::nullopt;
+}
+
+void refuse_non_id(std::string_view text) {
+  fail(EINVAL, "{} is not a piece id, as every entry for a satellite must be", excerpt(text));
 }
 
 EntryReader::EntryReader(std::string namespace_name, bool literal)
@@ -80,9 +85,16 @@ EntryIds EntryReader::read_line(std::string_view line, const Readings& directori
   return read_names(line, readings);
 }
 
-EntryIds EntryReader::read_cell(std::string_view cell) const {
-  if (ids_only()) return read_ids(cell, {});
-  return read_names(cell, literal_ ? literal_readings(cell) : cell_readings(cell));
+void EntryReader::read_cell(std::string_view cell, EntryIds& ids) const {
+  if (const auto id = bare_id(cell)) {
+    ids.likely.assign(1, *id);
+    ids.spare.clear();
+    return;
+  }
+  ids = ids_only() ? read_ids(cell, {})
+                   : read_names(cell, literal_ ? Readings{std::string(cell)} : cell_readings(cell));
+  if (ids.likely.empty() && ids_only()) refuse_non_id(cell);
+  if (ids.likely.empty() || trim(cell) == "\\N") fail(EINVAL, "{} names no piece", excerpt(cell));
 }
 
 bool EntryReader::is_storj_directory(std::string_view line, bool is_recursive_ls) const {
@@ -131,6 +143,8 @@ EntryIds EntryReader::read_names(std::string_view text, const Readings& readings
   EntryIds ids;
   for (const std::string& path : resolution.paths) {
     if (!path.empty()) ids.spare.push_back(piece_id(path));
+    if (literal_) continue;
+    for (const std::string& form : other_unicode_forms(path)) ids.spare.push_back(piece_id(form));
   }
   if (!resolution.paths.empty() && !resolution.paths.front().empty()) {
     ids.likely = {ids.spare.front()};

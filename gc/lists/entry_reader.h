@@ -14,6 +14,8 @@ namespace piecefs {
 // The id that `text` is, with nothing around it but space. Such text has no other likely reading.
 std::optional<PieceId> bare_id(std::string_view text);
 
+[[noreturn]] void refuse_non_id(std::string_view text);
+
 struct EntryIds {
   std::vector<PieceId> likely;  // empty if the text names no piece
   std::vector<PieceId> spare;   // whatever else it may mean
@@ -31,7 +33,8 @@ class EntryReader {
 
   // `directories` are where ls -R may have been when it printed the line.
   EntryIds read_line(std::string_view line, const Readings& directories) const;
-  EntryIds read_cell(std::string_view cell) const;
+  // A cell must name a piece. `ids` is overwritten, and reused to spare allocations.
+  void read_cell(std::string_view cell, EntryIds& ids) const;
   // Whether `line` shows the namespace's own directory, or one of a satellite's xx/ in it.
   bool is_storj_directory(std::string_view line, bool is_recursive_ls) const;
 

@@ -3,11 +3,19 @@
 #include "gc/lists/entry_reader.h"
 #include "gc/lists/line_forms.h"
 #include "gc/lists/line_reader.h"
+#include "gc/lists/table_reader.h"
 #include "gc/lists/words.h"
 #include "gc/support/error.h"
 
 namespace piecefs {
 namespace {
+
+[[noreturn]] void refuse_ambiguous(std::string_view text) {
+  fail(EINVAL,
+       "{} can be read in several ways; list plain paths below the namespace, or give --literal "
+       "or --column",
+       excerpt(text));
+}
 
 class ListParser {
  public:
@@ -16,11 +24,12 @@ class ListParser {
         lines_(input),
         reader_(format.namespace_name, format.literal),
         literal_(format.literal && !reader_.ids_only()),
+        unambiguous_(format.unambiguous),
         satellite_(from_base32(format.namespace_name)) {}
 
   void run(const ListConsumer& consume) {
     while (const auto line = lines_.next()) {
-      if (!take_bare_id(*line)) take_line(*line);
+      if (!take_bare_id(*line)) lines_.blame([&] { take_line(*line); });
       if (lines_.must_refill()) flush(consume);
     }
     if (directory_line_ != 0 && !is_recursive_) {
@@ -34,9 +43,7 @@ class ListParser {
   void flush(const ListConsumer& consume) {
     batch_.consumed_bytes = lines_.consumed_bytes();
     consume(batch_);
-    batch_.entries.clear();
-    batch_.ids.clear();
-    batch_.spare_ids.clear();
+    batch_.clear();
   }
 
   void add_entry(std::string_view text, const PieceId& id, bool is_ambiguous = false) {
@@ -67,18 +74,7 @@ class ListParser {
   }
 
   void take_line(std::string_view line) {
-    try {
-      if (literal_) {
-        add_entries(line, reader_.read_line(line, {}));
-      } else {
-        take_any_line(line);
-      }
-    } catch (const Error& error) {
-      lines_.refuse(error.what());
-    }
-  }
-
-  void take_any_line(std::string_view line) {
+    if (literal_) return add_entries(line, reader_.read_line(line, {}));
     const std::string_view text = trim(line);
     check_line_form(text);
     const EntryIds ids = reader_.read_line(line, directories_);
@@ -87,13 +83,14 @@ class ListParser {
       add_entries(line, ids);
     } else if (take_frame(text)) {
       // A piece could have such a name.
+      if (unambiguous_ && !text.empty() && !ids.likely.empty()) refuse_ambiguous(text);
       add_spares(ids.likely);
       add_spares(ids.spare);
     } else if (!reader_.ids_only()) {
       is_recursive_ |= ids.is_nested;
       add_entries(line, ids);
     } else if (!reader_.is_storj_directory(text, !directories_.empty())) {
-      fail(EINVAL, "{} is not a piece id, as every entry for a satellite must be", excerpt(text));
+      refuse_non_id(text);
     }
     follows_blank_ = text.empty();
   }
@@ -101,6 +98,7 @@ class ListParser {
   void add_entries(std::string_view line, const EntryIds& ids) {
     const bool is_ambiguous =
         !reader_.ids_only() && ids.spare.size() > (line.ends_with('\r') ? 1 : 0);
+    if (unambiguous_ && is_ambiguous) refuse_ambiguous(line);
     for (const PieceId& id : ids.likely) add_entry(without_cr(line), id, is_ambiguous);
     add_spares(ids.spare);
   }
@@ -142,6 +140,7 @@ class ListParser {
   LineReader lines_;
   const EntryReader reader_;
   const bool literal_;
+  const bool unambiguous_;
   const std::optional<PieceId> satellite_;
   ListBatch batch_;
 
@@ -153,9 +152,37 @@ class ListParser {
   bool is_recursive_ = false;
 };
 
+void read_column(const File& input, const ListFormat& format, const ListConsumer& consume) {
+  constexpr size_t kBatchRows = 4096;
+  const EntryReader reader(format.namespace_name, format.literal);
+  TableReader table(input, {piece_column(format.column)});
+  ListBatch batch;
+  std::vector<std::string> texts(kBatchRows);
+  EntryIds ids;
+  for (bool more = true; more; batch.clear()) {
+    for (size_t row = 0; row < kBatchRows && (more = table.next()); ++row) {
+      const std::string_view text = texts[row] = table.cell(0);
+      table.lines().blame([&] {
+        reader.read_cell(text, ids);
+        const bool is_ambiguous = !ids.spare.empty() && !bare_id(trim(text));
+        if (format.unambiguous && is_ambiguous) refuse_ambiguous(text);
+        batch.entries.insert(batch.entries.end(), ids.likely.size(),
+                             {text, table.lines().line_number(), is_ambiguous});
+      });
+      batch.ids.insert(batch.ids.end(), ids.likely.begin(), ids.likely.end());
+      batch.spare_ids.insert(batch.spare_ids.end(), ids.spare.begin(), ids.spare.end());
+    }
+    // With a column chosen by number, the heading could be a piece.
+    if (!more && !table.heading(0).empty()) batch.spare_ids.push_back(piece_id(table.heading(0)));
+    batch.consumed_bytes = table.lines().consumed_bytes();
+    consume(batch);
+  }
+}
+
 }  // namespace
 
 void read_keep_list(const File& input, const ListFormat& format, const ListConsumer& consume) {
+  if (!format.column.empty()) return read_column(input, format, consume);
   ListParser(input, format).run(consume);
 }
 

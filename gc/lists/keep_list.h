@@ -14,7 +14,9 @@ namespace piecefs {
 
 struct ListFormat {
   std::string namespace_name;
-  bool literal = false;  // each line is exactly one path
+  bool literal = false;      // each line is exactly one path
+  std::string column;        // if not empty, the list is a table and this names or numbers a column
+  bool unambiguous = false;  // refuse a line that has more than one likely reading
 };
 
 struct ListEntry {
@@ -28,6 +30,12 @@ struct ListBatch {
   std::vector<PieceId> ids;        // the likeliest reading of each entry
   std::vector<PieceId> spare_ids;  // the other readings, which a filter must keep too
   uint64_t consumed_bytes = 0;     // about how far the reader has come in its input
+
+  void clear() {
+    entries.clear();
+    ids.clear();
+    spare_ids.clear();
+  }
 };
 
 // A batch lasts until the call returns.

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "gc/support/error.h"
 #include "gc/support/file.h"
 #include "gc/support/text.h"
 
@@ -33,6 +34,9 @@ class LineReader {
   }
   // The line that next() will return.
   std::string_view peek() const { return rest_.substr(0, rest_.find(terminator_)); }
+  // The text after the current line: at least two lines of it, if the input has them.
+  std::string_view upcoming() const { return rest_; }
+  char terminator() const { return terminator_; }
   // Whether next() will overwrite the lines returned so far.
   bool must_refill() const { return rest_.size() < kLookAheadBytes && !exhausted_; }
 
@@ -42,6 +46,15 @@ class LineReader {
 
   // Throws EINVAL, naming the input, the current line and `cause`.
   [[noreturn]] void refuse(std::string_view cause) const;
+  // Runs `action`, and turns its Error into a refusal of the current line.
+  template <typename Action>
+  void blame(Action action) const {
+    try {
+      action();
+    } catch (const Error& error) {
+      refuse(error.what());
+    }
+  }
 
  private:
   static constexpr size_t kLookAheadBytes = 2 * (kMaxLineBytes + 1);

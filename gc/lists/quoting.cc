@@ -4,6 +4,8 @@
 #include <codecvt>
 #include <locale>
 
+#include "gc/piece_id.h"
+
 namespace piecefs {
 namespace {
 
@@ -29,6 +31,8 @@ std::string take_escape(std::string_view& text) {
   constexpr std::string_view kLetters = "abtnvfr";  // in the order of their codes
   const char letter = text.front();
   if (letter >= '0' && letter <= '7') return {static_cast<char>(take_digits(text, 3, 8))};
+  // PostgreSQL writes an id so.
+  if (letter == 'x' && from_hex(text.substr(1, 2 * sizeof(PieceId)))) return "\\";
   text.remove_prefix(1);
   if (letter == 'x') return {static_cast<char>(take_digits(text, 2, 16))};
   if (letter == 'u') return take_utf16_escapes(text);

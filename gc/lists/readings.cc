@@ -1,7 +1,10 @@
 #include "gc/lists/readings.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include "gc/lists/line_forms.h"
 #include "gc/lists/quoting.h"
@@ -44,7 +47,7 @@ void add_spellings(std::string_view text, Readings& readings) {
     readings.push_back(unescape(text));
     // Windows' paths. A backslash in front is more often an escape than a root.
     const bool is_root = has(text.substr(1), "\\") && !has_any(text, " \"'") &&
-                         !has_any(text.substr(1, 1), "0123456789u");
+                         !has_any(text.substr(1, 1), "0123456789u") && !text.starts_with("\\\\x");
     if (!text.starts_with('\\') || is_root) {
       std::ranges::replace(readings.emplace_back(text), '\\', '/');
     }
@@ -145,8 +148,21 @@ std::vector<std::string_view> padded_readings(std::string_view line) {
 Readings cell_readings(std::string_view cell) {
   std::ranges::for_each(words_of(cell), check_is_text);
   Readings readings = name_readings(cell);
-  if (trim(cell) != cell) add_spellings(cell, readings);
+  if (trim(cell) == cell) return readings;
+  for (const std::string_view whole : padded_readings(cell)) add_spellings(whole, readings);
   return readings;
+}
+
+Readings other_unicode_forms(const std::string& name) {
+  Readings forms;
+  if (std::ranges::all_of(name, isascii)) return forms;
+  for (const auto normalise : {utf8proc_NFC, utf8proc_NFD}) {
+    const std::unique_ptr<uint8_t, void (*)(void*)> form(
+        normalise(reinterpret_cast<const uint8_t*>(name.c_str())), std::free);
+    const char* text = reinterpret_cast<const char*>(form.get());
+    if (text != nullptr && text != name) forms.emplace_back(text);
+  }
+  return forms;
 }
 
 FoundIds find_ids(std::string_view line, std::string_view directory) {

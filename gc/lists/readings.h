@@ -23,6 +23,9 @@ std::vector<std::string_view> padded_readings(std::string_view line);
 // For a table's cell, which holds one name.
 Readings cell_readings(std::string_view cell);
 
+// "é" is one character or two. Editors and macOS turn one into the other, and they look the same.
+Readings other_unicode_forms(const std::string& name);
+
 struct FoundIds {
   std::vector<PieceId> base32;
   std::vector<PieceId> hex;

@@ -1,8 +1,11 @@
 #include "gc/lists/words.h"
 
 #include <array>
+#include <charconv>
+#include <cmath>
 
 #include "gc/support/error.h"
+#include "gc/support/text.h"
 
 namespace piecefs {
 namespace {
@@ -64,6 +67,32 @@ std::vector<std::string_view> split_at(std::string_view text, std::string_view s
     parts.push_back(text.substr(0, end));
   }
   return parts;
+}
+
+std::pair<double, std::string_view> leading_number(std::string_view text) {
+  double number = NAN;
+  const char* end = std::from_chars(text.begin(), text.end(), number).ptr;
+  return {number, trim({end, text.end()})};
+}
+
+uint64_t parse_count(std::string_view text) {
+  std::string digits;
+  for (const std::string_view group : split_at(trim(text), ",_ '")) {
+    // Only thousands are joined: "1,5M" is not 15M.
+    const bool joins = digits.empty() || (group.size() == 3 && is_number(group));
+    digits.append(joins ? "" : " ").append(group);
+  }
+  const auto [number, unit] = leading_number(digits);
+  const size_t power =
+      unit.size() > 1 ? std::string::npos : std::string_view(" kmg").find(lower_case(unit));
+  const double count = power == std::string::npos ? NAN : number * std::pow(1000, power);
+  // "1.500" is 1500 in much of the world.
+  const bool is_unclear =
+      unit.empty() && has(digits, ".") && !digits.ends_with(".0") && !has_any(digits, "eE");
+  if (!(count >= 0 && count <= 1e13) || is_unclear) {
+    fail(EINVAL, "{} is not a count; write it like 50000 or 50M", excerpt(text));
+  }
+  return std::llround(count);
 }
 
 std::string excerpt(std::string_view text) {

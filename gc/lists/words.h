@@ -1,6 +1,7 @@
 // The pieces of a line of text. Views point into the argument.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,11 @@ std::vector<std::string_view> words_of(std::string_view line);
 
 // Cuts at each of `separators`, and keeps empty parts.
 std::vector<std::string_view> split_at(std::string_view text, std::string_view separators);
+
+// The number that `text` starts with, or NaN, and the rest of it, trimmed.
+std::pair<double, std::string_view> leading_number(std::string_view text);
+// "50000000", "50,000,000", "50 000 000" or "50M". EINVAL for anything else.
+uint64_t parse_count(std::string_view text);
 
 // The start of `text` in quotes, for a message.
 std::string excerpt(std::string_view text);

@@ -113,7 +113,9 @@ TEST_F(FilterBuild, NamesCannotForgeOutput) {
 }
 
 TEST_F(FilterBuild, EveryCommandHasAnExample) {
-  for (const std::string command : {"build", "show", "test"}) {
+  for (const std::string command :
+       {"build", "show", "test", "merge", "plan", "counting", "counting create", "counting add",
+        "counting remove", "counting show", "counting sum", "counting export"}) {
     EXPECT_THAT(output_of("piecefs filter " + command + " --help"),
                 HasSubstr("Examples:\n  piecefs filter " + command));
   }

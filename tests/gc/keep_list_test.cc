@@ -1,6 +1,8 @@
 // Lists as real programs print them. Each must keep every live piece and no garbage, or be refused.
 #include "gc/lists/keep_list.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
 #include "gc/lists/line_reader.h"
@@ -164,8 +166,8 @@ TEST_F(KeepList, PlainNamesComeOutExactly) {
   expect_exact({"ls -lR", "ls -RF", "ls -RF $PWD", R"(sed 's/.*/"&"/' $clean)",
                 R"(sed "s/.*/'&'/" $clean)", "sqlite3 -header -csv $db 'SELECT name FROM t'"});
   expect_all_kept(kOtherForms);
-  expect_all_kept({"ls -RC", "ls -Rm", "xargs <$clean", R"(tr / '\\' <$clean)",
-                   R"(sed 's/é/\\u00e9/; s/.*/"&",/' $clean)",
+  expect_all_kept({"ls -RC", "ls -Rm", "xargs <$clean", R"(sed 's/é/e\xcc\x81/' $clean)",
+                   R"(tr / '\\' <$clean)", R"(sed 's/é/\\u00e9/; s/.*/"&",/' $clean)",
                    "sed 's|^|/mnt/.trash/demo/2026-12-01/|' $clean"});
 }
 
@@ -240,7 +242,8 @@ TEST_F(KeepList, StorjsNamesAreKeptInAnyNamespace) {
 }
 
 TEST_F(KeepList, DigestsAreKeptWhereverTheirPathsLead) {
-  make_pieces("sha256", {to_hex(numbered_id(1)), to_hex(numbered_id(2))});
+  make_pieces("sha256", {to_hex(numbered_id(1)), "2f" + to_hex(numbered_id(2)).substr(2)});
+  expect_all_kept({R"(sed 's/.*/1 | \\x& | "\\x&" | \\\\x&/' $clean)"});
   expect_exact({"ls", "sed s/^/sha256:/ $clean", "sed s,^,/elsewhere/, $clean", "ls -l"});
   expect_all_kept({R"(sed 's/.*/  "digest": "sha256:&",/' $clean)", "sed s/^/app@sha256:/ $clean"});
 }

@@ -1,9 +1,12 @@
 #include <memory>
 
+#include "gc/filter/fleet.h"
 #include "gc/filter/list_filter.h"
-#include "gc/namespace_name.h"
+#include "gc/lists/words.h"
+#include "gc/support/error.h"
 #include "tools/cli/filter/files.h"
 #include "tools/cli/filter/filter_commands.h"
+#include "tools/cli/filter/node_files.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
 
@@ -15,32 +18,80 @@ struct BuildOptions {
   std::string output;
   ListFormat format;
   Sizing sizing;
+  std::shared_ptr<const bool> is_seed_given;
   StampOptions stamp;
   std::optional<uint64_t> count;
+  std::optional<Shard> shard;
+  bool by_node = false;
+  std::string node_column;
+  std::string counts;
   bool json = false;
+
+  FilterFile file_of(BloomFilter filter, Time date, const std::string& node = "") const {
+    return {std::move(filter), date, format.namespace_name, stamp.margin, node, shard};
+  }
 };
 
-ExitCode build_one(const BuildOptions& options) {
-  const File list = open_list(options.list);
-  const Time date = options.stamp.as_of.value_or(list_date(list));
+Shard parse_shard(std::string_view text) {
+  const std::vector<std::string_view> parts = split_at(text, "/");
+  if (parts.size() == 2 && is_number(parts[0]) && is_number(parts[1])) {
+    const Shard shard{parse_count(parts[0]), parse_count(parts[1])};
+    if (shard.number >= 1 && shard.number <= shard.count) return shard;
+  }
+  fail(EINVAL, "'{}' is not a shard; the four of a run are 1/4, 2/4, 3/4 and 4/4", text);
+}
+
+void check_combination(const BuildOptions& options) {
+  if (!options.by_node && !(options.counts.empty() && options.node_column.empty())) {
+    fail(EINVAL, "--counts and --node-column go with --by-node");
+  }
+  if (!options.shard) return;
+  if (!*options.is_seed_given) fail(EINVAL, "shards need one --seed for the whole run");
+  if (options.by_node ? options.counts.empty() : !options.count) {
+    fail(EINVAL, "shards need one size for the whole run; give {}",
+         options.by_node ? "--counts" : "--count");
+  }
+}
+
+void build_one(const BuildOptions& options, const File& list, Time date) {
   const Output output(options.output);
   output.check_is_not(list);
-  ListFilter built = build_filter(list, options.format, options.sizing, options.count);
-  options.stamp.check_not_empty(built.tally.entries, list.name());
-  const FilterFile file{.filter = std::move(built.filter),
-                        .date = date,
-                        .namespace_name = options.format.namespace_name,
-                        .margin = options.stamp.margin};
+  auto [filter, tally] = build_filter(list, options.format, options.sizing, options.count);
+  options.stamp.check_not_empty(tally.entries > 0 || options.shard, list.name());
+  const FilterFile file = options.file_of(std::move(filter), date);
   output.write(encode_filter_file(file));
   Report()
-      .add("entries", built.tally.entries)
-      .add("ambiguous_entries", built.tally.ambiguous_entries,
-           built.tally.ambiguous_entries == 0
-               ? ""
-               : std::to_string(built.tally.ambiguous_entries) + " (every reading is kept)")
+      .add("entries", tally.entries)
+      .add("ambiguous_entries", tally.ambiguous_entries,
+           fmt::format("{}{}", tally.ambiguous_entries,
+                       tally.ambiguous_entries == 0 ? "" : " (every reading is kept)"))
       .add_filter(file)
       .print(options.json, output.report_stream());
-  return ExitCode::kSuccess;
+}
+
+void build_by_node(const BuildOptions& options, const File& table, Time date) {
+  const File counts = options.counts.empty() ? File() : File::open(options.counts, O_RDONLY);
+  const File directory = open_node_directory(options.output);
+  std::vector<NodeFilter> fleet =
+      build_fleet(table, {.format = options.format,
+                          .node_column = options.node_column,
+                          .sizing = options.sizing,
+                          .counts = counts ? &counts : nullptr,
+                          .other_count = options.count,
+                          .only_counted_nodes = options.shard.has_value()});
+  uint64_t ids = 0;
+  std::vector<FilterFile> files;
+  for (NodeFilter& node : fleet) {
+    ids += node.ids;
+    files.push_back(options.file_of(std::move(node.filter), date, node.node));
+  }
+  options.stamp.check_not_empty(ids > 0 || options.shard, table.name());
+  Report report = write_node_files(directory, files, options.stamp.allow_empty);
+  if (!options.shard) replace_file(directory, "counts.tsv", format_node_counts(fleet));
+  report.add("ids", ids)
+      .add("date", format_time(date))
+      .add("seed", uint64_t{options.sizing.seed})
+      .print(options.json);
 }
 
 }  // namespace
@@ -48,21 +99,35 @@ ExitCode build_one(const BuildOptions& options) {
 void add_filter_build(Command filter) {
   const auto options = std::make_shared<BuildOptions>();
   Command command = filter.subcommand("build", "Make a filter from a list of the pieces to keep");
-  command
-      .option("--namespace", "NS", into(options->format.namespace_name, parse_namespace),
-              "The directory in blobs/ that the filter sweeps", Command::kRequired)
-      .option("-o,--output", "FILE", into(options->output),
-              "Where to write it; in a mount's .control/ it sweeps at once", Command::kRequired);
+  add_namespace_option(command, options->format);
+  command.option("-o,--output", "FILE", into(options->output),
+                 "Where to write it; in a mount's .control/ it sweeps at once", Command::kRequired);
   add_list_options(command, options->list, options->format);
   add_stamp_options(command, options->stamp, "the list's mtime, or now for a pipe");
   add_sizing_options(command, options->sizing);
-  command.option("--count", "N", into(options->count, parse_count),
-                 "Size it for this many ids (default: as many as the list has)");
+  options->is_seed_given = add_seed_option(command, options->sizing);
   add_json_flag(command, options->json);
-  command.example("piecefs filter build keep.txt --namespace photos -o weekly.filter")
+  command
+      .option("--count", "N", into(options->count, parse_count),
+              "Size it for this many ids (default: as many as the list has)")
+      .option("--shard", "I/N", into(options->shard, parse_shard),
+              "The list is part I of N; only filter merge accepts the result")
+      .flag("--by-node", options->by_node,
+            "Read (node, piece) rows, and write NODE.filter for each node in the directory -o")
+      .option("--node-column", "NAME|N", into(options->node_column), "The column of the nodes")
+      .option("--counts", "FILE", into(options->counts),
+              "(node, count) rows to size by, such as the last run's counts.tsv")
+      .example("piecefs filter build keep.txt --namespace photos -o weekly.filter")
       .example("psql -Atc 'SELECT id FROM live' | piecefs filter build --namespace photos \\")
       .example("    --false-positives 1% -o /mnt/node/.control/weekly.filter")
-      .action([options] { return build_one(*options); });
+      .example("piecefs filter build --by-node placements.csv --namespace photos -o filters")
+      .action([options] {
+        check_combination(*options);
+        const File list = open_list(options->list);
+        const Time date = options->stamp.as_of.value_or(list_date(list));
+        (options->by_node ? build_by_node : build_one)(*options, list, date);
+        return ExitCode::kSuccess;
+      });
 }
 
 }  // namespace piecefs

@@ -62,7 +62,7 @@ void add_filter_show(Command filter) {
   command.argument("FILE", options->filter, "A filter of ours or of Storj's")
       .example("piecefs filter show weekly.filter")
       .action([options] {
-        Report().add_filter(read_filter_file(options->filter)).print(options->json);
+        Report().add_filter(read_filter_file(options->filter, kShardsToo)).print(options->json);
         return ExitCode::kSuccess;
       });
 }

@@ -8,6 +8,9 @@ void add_filter_commands(Command piecefs) {
   add_filter_build(filter);
   add_filter_show(filter);
   add_filter_test(filter);
+  add_filter_merge(filter);
+  add_filter_plan(filter);
+  add_filter_counting(filter);
 }
 
 }  // namespace piecefs

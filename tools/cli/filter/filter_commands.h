@@ -10,5 +10,8 @@ void add_filter_commands(Command piecefs);
 void add_filter_build(Command filter);
 void add_filter_show(Command filter);
 void add_filter_test(Command filter);
+void add_filter_merge(Command filter);
+void add_filter_plan(Command filter);
+void add_filter_counting(Command filter);
 
 }  // namespace piecefs

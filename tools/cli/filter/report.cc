@@ -21,6 +21,7 @@ Report& Report::add(const std::string& key, Value value, const std::string& text
   if (shown.empty()) {
     if (const auto* string = std::get_if<std::string>(&value)) shown = *string;
     if (const auto* number = std::get_if<uint64_t>(&value)) shown = std::to_string(*number);
+    if (const auto* number = std::get_if<double>(&value)) shown = fmt::format("{}", *number);
   }
   facts_.push_back({key, std::move(value), shown});
   return *this;
@@ -48,10 +49,11 @@ Report& Report::add_filter(const FilterFile& file) {
   } else {
     add("namespace", file.namespace_name);
   }
+  if (!file.node.empty()) add("node", file.node);
+  if (file.shard) add("shard", fmt::format("{}/{}", file.shard->number, file.shard->count));
   add("date", format_time(file.date));
   if (file.margin) {
-    add("margin_seconds", std::chrono::duration<double>(*file.margin).count(),
-        fmt::format("{}", std::chrono::duration<double>(*file.margin).count()));
+    add("margin_seconds", std::chrono::duration<double>(*file.margin).count());
   } else {
     add("margin_seconds", nullptr, "the mount's");
   }
@@ -99,7 +101,7 @@ void Report::print(bool as_json, std::FILE* stream) const {
     if (const auto* rows = std::get_if<std::vector<Report>>(&fact.value)) {
       if (!rows->empty()) fmt::print(stream, "{}:\n{}", label_of(fact.key), table_of(*rows));
     } else {
-      fmt::print(stream, "{:<21}{}\n", label_of(fact.key) + ":", fact.text);
+      fmt::print(stream, "{:<20} {}\n", label_of(fact.key) + ":", fact.text);
     }
   }
 }

@@ -1,0 +1,40 @@
+// Reads the tables of a fleet: which node keeps which piece, and how many each keeps.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "gc/lists/keep_list.h"
+
+namespace piecefs {
+
+// Numbers nodes as they appear. A node under two names would get two filters that each lack some
+// of its pieces, so names that may mean one node are refused.
+class NodeNames {
+ public:
+  // EINVAL if `cell` cannot name a file, or resembles another node's name.
+  size_t number_of(std::string_view cell);
+  const std::string& name(size_t number) const { return names_[number]; }
+  size_t size() const { return names_.size(); }
+
+ private:
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, size_t> by_cell_;
+  std::unordered_map<std::string, size_t> by_identity_;
+  std::string lookup_key_;  // kept to spare an allocation for each row
+};
+
+// Reads (node, count) rows. The result is indexed by the nodes' numbers.
+std::vector<uint64_t> read_node_counts(const File& input, NodeNames& nodes);
+
+// Calls `consume` with each row's node and the readings of its piece. An Error that it throws
+// gains the line's number.
+void read_node_rows(const File& input, const ListFormat& format, const std::string& node_column,
+                    NodeNames& nodes,
+                    const std::function<void(size_t node, std::span<const PieceId>)>& consume);
+
+}  // namespace piecefs
