@@ -40,6 +40,18 @@ std::string joined_path(std::span<const std::string_view> names) {
   return path;
 }
 
+// Letters, numerals and "-./_": nothing that separates or quotes.
+bool is_plain(std::string_view text) {
+  static constexpr auto kIsPlain = [] {
+    std::array<bool, 256> table{};
+    for (const char letter : std::string_view("-./_0123456789")) table[letter] = true;
+    for (char letter = 'a'; letter <= 'z'; ++letter)
+      table[letter] = table[letter - 'a' + 'A'] = true;
+    return table;
+  }();
+  return std::ranges::all_of(text, [](uint8_t letter) { return kIsPlain[letter]; });
+}
+
 Readings literal_readings(std::string_view text) {
   return {std::string(without_cr(text)), std::string(text)};
 }
@@ -55,8 +67,9 @@ void drop_repeats(EntryIds& ids) {
 std::optional<PieceId> bare_id(std::string_view text) {
   constexpr size_t kHexLength = 64;
   if (text.size() < kHexLength) return spelled_id(text);
+  if (text.size() == kHexLength) return from_hex(text);
   // COPY's text format doubles the backslash.
-  for (const std::string_view prefix : {"", "\\x", "\\\\x", "sha256:"}) {
+  for (const std::string_view prefix : {"\\x", "\\\\x", "sha256:"}) {
     if (text.size() == prefix.size() + kHexLength && text.starts_with(prefix)) {
       return from_hex(text.substr(prefix.size()));
     }
@@ -70,8 +83,33 @@ void refuse_non_id(std::string_view text) {
 
 EntryReader::EntryReader(std::string namespace_name, bool literal)
     : namespace_(std::move(namespace_name)),
+      way_in_(fmt::format("{}{}/{}/", is_satellite(namespace_) ? "" : "/", kBlobs, namespace_)),
       satellite_(is_satellite(namespace_) ? from_base32(namespace_) : std::nullopt),
       literal_(literal) {}
+
+std::optional<PieceId> EntryReader::read_plain_path(std::string_view text) const {
+  if (!is_plain(text)) return std::nullopt;
+  if (text.starts_with("./")) {
+    text.remove_prefix(2);
+  } else if (text.starts_with('/') || ids_only()) {
+    const size_t start = text.find(way_in_);
+    if (start == std::string_view::npos || has(text.substr(0, start), namespace_))
+      return std::nullopt;
+    text.remove_prefix(start + way_in_.size());
+  }
+  if (ids_only()) return bare_id(text);
+  // Anything that could lead elsewhere, or be no name at all, takes the long way.
+  if (text.starts_with('/') || text.starts_with('.') || text.starts_with('-') ||
+      text.ends_with('/') || has(text, "//") || has(text, "/.") || has(text, namespace_) ||
+      has(text, kBlobs) || text.empty()) {
+    return std::nullopt;
+  }
+  const auto id = spelled_id(text);
+  constexpr size_t kShortestId = 52;
+  if (id || text.size() < kShortestId) return id ? *id : sha256(text);
+  const FoundIds found = find_ids(text, "");
+  return found.hex.empty() && found.base32.empty() ? std::optional(sha256(text)) : std::nullopt;
+}
 
 EntryIds EntryReader::read_line(std::string_view line, const Readings& directories) const {
   if (ids_only()) return read_ids(line, directories);
@@ -86,7 +124,7 @@ EntryIds EntryReader::read_line(std::string_view line, const Readings& directori
 }
 
 void EntryReader::read_cell(std::string_view cell, EntryIds& ids) const {
-  if (const auto id = bare_id(cell)) {
+  if (auto id = bare_id(cell); id || (id = read_plain_path(cell))) {
     ids.likely.assign(1, *id);
     ids.spare.clear();
     return;

@@ -31,6 +31,8 @@ class EntryReader {
   // Whether every entry must spell an id, as in a satellite's namespace.
   bool ids_only() const { return satellite_.has_value(); }
 
+  // A short cut for the paths that find prints, where they have just one reading.
+  std::optional<PieceId> read_plain_path(std::string_view text) const;
   // `directories` are where ls -R may have been when it printed the line.
   EntryIds read_line(std::string_view line, const Readings& directories) const;
   // A cell must name a piece. `ids` is overwritten, and reused to spare allocations.
@@ -53,6 +55,7 @@ class EntryReader {
   [[noreturn]] void refuse_other_namespace(std::string_view other) const;
 
   std::string namespace_;
+  std::string way_in_;  // blobs/NS/
   std::optional<PieceId> satellite_;
   bool literal_;
 };

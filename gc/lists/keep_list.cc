@@ -29,7 +29,9 @@ class ListParser {
 
   void run(const ListConsumer& consume) {
     while (const auto line = lines_.next()) {
-      if (!take_bare_id(*line)) lines_.blame([&] { take_line(*line); });
+      if (!take_bare_id(*line) && !take_plain_path(*line)) {
+        lines_.blame([&] { take_line(*line); });
+      }
       if (lines_.must_refill()) flush(consume);
     }
     if (directory_line_ != 0 && !is_recursive_) {
@@ -56,15 +58,14 @@ class ListParser {
     batch_.spare_ids.insert(batch_.spare_ids.end(), ids.begin(), ids.end());
   }
 
-  // The usual line of a long list.
+  // The usual line of a long list. Below a directory, base32 letters are a name like any other.
   bool take_bare_id(std::string_view line) {
-    // Below a directory, base32 letters are a name like any other.
     if (!directories_.empty()) return false;
     const std::string_view text = literal_ ? without_cr(line) : trim(line);
-    const auto id = bare_id(text);
+    const auto id = bare_id(text.substr(reader_.ids_only() && text.starts_with("./") ? 2 : 0));
     if (!id || id == satellite_) return false;
     add_entry(text, *id);
-    is_recursive_ |= text[2] == '/';
+    is_recursive_ |= text[2] == '/' || reader_.ids_only();
     if (text.size() != line.size() && !reader_.ids_only()) {
       for (const std::string_view name : padded_readings(line)) {
         if (name != text) batch_.spare_ids.push_back(piece_id(name));
@@ -73,13 +74,21 @@ class ListParser {
     return true;
   }
 
+  // The short cut knows nothing of frames, nor of what shows a listing to be recursive.
+  bool take_plain_path(std::string_view line) {
+    if (!directories_.empty() || expects_header_) return false;
+    if (!is_recursive_ && has(line.substr(line.starts_with("./") ? 2 : 0), "/")) return false;
+    const auto id = reader_.read_plain_path(line);
+    if (id) add_entry(line, *id);
+    return id.has_value();
+  }
+
   void take_line(std::string_view line) {
     if (literal_) return add_entries(line, reader_.read_line(line, {}));
     const std::string_view text = trim(line);
     check_line_form(text);
     const EntryIds ids = reader_.read_line(line, directories_);
     if (reader_.ids_only() && !ids.likely.empty()) {
-      is_recursive_ = true;
       add_entries(line, ids);
     } else if (take_frame(text)) {
       // A piece could have such a name.
@@ -87,7 +96,6 @@ class ListParser {
       add_spares(ids.likely);
       add_spares(ids.spare);
     } else if (!reader_.ids_only()) {
-      is_recursive_ |= ids.is_nested;
       add_entries(line, ids);
     } else if (!reader_.is_storj_directory(text, !directories_.empty())) {
       refuse_non_id(text);
@@ -98,6 +106,7 @@ class ListParser {
   void add_entries(std::string_view line, const EntryIds& ids) {
     const bool is_ambiguous =
         !reader_.ids_only() && ids.spare.size() > (line.ends_with('\r') ? 1 : 0);
+    is_recursive_ |= ids.is_nested || reader_.ids_only();
     if (unambiguous_ && is_ambiguous) refuse_ambiguous(line);
     for (const PieceId& id : ids.likely) add_entry(without_cr(line), id, is_ambiguous);
     add_spares(ids.spare);

@@ -82,6 +82,7 @@ std::optional<std::string_view> checksummed_name(std::string_view line) {
 }
 
 void check_line_form(std::string_view line) {
+  if (!has(line, " ") && !is_ruler(line)) return;
   for (const std::string_view start :
        {"find: ", "ls: ", "sha256sum: ", "psql: ", "ERROR: ", "Error: ", "Parse error "}) {
     if (line.starts_with(start)) {

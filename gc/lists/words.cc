@@ -15,8 +15,6 @@ constexpr std::array<std::string_view, 8> kSpaces{" ",      "\t",     "\r",     
                                                   "\u00a0", "\u200b", "\u3000", "\ufeff"};
 constexpr std::array<std::string_view, 4> kColumnSeparators{",", ";", "|", "│"};
 
-bool is_ordinary(char letter) { return letter > ',' && letter < '|' && letter != ';'; }
-
 template <size_t kCount>
 size_t leading_bytes(std::string_view text, const std::array<std::string_view, kCount>& marks) {
   if (text.empty() || is_ordinary(text.front())) return 0;
@@ -36,7 +34,7 @@ size_t trailing_space_bytes(std::string_view text) {
 
 }  // namespace
 
-std::string_view trim(std::string_view text) {
+std::string_view trim_padded(std::string_view text) {
   while (const size_t bytes = leading_bytes(text, kSpaces)) text.remove_prefix(bytes);
   while (const size_t bytes = trailing_space_bytes(text)) text.remove_suffix(bytes);
   return text;

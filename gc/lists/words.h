@@ -24,8 +24,16 @@ inline std::string_view without_cr(std::string_view line) {
   return line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0));
 }
 
+// Whether `letter` is sure to be no part of a space or a separator.
+inline bool is_ordinary(char letter) { return letter > ',' && letter < '|' && letter != ';'; }
+
+std::string_view trim_padded(std::string_view text);
 // Drops white space, the invisible kinds included, from both ends.
-std::string_view trim(std::string_view text);
+inline std::string_view trim(std::string_view text) {
+  return text.empty() || (is_ordinary(text.front()) && is_ordinary(text.back()))
+             ? text
+             : trim_padded(text);
+}
 
 // What lies between white space and column separators.
 std::vector<std::string_view> words_of(std::string_view line);

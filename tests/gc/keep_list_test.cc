@@ -3,8 +3,10 @@
 
 #include <fmt/format.h>
 
+#include <random>
 #include <set>
 
+#include "gc/lists/entry_reader.h"
 #include "gc/lists/line_reader.h"
 #include "tests/support/support.h"
 
@@ -305,6 +307,33 @@ TEST_F(KeepList, LiteralLinesHaveOneReading) {
   format_.literal = true;
   expect_exact({"cat $clean", "find . -type f", "find $PWD -type f -print0"});
   EXPECT_EQ(read("cat $clean").kept.size(), live_.size());
+}
+
+TEST(EntryReader, TheShortCutAgreesWithTheLongWay) {
+  std::mt19937 random(1);
+  const PieceId id = numbered_id(1);
+  for (const std::string name : {"demo", kSatellite}) {
+    const std::vector<std::string> parts{
+        "/",      "/",        "./",          "..",          "a",
+        "-",      ".jpg",     "blobs/",      name,          "/blobs/" + name + "/",
+        "trash/", to_hex(id), to_base32(id), storj_path(id)};
+    const EntryReader reader(name, false);
+    int short_cuts = 0;
+    for (int trial = 0; trial < 20'000; ++trial) {
+      std::string line;
+      for (int count = 1 + random() % 5; count > 0; --count) line += parts[random() % parts.size()];
+      const auto quick = reader.read_plain_path(line);
+      if (!quick || quick == from_base32(name)) continue;
+      ++short_cuts;
+      EntryIds slow;
+      // What it skips on the way to a satellite's directory may be refused, but is no piece.
+      if (error_of([&] { slow = reader.read_line(line, {}); }).code() != 0 && reader.ids_only())
+        continue;
+      ASSERT_THAT(slow.likely, testing::Contains(*quick)) << line;
+      ASSERT_TRUE(reader.ids_only() || spelled_id(line) || slow.spare.empty()) << line;
+    }
+    EXPECT_GT(short_cuts, 100);
+  }
 }
 
 TEST_F(KeepList, NoLineIsLostBetweenBuffers) {
