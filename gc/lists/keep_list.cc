@@ -1,5 +1,7 @@
 #include "gc/lists/keep_list.h"
 
+#include <future>
+
 #include "gc/lists/entry_reader.h"
 #include "gc/lists/line_forms.h"
 #include "gc/lists/line_reader.h"
@@ -39,13 +41,17 @@ class ListParser {
            input_.name(), directory_line_);
     }
     flush(consume);
+    consuming_.get();
   }
 
  private:
   void flush(const ListConsumer& consume) {
     batch_.consumed_bytes = lines_.consumed_bytes();
-    consume(batch_);
+    if (consuming_.valid()) consuming_.get();
+    std::swap(batch_, previous_batch_);
     batch_.clear();
+    // Parsing keeps a core busy and probing waits for memory, so the two run side by side.
+    consuming_ = std::async(std::launch::async, [this, &consume] { consume(previous_batch_); });
   }
 
   void add_entry(std::string_view text, const PieceId& id, bool is_ambiguous = false) {
@@ -152,6 +158,8 @@ class ListParser {
   const bool unambiguous_;
   const std::optional<PieceId> satellite_;
   ListBatch batch_;
+  ListBatch previous_batch_;     // belongs to consuming_
+  std::future<void> consuming_;  // declared after all that it reads, so that it is joined first
 
   bool expects_header_ = true;
   bool follows_blank_ = true;

@@ -38,7 +38,7 @@ struct ListBatch {
   }
 };
 
-// A batch lasts until the call returns.
+// Called for one batch at a time, in order, perhaps on another thread. A batch lasts for the call.
 using ListConsumer = std::function<void(const ListBatch&)>;
 
 // Reads `input` from its current position. EINVAL names a line and the cause.

@@ -11,7 +11,7 @@ namespace piecefs {
 namespace {
 
 // Small enough to stay in the processor's cache between the read and the parse.
-constexpr size_t kBufferBytes = 384 * kKiB;
+constexpr size_t kBufferBytes = 768 * kKiB;
 // UTF-16 grows by half at most, so this much of it always fits.
 constexpr size_t kUtf16Bytes = kBufferBytes / 2;
 
@@ -46,7 +46,9 @@ void LineReader::choose_terminator() {
 }
 
 void LineReader::refill() {
-  std::memmove(buffer_.data(), rest_.data(), rest_.size());
+  previous_buffer_.resize(kBufferBytes);
+  buffer_.swap(previous_buffer_);
+  std::memcpy(buffer_.data(), rest_.data(), rest_.size());
   const std::span<char> space = std::span(buffer_).subspan(rest_.size());
   rest_ = {buffer_.data(), rest_.size() + (converter_ ? convert_into(space) : read_into(space))};
 }

@@ -37,7 +37,8 @@ class LineReader {
   // The text after the current line: at least two lines of it, if the input has them.
   std::string_view upcoming() const { return rest_; }
   char terminator() const { return terminator_; }
-  // Whether next() will overwrite the lines returned so far.
+  // Whether next() will start a new block of lines. That overwrites the block before the current
+  // one.
   bool must_refill() const { return rest_.size() < kLookAheadBytes && !exhausted_; }
 
   uint64_t line_number() const { return line_number_; }
@@ -67,6 +68,7 @@ class LineReader {
 
   const File& input_;
   std::string buffer_;
+  std::string previous_buffer_;
   std::string_view rest_;  // the part of buffer_ that has not been returned
   std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
   std::string unconverted_;
