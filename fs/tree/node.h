@@ -56,6 +56,7 @@ class Handle {
   // At every close of a descriptor, which need not be the last.
   virtual void flush() {}
   virtual void sync() {}
+  virtual void sync_data() { sync(); }
 };
 
 class Node;

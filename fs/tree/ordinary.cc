@@ -4,6 +4,7 @@
 
 #include <climits>
 #include <cstdio>
+#include <utility>
 
 namespace piecefs {
 namespace {
@@ -28,6 +29,7 @@ class OrdinaryHandle final : public Handle {
     check(fallocate(file_.descriptor(), mode, offset, length), "cannot allocate {}", file_.name());
   }
   void sync() override { file_.sync(); }
+  void sync_data() override { file_.sync_data(); }
 
  private:
   Store& store_;
@@ -43,7 +45,78 @@ File duplicate(const File& file) {
           file.name()};
 }
 
+void set_mode(const File& file, mode_t mode) {
+  check(chmod(file.proc_path().c_str(), mode & ALLPERMS), "cannot change the mode of {}",
+        file.name());
+}
+
+void set_owner(const File& file, uid_t uid, gid_t gid) {
+  check(fchownat(file.descriptor(), "", uid, gid, AT_EMPTY_PATH), "cannot change the owner of {}",
+        file.name());
+}
+
+// The set-id bits wait for give_to_caller, so that no file is ever set-id to the daemon's user.
+mode_t mode_at_birth(const NewEntry& entry) { return entry.mode & (ACCESSPERMS | S_ISVTX); }
+
+void give_to_caller(const File& directory, const File& file, const NewEntry& entry) {
+  if (geteuid() == 0) {
+    set_owner(file, entry.uid, (directory.stat().st_mode & S_ISGID) != 0 ? -1 : entry.gid);
+  }
+  if ((entry.mode & (S_ISUID | S_ISGID)) != 0) set_mode(file, entry.mode);
+}
+
+// The kernel has allowed the client this open, but the mode may forbid it to a daemon that is not
+// root: a program that may be run but not read, or a read-only file that is open for writing.
+File open_despite_mode(const File& file, int flags) {
+  try {
+    return File::open(file.proc_path(), flags);
+  } catch (const Error& error) {
+    if (error.code() != EACCES) throw;
+  }
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const mode_t mode = file.stat().st_mode;
+  set_mode(file, mode | S_IRUSR | S_IWUSR);
+  File opened(::open(file.proc_path().c_str(), flags | O_CLOEXEC), file.name());
+  set_mode(file, mode);
+  check(opened.descriptor(), "cannot open {}", file.name());
+  return opened;
+}
+
 }  // namespace
+
+// Pins the file at a name, if there is one, so that the name can move or go with no lock held.
+class OrdinaryNode::Moving {
+ public:
+  Moving(OrdinaryNode& directory, const std::string& file_name)
+      : name{directory.self(), file_name}, node_(directory.child(file_name)) {
+    if (!node_) return;
+    File pin = node_->reach();
+    const std::lock_guard lock(node_->files_.names_mutex);
+    std::swap(node_->pin_, pin);
+    ++node_->moves_;
+  }
+  Moving(const Moving&) = delete;
+  ~Moving() {
+    if (!node_) return;
+    File pin;
+    const std::lock_guard lock(node_->files_.names_mutex);
+    if (--node_->moves_ == 0 && !node_->names_.empty()) std::swap(node_->pin_, pin);
+  }
+
+  void ended_at(const std::optional<Name>& new_name) const {
+    if (!node_) return;
+    const std::lock_guard lock(node_->files_.names_mutex);
+    node_->names_.erase(name);
+    if (new_name) node_->names_.insert(*new_name);
+  }
+  bool same_file_as(const Moving& other) const { return node_ == other.node_; }
+
+  const Name name;
+
+ private:
+  const OrdinaryPtr node_;
+};
 
 OrdinaryPtr OrdinaryNode::root(OrdinaryFiles& files) {
   auto node = std::make_shared<OrdinaryNode>(files, files.store.layout.files.stat());
@@ -66,7 +139,11 @@ File OrdinaryNode::reach() {
 }
 
 File OrdinaryNode::reach_locked() const {
-  return pin_ ? duplicate(pin_) : parent_->reach_locked().open_below(name_, O_PATH);
+  if (pin_) return duplicate(pin_);
+  std::unique_lock lock(files_.nodes_mutex);
+  const auto& [parent, name] = *names_.begin();  // stays, as only an exclusive lock removes one
+  lock.unlock();
+  return parent->reach_locked().open_below(name, O_PATH);
 }
 
 struct stat OrdinaryNode::stat() {
@@ -77,15 +154,8 @@ struct stat OrdinaryNode::stat() {
 
 void OrdinaryNode::change(const AttributeChange& change) {
   const File file = reach();
-  if (change.uid || change.gid) {
-    check(fchownat(file.descriptor(), "", change.uid.value_or(-1), change.gid.value_or(-1),
-                   AT_EMPTY_PATH),
-          "cannot change the owner of {}", file.name());
-  }
-  if (change.mode && !S_ISLNK(type_)) {
-    check(chmod(file.proc_path().c_str(), *change.mode & ALLPERMS), "cannot change the mode of {}",
-          file.name());
-  }
+  if (change.uid || change.gid) set_owner(file, change.uid.value_or(-1), change.gid.value_or(-1));
+  if (change.mode && !S_ISLNK(type_)) set_mode(file, *change.mode);
   if (change.atime || change.mtime) {
     const std::array times{time_or_omit(change.atime), time_or_omit(change.mtime)};
     check(utimensat(file.descriptor(), "", times.data(), AT_EMPTY_PATH),
@@ -95,7 +165,7 @@ void OrdinaryNode::change(const AttributeChange& change) {
 
 HandlePtr OrdinaryNode::open(int flags) {
   return std::make_unique<OrdinaryHandle>(files_.store,
-                                          File::open(reach().proc_path(), flags & kPassedFlags));
+                                          open_despite_mode(reach(), flags & kPassedFlags));
 }
 
 std::string OrdinaryNode::read_link() {
@@ -111,22 +181,13 @@ OrdinaryPtr OrdinaryNode::child(const std::string& name) {
   const File file = reach_locked().find_below(name, O_PATH);
   if (!file) return nullptr;
   const struct stat status = file.stat();
+  OrdinaryPtr node;  // outlives the lock, which its destructor takes
   const std::lock_guard nodes_lock(files_.nodes_mutex);
   std::weak_ptr<OrdinaryNode>& known = files_.nodes[status.st_ino];
-  if (auto node = known.lock()) return node;
-  auto node = std::make_shared<OrdinaryNode>(files_, status);
-  node->parent_ = self();
-  node->name_ = name;
-  known = node;
+  node = known.lock();
+  if (!node) known = node = std::make_shared<OrdinaryNode>(files_, status);
+  node->names_.emplace(self(), name);
   return node;
-}
-
-OrdinaryPtr OrdinaryNode::known_child(const File& directory, const std::string& name) const {
-  struct stat status {};
-  if (fstatat(directory.descriptor(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) < 0) return {};
-  const std::lock_guard lock(files_.nodes_mutex);
-  const auto found = files_.nodes.find(status.st_ino);
-  return found != files_.nodes.end() ? found->second.lock() : nullptr;
 }
 
 std::vector<DirectoryEntry> OrdinaryNode::entries() {
@@ -135,20 +196,11 @@ std::vector<DirectoryEntry> OrdinaryNode::entries() {
   return found;
 }
 
-void OrdinaryNode::give_to_caller(const File& directory, const std::string& name,
-                                  const NewEntry& entry) const {
-  if (geteuid() != 0) return;
-  const bool inherits_group = (directory.stat().st_mode & S_ISGID) != 0;
-  check(fchownat(directory.descriptor(), name.c_str(), entry.uid, inherits_group ? -1 : entry.gid,
-                 AT_SYMLINK_NOFOLLOW),
-        "cannot change the owner of {}", name);
-}
-
 Created OrdinaryNode::create(const std::string& name, const NewEntry& entry, int flags) {
   const File directory = reach();
   File file =
-      directory.open_below(name, (flags & kPassedFlags) | O_CREAT | O_EXCL, entry.mode & ALLPERMS);
-  give_to_caller(directory, name, entry);
+      directory.open_below(name, (flags & kPassedFlags) | O_CREAT | O_EXCL, mode_at_birth(entry));
+  give_to_caller(directory, file, entry);
   return {child(name), std::make_unique<OrdinaryHandle>(files_.store, std::move(file))};
 }
 
@@ -156,11 +208,12 @@ NodePtr OrdinaryNode::make(const std::string& name, const NewEntry& entry) {
   if (S_ISCHR(entry.mode) || S_ISBLK(entry.mode)) fail(EPERM, "a store holds no devices");
   const File directory = reach();
   const int at = directory.descriptor();
-  check(S_ISDIR(entry.mode)   ? mkdirat(at, name.c_str(), entry.mode & ALLPERMS)
+  const mode_t mode = mode_at_birth(entry);
+  check(S_ISDIR(entry.mode)   ? mkdirat(at, name.c_str(), mode)
         : S_ISLNK(entry.mode) ? symlinkat(entry.link_target.c_str(), at, name.c_str())
-                              : mknodat(at, name.c_str(), entry.mode, 0),
+                              : mknodat(at, name.c_str(), (entry.mode & S_IFMT) | mode, 0),
         "cannot make {}", name);
-  give_to_caller(directory, name, entry);
+  give_to_caller(directory, directory.open_below(name, O_PATH), entry);
   return child(name);
 }
 
@@ -175,15 +228,9 @@ NodePtr OrdinaryNode::link(const std::string& name, Node& file) {
 
 void OrdinaryNode::give_up(const std::string& name,
                            const std::function<void(const File&)>& take_away) {
-  OrdinaryPtr leaving;  // dropped last: closing a deleted file may take long
-  const std::lock_guard lock(files_.names_mutex);
-  const File directory = reach_locked();
-  leaving = known_child(directory, name);
-  // A file with several links may be known by another, which still leads to it.
-  const bool loses_name = leaving && leaving->parent_.get() == this && leaving->name_ == name;
-  File pin = loses_name ? leaving->reach_locked() : File();
-  take_away(directory);
-  if (loses_name) leaving->pin_ = std::move(pin);
+  const Moving leaving(*this, name);
+  take_away(reach());
+  leaving.ended_at(std::nullopt);
 }
 
 void OrdinaryNode::unlink(const std::string& name, int flags) {
@@ -194,25 +241,14 @@ void OrdinaryNode::unlink(const std::string& name, int flags) {
 
 void OrdinaryNode::rename(const std::string& name, OrdinaryNode& directory,
                           const std::string& new_name, unsigned flags) {
-  OrdinaryPtr exchanged;
-  directory.give_up(new_name, [&](const File& target) {
-    const File source = reach_locked();
-    const OrdinaryPtr moved = known_child(source, name);
-    if ((flags & RENAME_EXCHANGE) != 0) exchanged = known_child(target, new_name);
-    check(
-        renameat2(source.descriptor(), name.c_str(), target.descriptor(), new_name.c_str(), flags),
+  const Moving source(*this, name);
+  const Moving target(directory, new_name);
+  check(renameat2(reach().descriptor(), name.c_str(), directory.reach().descriptor(),
+                  new_name.c_str(), flags),
         "cannot rename {}", name);
-    if (moved) moved->rename_to(directory.self(), new_name);
-  });
-  if (!exchanged) return;
-  const std::lock_guard lock(files_.names_mutex);
-  exchanged->rename_to(self(), name);
-}
-
-void OrdinaryNode::rename_to(OrdinaryPtr parent, const std::string& name) {
-  parent_ = std::move(parent);
-  name_ = name;
-  pin_ = {};
+  if (source.same_file_as(target)) return;  // two links to one file both stay
+  source.ended_at(target.name);
+  target.ended_at((flags & RENAME_EXCHANGE) != 0 ? std::optional(source.name) : std::nullopt);
 }
 
 void OrdinaryNode::sync_directory() {

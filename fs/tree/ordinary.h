@@ -1,10 +1,12 @@
 // Ordinary files, which pass through to the store's files/ and are never collected.
 //
-// A node knows its parent and its name, and is reached one component at a time without following
-// links, so no client can lead the daemon out of the store. It holds a descriptor only once that
-// name is gone, so the kernel may remember any number of nodes.
+// A node knows every name that the kernel knows it by, and is reached one component at a time
+// without following links, so no client can lead the daemon out of the store. It holds a descriptor
+// only while a name moves and once the last is gone, so the kernel may remember any number of
+// nodes.
 #pragma once
 
+#include <set>
 #include <shared_mutex>
 #include <unordered_map>
 
@@ -19,9 +21,10 @@ using OrdinaryPtr = std::shared_ptr<OrdinaryNode>;
 // What all ordinary nodes share. Outlives them.
 struct OrdinaryFiles {
   Store& store;
-  // Guards every node's parent, name and pin. Held exclusively while a name moves or goes.
+  // Shared while a name is followed. Exclusive, and never across a system call, to pin a node or to
+  // take a name from it.
   std::shared_mutex names_mutex;
-  std::mutex nodes_mutex;  // guards `nodes`; taken after names_mutex
+  std::mutex nodes_mutex;  // guards `nodes` and every node's names; taken after names_mutex
   std::unordered_map<ino_t, std::weak_ptr<OrdinaryNode>> nodes;
 };
 
@@ -56,22 +59,21 @@ class OrdinaryNode final : public Node {
   void give_up(const std::string& name, const std::function<void(const File&)>& take_away);
 
  private:
+  using Name = std::pair<OrdinaryPtr, std::string>;
+  class Moving;
+
   // An O_PATH descriptor. The first takes names_mutex, and the second needs it.
   File reach();
   File reach_locked() const;
-  // The node of that name if there is one. Needs names_mutex.
-  OrdinaryPtr known_child(const File& directory, const std::string& name) const;
-  void rename_to(OrdinaryPtr parent, const std::string& name);  // needs names_mutex exclusively
   void unlink(const std::string& name, int flags);
-  void give_to_caller(const File& directory, const std::string& name, const NewEntry& entry) const;
   OrdinaryPtr self() { return std::static_pointer_cast<OrdinaryNode>(shared_from_this()); }
 
   OrdinaryFiles& files_;
   const ino_t inode_;
   const mode_t type_;
-  OrdinaryPtr parent_;
-  std::string name_;
-  File pin_;  // used instead of the name if set
+  std::set<Name> names_;
+  File pin_;       // used instead of a name if set
+  int moves_ = 0;  // under way; guarded by names_mutex, as is pin_
 };
 
 }  // namespace piecefs

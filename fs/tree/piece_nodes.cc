@@ -18,6 +18,8 @@ class PieceHandle final : public Handle {
   void write(uint64_t offset, std::string_view bytes) override { piece_->write(offset, bytes); }
   void resize(uint64_t size) override { piece_->resize(size); }
   void allocate(int mode, uint64_t offset, uint64_t length) override {
+    // Pieces reserve no space. Clients ask in order to avoid fragments, and some stop if refused.
+    if (mode == FALLOC_FL_KEEP_SIZE) return;
     if (mode != 0) return Handle::allocate(mode, offset, length);
     if (offset + length > piece_->status().size) resize(offset + length);
   }
