@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "fs/store/repair/verifier.h"
 #include "fs/tree/status/status.h"
 
 namespace piecefs {
@@ -15,7 +16,7 @@ struct ParsedCommand {
 };
 
 std::optional<ParsedCommand> parse_command(std::string_view name) {
-  if (name == "restore") return ParsedCommand{name};
+  if (name == "restore" || name == kVerifyCommand) return ParsedCommand{name};
   const std::string_view verb = name.substr(0, name.find('-'));
   if (verb == name || (verb != "restore" && verb != "confirm" && verb != "purge")) return {};
   uint64_t sweep = 0;
@@ -80,12 +81,30 @@ class SweepRequest final : public Handle {
   std::string answer_;
 };
 
+class Verification final : public Handle {
+ public:
+  explicit Verification(Store& store) : verifier_(store.registry, store.layout, true) {}
+
+  bool cacheable() const override { return false; }
+  size_t read(uint64_t offset, std::span<char> buffer) override {
+    const std::lock_guard lock(mutex_);
+    if (offset == 0) step_ = encode_step(verifier_.step());
+    return read_from(step_, offset, buffer);
+  }
+
+ private:
+  std::mutex mutex_;
+  Verifier verifier_;
+  std::string step_;
+};
+
 }  // namespace
 
 bool is_command(std::string_view name) { return parse_command(name).has_value(); }
 
 void run_command(Store& store, std::string_view name) {
   const ParsedCommand command = parse_command(name).value();
+  if (name == kVerifyCommand) return;  // it runs as it is read
   if (!command.sweep) return store.trash.restore_all();
   if (command.verb == "restore") store.trash.restore(*command.sweep);
   if (command.verb == "confirm") store.trash.confirm(*command.sweep);
@@ -96,7 +115,9 @@ void run_command(Store& store, std::string_view name) {
 
 Created open_unlisted(Store& store, std::string_view name, const Attributes& attributes) {
   Created created{std::make_shared<UnlistedNode>(attributes)};
-  if (is_command(name)) {
+  if (name == kVerifyCommand) {
+    created.handle = std::make_unique<Verification>(store);
+  } else if (is_command(name)) {
     created.handle = std::make_unique<IgnoredContent>();
   } else {
     created.handle = std::make_unique<SweepRequest>(store, name == kDryRunRequest);

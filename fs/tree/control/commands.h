@@ -6,7 +6,7 @@
 
 namespace piecefs {
 
-// restore, restore-N, confirm-N and purge-N.
+// restore, restore-N, confirm-N, purge-N and kVerifyCommand.
 bool is_command(std::string_view name);
 void run_command(Store& store, std::string_view name);
 
@@ -14,6 +14,10 @@ void run_command(Store& store, std::string_view name);
 // new file of one of these names, and reading that file then gives the outcome as JSON.
 constexpr std::string_view kSweepRequest = ".piecefs-sweep";
 constexpr std::string_view kDryRunRequest = ".piecefs-dry-run";
+
+// How `piecefs verify` checks a mounted store. Each read of this file from its start does a step,
+// and gives what encode_step() makes of it. So the work ends when its client does.
+constexpr std::string_view kVerifyCommand = ".piecefs-verify";
 
 // What opening a command's or a request's name gives.
 Created open_unlisted(Store& store, std::string_view name, const Attributes& attributes);

@@ -2,6 +2,6 @@
 
 namespace piecefs {
 
-void add_repair_commands(Command /*piecefs*/) {}
+void add_repair_commands(Command piecefs) { add_verify(piecefs); }
 
 }  // namespace piecefs

@@ -5,5 +5,6 @@
 namespace piecefs {
 
 void add_repair_commands(Command piecefs);
+void add_verify(Command piecefs);
 
 }  // namespace piecefs

@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "fs/store/collect/ledger_scan.h"
+#include "fs/store/repair/checks.h"
+#include "fs/store/repair/loose_walk.h"
+#include "gc/support/parallel.h"
+
+namespace piecefs {
+namespace {
+
+constexpr size_t kFilesPerStep = 1024;
+// Far above Storj's largest piece. A larger file is only read through.
+constexpr uint64_t kLargestHashedBytes = 16 * kMiB;
+
+struct OwnedFile {
+  std::string leaf;
+  Version version;
+};
+
+// Nothing has linked, unlinked or written it in between.
+bool is_untouched(const struct stat& before, const struct stat& after) {
+  return before.st_ino == after.st_ino &&
+         from_timespec(before.st_ctim) == from_timespec(after.st_ctim);
+}
+
+class LooseCheck final : public Check {
+ public:
+  explicit LooseCheck(Audit& audit)
+      : audit_(audit),
+        catalog_(audit.catalog),
+        walk_(audit.layout,
+              [&audit](const Error& error) {
+                audit.report(DamageKind::kContent, "loose", error.what());
+              }),
+        buffers_(core_count()) {
+    if (audit.mounted) return;
+    // The next mount takes these as they are, whatever the index says.
+    for (const LooseFiles::LeftNote& note : audit.registry.contents.loose.left_by_last_mount()) {
+      if (note.intent == LooseFiles::Intent::kKeep) unsettled_.insert(note.file.relative());
+    }
+  }
+
+  bool step() override {
+    if (batch_ && done_ < batch_->entries.size()) {
+      check_some();
+      return true;
+    }
+    done_ = 0;
+    batch_ = walk_.next();
+    if (batch_) return true;
+    if (unseen_.empty()) unseen_ = std::exchange(audit_.kept_loose, {}) - seen_;
+    find_missing(unseen_.take_front(kFilesPerStep));
+    return !unseen_.empty();
+  }
+
+ private:
+  std::optional<Version> owner_of(const std::string& leaf) {
+    const Route route(batch_->route.begin(), batch_->route.end());
+    const PieceName name = catalog_.index.read([&] {
+      const Directory* directory = catalog_.directories.follow(kBlobsRoot, route);
+      return PieceName{directory != nullptr ? directory->id : 0, leaf};
+    });
+    catalog_.index.warm(name_key(name));
+    const Versions versions = catalog_.index.read([&] { return catalog_.versions_of(name); });
+    const auto found =
+        std::ranges::find(versions, Location::in_slot(batch_->slot), &Version::location);
+    return found != versions.end() ? std::optional(*found) : std::nullopt;
+  }
+
+  std::string relative(const std::string& leaf) const {
+    return LoosePath{batch_->slot, batch_->path_of(leaf)}.relative();
+  }
+
+  void check_some() {
+    std::vector<OwnedFile> owned;
+    std::vector<std::string> strays;
+    uint64_t bytes = 0;
+    while (done_ < batch_->entries.size() && bytes < Audit::kStepBytes &&
+           owned.size() + strays.size() < kFilesPerStep) {
+      const DirectoryEntry& entry = batch_->entries[done_++];
+      if (entry.type != S_IFREG) continue;
+      const auto owner = owner_of(entry.name);
+      if (!owner) strays.push_back(entry.name);
+      if (!owner || !audit_.kept_loose.contains(owner->seq)) continue;
+      seen_.insert(owner->seq);
+      bytes += owner->size;
+      if (!unsettled_.contains(relative(entry.name))) owned.push_back({entry.name, *owner});
+    }
+    check_files(owned);
+    audit_.outcome.totals.checked_bytes += bytes;
+    if (!strays.empty()) find_leaks(strays);
+  }
+
+  void check_files(const std::vector<OwnedFile>& files) {
+    std::vector<std::optional<Suspect>> suspects(files.size());
+    // As with packs, the cores take turns at the disk.
+    std::mutex disk;
+    size_t next = 0;
+    parallel_for(files.size(), [&](size_t, size_t worker) {
+      std::unique_lock turn(disk);
+      const size_t at = next++;
+      suspects[at] = check_file(files[at], turn, buffers_[worker]);
+    });
+    for (const auto& suspect : suspects) {
+      if (suspect) audit_.confirm(*suspect);
+    }
+  }
+
+  std::optional<Suspect> check_file(const OwnedFile& owned, std::unique_lock<std::mutex>& turn,
+                                    std::string& buffer) const try {
+    const uint64_t size = owned.version.size;
+    const File file = batch_->directory->open_below(owned.leaf, O_RDONLY);
+    if (const uint64_t found = file.size(); found != size) {
+      fail(EBADMSG, "its file loose/{} has {} bytes, not {}", relative(owned.leaf), found, size);
+    }
+    buffer.resize(std::min(size, kLargestHashedBytes));
+    for (uint64_t at = 0; at < size; at += buffer.size()) {
+      file.read_at(at, buffer);
+      posix_fadvise(file.descriptor(), at, buffer.size(), POSIX_FADV_DONTNEED);
+    }
+    turn.unlock();
+    if (size > kLargestHashedBytes) return std::nullopt;
+    return check_storj_piece(owned.version.seq, batch_->path_of(owned.leaf), buffer);
+  } catch (const Error& error) {
+    return Suspect{owned.version.seq, DamageKind::kContent, error.what()};
+  }
+
+  std::set<std::string> noted_files() const {
+    std::set<std::string> targets;
+    const std::filesystem::path notes = audit_.layout.notes.proc_path();
+    for (const DirectoryEntry& note : audit_.layout.notes.list()) {
+      std::error_code cleared_meanwhile;
+      targets.insert(std::filesystem::read_symlink(notes / note.name, cleared_meanwhile));
+    }
+    return targets;
+  }
+
+  std::optional<struct stat> examine(const std::string& leaf) const {
+    const File file = batch_->directory->find_below(leaf, O_PATH);
+    return file ? std::optional(file.stat()) : std::nullopt;
+  }
+
+  // A file has a note until it has an owner, and an owner until it is removed. So one that has
+  // neither when asked in that order, and is the same before and after, never will.
+  void find_leaks(const std::vector<std::string>& strays) {
+    std::map<std::string, struct stat> before;
+    for (const std::string& leaf : strays) {
+      if (const auto status = examine(leaf)) before[leaf] = *status;
+    }
+    const std::set<std::string> noted = noted_files();
+    for (const auto& [leaf, status] : before) {
+      if (noted.contains(relative(leaf)) || owner_of(leaf)) continue;
+      if (const auto after = examine(leaf); after && is_untouched(status, *after)) {
+        audit_.report_leak("loose/" + relative(leaf), status.st_size, "this file");
+      }
+    }
+  }
+
+  void find_missing(const SeqSet& seqs) {
+    std::vector<Suspect> suspects;
+    visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
+      suspects.push_back(
+          {block.seq(row), DamageKind::kContent,
+           fmt::format("its file was not found in loose/{}", block.location(row).place)});
+    });
+    for (const Suspect& suspect : suspects) audit_.confirm(suspect);
+  }
+
+  Audit& audit_;
+  Catalog& catalog_;
+  LooseWalk walk_;
+  std::optional<LooseBatch> batch_;
+  size_t done_ = 0;  // of its entries
+  SeqSet seen_;
+  SeqSet unseen_;  // once the walk has ended
+  std::set<std::string> unsettled_;
+  std::vector<std::string> buffers_;  // for each core
+};
+
+}  // namespace
+
+std::unique_ptr<Check> check_loose_files(Audit& audit) {
+  return std::make_unique<LooseCheck>(audit);
+}
+
+}  // namespace piecefs

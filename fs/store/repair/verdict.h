@@ -1,0 +1,45 @@
+// What verifying a store finds.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gc/sweep/findings.h"
+
+namespace piecefs {
+
+enum class DamageKind {
+  kIndex,    // its tables disagree with each other, or it cannot be read
+  kContent,  // a piece's record or file is missing, unreadable, or not what was stored
+  kStorj,    // a piece is as it was stored, as far as we can tell, but fails its own header
+  kLeak,     // space that no version owns
+};
+
+struct Damage {
+  DamageKind kind{};
+  std::string place;  // a piece's path in the mount, or a place in .piecefs/
+  std::string cause;
+
+  void fields(auto& visit) { visit(kind, place, cause); }
+};
+
+struct VerifyTotals {
+  Tally live;  // these three are recounted from the ledger
+  Tally trash;
+  Tally freeing;
+  uint64_t checked_bytes = 0;  // of live and trashed pieces, so far
+  uint64_t leaked_bytes = 0;
+
+  void fields(auto& visit) { visit(live, trash, freeing, checked_bytes, leaked_bytes); }
+};
+
+struct VerifyStep {
+  bool last = false;
+  VerifyTotals totals;
+  std::vector<Damage> damage;  // that this step found
+};
+
+std::string encode_step(const VerifyStep& step);
+VerifyStep decode_step(std::string_view bytes);
+
+}  // namespace piecefs

@@ -1,0 +1,142 @@
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "fs/store/repair/bare_store.h"
+#include "fs/store/repair/verifier.h"
+#include "fs/tree/control/commands.h"
+#include "tools/cli/mount/mount_table.h"
+#include "tools/cli/progress.h"
+#include "tools/cli/repair/repair_commands.h"
+
+namespace piecefs {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Prints damage as it is found, so that there may be any amount of it.
+class VerifyPrinter {
+ public:
+  explicit VerifyPrinter(bool json) : json_(json) {}
+
+  // Returns whether more steps follow.
+  bool show(const VerifyStep& step) {
+    if (!step.damage.empty()) progress_.clear();
+    for (const Damage& damage : step.damage) print(damage);
+    totals_ = step.totals;
+    progress_.update(totals_.checked_bytes, totals_.live.bytes + totals_.trash.bytes);
+    return !step.last;
+  }
+
+  ExitCode finish() {
+    progress_.clear();
+    if (json_) {
+      finish_json();
+    } else {
+      finish_text();
+    }
+    return problems_ == 0 ? ExitCode::kSuccess : ExitCode::kDamage;
+  }
+
+ private:
+  static constexpr const char* kJsonStart = "{\"damage\": [";
+
+  void print(const Damage& damage) {
+    static constexpr std::array kKinds{"index", "content", "storj", "leak"};
+    if (json_) {
+      const Json entry{{"kind", kKinds.at(static_cast<size_t>(damage.kind))},
+                       {"place", as_utf8(damage.place)},
+                       {"cause", as_utf8(damage.cause)}};
+      fmt::print("{}\n  {}", problems_ == 0 ? kJsonStart : ",", entry.dump());
+    } else {
+      fmt::print("{}: {}\n", printable(damage.place), printable(damage.cause));
+    }
+    ++problems_;
+    index_is_damaged_ |= damage.kind == DamageKind::kIndex;
+  }
+
+  void finish_json() const {
+    const auto tally = [](const Tally& count) {
+      return Json{{"pieces", count.pieces}, {"bytes", count.bytes}};
+    };
+    const Json rest{{"problems", problems_},
+                    {"live", tally(totals_.live)},
+                    {"trash", tally(totals_.trash)},
+                    {"freeing", tally(totals_.freeing)},
+                    {"leaked_bytes", totals_.leaked_bytes}};
+    fmt::print("{}],\n{}\n", problems_ == 0 ? kJsonStart : "", rest.dump().substr(1));
+  }
+
+  void finish_text() const {
+    fmt::print("Checked {} live and {} trashed pieces, {}. ", totals_.live.pieces,
+               totals_.trash.pieces, format_size(totals_.checked_bytes));
+    if (problems_ == 0) return fmt::print("No damage.\n");
+    fmt::print("Problems: {}.\n", problems_);
+    if (index_is_damaged_ || totals_.leaked_bytes > 0) {
+      fmt::print("`piecefs rebuild` makes a new index from the pieces themselves.\n");
+    }
+  }
+
+  const bool json_;
+  ProgressLine progress_{"Verifying", ProgressLine::Unit::kBytes};
+  VerifyTotals totals_;
+  uint64_t problems_ = 0;
+  bool index_is_damaged_ = false;
+};
+
+// `path` may be the store or its mount point.
+std::optional<MountEntry> mount_of(const std::string& path) {
+  const std::string wanted = real_path(path);
+  for (const MountEntry& mount : piecefs_mounts()) {
+    if ((mount.store == wanted || mount.mount_point == wanted) && mount.connected()) return mount;
+  }
+  return std::nullopt;
+}
+
+void verify_mounted(const MountEntry& mount, VerifyPrinter& printer) {
+  const File steps = File::open(fmt::format("{}/.control/{}", mount.mount_point, kVerifyCommand),
+                                O_RDWR | O_CREAT);
+  while (printer.show(decode_step(steps.read_all()))) {
+    check(lseek(steps.descriptor(), 0, SEEK_SET), "cannot read {}", steps.name());
+  }
+}
+
+void verify_unmounted(const std::string& path, VerifyPrinter& printer) {
+  std::optional<Layout> layout;
+  std::optional<BareStore> store;
+  try {
+    store.emplace(layout.emplace(path), system_clock());
+  } catch (const Error& error) {
+    // The path itself exists, so what is missing is a part of the store.
+    if (error.code() != EIO && error.code() != ENOENT) throw;
+    printer.show({.damage = {{DamageKind::kIndex, path, error.what()}}});
+    return;
+  }
+  Verifier verifier(store->registry, *layout, false);
+  while (printer.show(verifier.step())) continue;
+}
+
+}  // namespace
+
+void add_verify(Command piecefs) {
+  struct Options {
+    std::string store;
+    bool json = false;
+  };
+  const auto options = std::make_shared<Options>();
+  piecefs.subcommand("verify", "Read every piece and list any damage; exits with 4 if there is any")
+      .argument("STORE", options->store, "The store, mounted or not")
+      .flag("--json", options->json, "Print JSON")
+      .example("piecefs verify /srv/store")
+      .action([options] {
+        VerifyPrinter printer(options->json);
+        if (const auto mount = mount_of(options->store)) {
+          verify_mounted(*mount, printer);
+        } else {
+          verify_unmounted(options->store, printer);
+        }
+        return printer.finish();
+      });
+}
+
+}  // namespace piecefs
