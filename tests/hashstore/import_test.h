@@ -1,0 +1,59 @@
+// A test of `piecefs import-hashstore`, with a hashstore in the scratch directory.
+#pragma once
+
+#include "gc/support/text.h"
+#include "tests/hashstore/sample_hashstore.h"
+#include "tests/support/mount_test.h"
+
+namespace piecefs {
+
+inline Time day_start(uint32_t day) { return Time(std::chrono::days(day)); }
+
+class ImportTest : public MountTest {
+ protected:
+  // Makes the store if there is none.
+  Outcome import(const std::string& arguments = "hashstore") const {
+    return run(
+        "[ -e store/.piecefs ] || piecefs init store >/dev/null\n"
+        "piecefs import-hashstore store " +
+        arguments);
+  }
+  void expect_import(const std::string& arguments, int status, const std::string& text) const {
+    const Outcome outcome = import(arguments);
+    EXPECT_EQ(outcome.status, status) << outcome.output;
+    EXPECT_THAT(outcome.output, HasSubstr(text));
+  }
+
+  TableRecord live(uint64_t piece, uint64_t log = 1) const {
+    return {.id = numbered_id(piece), .log = log, .created_day = today_ - 30};
+  }
+  TableRecord trashed(uint64_t piece, uint32_t days_ago, uint64_t log = 1) const {
+    TableRecord record = live(piece, log);
+    record.expiry_day = today_ - days_ago + 7;
+    record.trashed = true;
+    return record;
+  }
+
+  Path live_path(uint64_t piece) const {
+    return blobs_ / kSatellite / storj_path(numbered_id(piece));
+  }
+  // Below .trash/.
+  std::string trash_name(uint64_t piece, uint32_t days_ago) const {
+    return fmt::format("{}/{}/{}", kSatellite, format_day(day_start(today_ - days_ago)),
+                       storj_path(numbered_id(piece)));
+  }
+  // Exactly these are live, each with sample_piece's content.
+  void expect_live(const std::vector<uint64_t>& pieces, size_t content_bytes = 1000) const {
+    EXPECT_EQ(files_below(blobs_).size(), pieces.size());
+    for (const uint64_t piece : pieces) {
+      EXPECT_TRUE(read_file(live_path(piece)) == sample_piece(piece, content_bytes)) << piece;
+    }
+  }
+
+  const uint32_t today_ = system_clock().now().time_since_epoch() / std::chrono::days(1);
+  const Path satellite_ = scratch_ / "hashstore" / kSatelliteBase58;
+  SampleStore s0_{satellite_ / "s0"};
+  SampleStore s1_{satellite_ / "s1"};
+};
+
+}  // namespace piecefs

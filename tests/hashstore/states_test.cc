@@ -1,0 +1,142 @@
+// Which pieces an import brings, and in what state.
+#include "fs/store/store.h"
+#include "gc/support/bytes.h"
+#include "tests/hashstore/import_test.h"
+
+namespace piecefs {
+namespace {
+
+TEST_F(ImportTest, TheCurrentTableAndItsLaterRecordDecide) {
+  s0_.add(sample_piece(9), live(9));
+  s0_.write_table("hashtbl-f");
+  s0_.write_table("hashtbl-11.tmp");
+  SampleStore current(satellite_ / "s0");
+  current.add(sample_piece(100), live(1, 2));
+  current.add(sample_piece(1), live(1, 1));
+  current.list(current.append(sample_piece(2), trashed(2, 3)));
+  current.add(sample_piece(2), live(2));
+  current.add(sample_piece(3), live(3));
+  current.add(sample_piece(3), trashed(3, 2));
+  current.write_table("hashtbl-10");
+  const std::string before = output_of("tar c hashstore | sha256sum");
+
+  expect_import("hashstore", 0, "2 pieces");
+  EXPECT_EQ(output_of("tar c hashstore | sha256sum"), before);
+  mount();
+  expect_live({1, 2});
+  EXPECT_THAT(files_below(mount_ / ".trash"), ElementsAre(trash_name(3, 2)));
+}
+
+TEST_F(ImportTest, OfTwoStoresTheLiveCopyWinsAndThenTheLaterTrash) {
+  for (const uint64_t piece : {1, 2}) {
+    (piece == 1 ? s0_ : s1_).add(sample_piece(piece), live(piece));
+    (piece == 1 ? s1_ : s0_).add(sample_piece(piece), trashed(piece, 1));
+  }
+  s0_.add(sample_piece(3), trashed(3, 5));
+  s1_.add(sample_piece(3), trashed(3, 1));
+  s0_.add(sample_piece(4), trashed(4, 1));
+  s1_.add(sample_piece(4), trashed(4, 5));
+  // A second upload has the same content under another header.
+  s0_.add(sample_piece(5), live(5));
+  s1_.add(sample_piece(5).replace(36, 2, "\x08\x01").replace(1, 1, "\x24"), live(5));
+  s0_.write_table();
+  s1_.write_table();
+
+  expect_import("hashstore --delete-logs", 0, "2 deleted, 0 kept");
+  mount();
+  expect_live({1, 2, 5});
+  EXPECT_EQ(files_below(mount_ / ".trash"), (Names{trash_name(3, 1), trash_name(4, 1)}));
+}
+
+TEST_F(ImportTest, ASatellitesRestoreRevivesWhatWasTrashedUpToItsDay) {
+  for (const uint64_t piece : {1, 2, 3}) s0_.add(sample_piece(piece), trashed(piece, piece));
+  s0_.write_table();
+  std::filesystem::create_directories(scratch_ / "hashstore/meta");
+  const Path restore = scratch_ / "hashstore/meta" / fmt::format("{}.restore", kSatelliteBase58);
+  write_file(restore, "123");
+  expect_import("hashstore", 1, ".restore is damaged");
+
+  write_file(restore, sortable((today_ - 2) * uint64_t{86400} + 5));
+  expect_import("hashstore", 0, "");
+  mount();
+  expect_live({2, 3});
+  EXPECT_THAT(files_below(mount_ / ".trash"), ElementsAre(trash_name(1, 1)));
+}
+
+TEST_F(ImportTest, APiecePastItsTimeToLiveGoesToTheTrash) {
+  for (const uint64_t piece : {1, 2}) {
+    TableRecord record = live(piece);
+    record.expiry_day = piece == 1 ? today_ + 1 : today_ - 1;
+    s0_.add(sample_piece(piece), record);
+  }
+  s0_.write_table();
+  expect_import("hashstore", 0, "Expired, to the trash  1 pieces");
+  mount();
+  expect_live({1});
+  EXPECT_THAT(files_below(mount_ / ".trash"), ElementsAre(trash_name(2, 1)));
+}
+
+TEST_F(ImportTest, TrashStaysAtLeastAsLongAsInTheHashstore) {
+  for (const uint32_t days_ago : {0, 6, 20}) {
+    s0_.add(sample_piece(days_ago), trashed(days_ago, days_ago));
+  }
+  s0_.write_table();
+  const Time started = system_clock().now();
+  expect_import("hashstore", 0, "3 pieces");
+
+  Store store(store_, {}, system_clock());
+  const auto sweeps = store.index.read([&] { return store.catalog.sweeps.all(); });
+  ASSERT_EQ(sweeps.size(), 3);
+  for (const auto& [number, sweep] : sweeps) {
+    const Time end_of_last_day = parse_time(sweep.day) + std::chrono::days(8) - Duration(1);
+    EXPECT_GE(*store.trash.expiry_of(sweep),
+              std::max(end_of_last_day, started + std::chrono::days(7)));
+  }
+}
+
+TEST_F(ImportTest, AFilterSparesPiecesUntilTheirUploadDayHasEnded) {
+  for (const uint64_t piece : {1, 2, 3}) {
+    TableRecord record = live(piece);
+    record.created_day = piece == 1 ? today_ : today_ - 2;
+    s0_.add(sample_piece(piece), record);
+  }
+  s0_.write_table();
+  expect_import("hashstore", 0, "");
+  mount();
+  sweep_keeping(kSatellite, storj_path(numbered_id(2)));
+  expect_live({1, 2});
+}
+
+TEST_F(ImportTest, FillsAStoreWithoutPacksFromItsOwnHashstore) {
+  s0_.add(sample_piece(1), trashed(1, 1));
+  s0_.add(sample_piece(2), trashed(2, 1));
+  s1_.add(sample_piece(1), live(1));
+  s0_.write_table();
+  s1_.write_table();
+  output_of("piecefs init store --no-packs");
+  expect_import("", 1, "no hashstore/ of its own");
+  mount();
+  output_of("cp -r hashstore mnt/");
+  expect_import("", 1, "unmount it first");
+  unmount();
+
+  expect_import("--delete-logs", 0, "2 deleted");
+  mount();
+  expect_live({1});
+  EXPECT_EQ(read_file(mount_ / ".trash" / trash_name(2, 1)), sample_piece(2));
+  EXPECT_THAT(files_below(mount_ / "hashstore"), IsEmpty());
+}
+
+TEST_F(ImportTest, PiecesBelongToTheNodesUser) {
+  if (geteuid() != 0) GTEST_SKIP() << "needs root";
+  s0_.add(sample_piece(1), live(1));
+  s0_.write_table();
+  output_of("chown -R 1000:1001 hashstore; chmod 750 hashstore/*");
+  expect_import("hashstore", 0, "");
+  mount();
+  EXPECT_EQ(output_of("stat -c '%u %g %a' mnt/blobs/* mnt/blobs/*/* mnt/blobs/*/*/*"),
+            "1000 1001 750\n1000 1001 750\n1000 1001 640\n");
+}
+
+}  // namespace
+}  // namespace piecefs

@@ -1,0 +1,62 @@
+// The directories of a stopped node's hashstore: for each satellite, two stores of logs and a
+// table.
+//
+// A node that finds a table without some of its logs reports those pieces as lost. So no log may be
+// deleted until its satellite's directories are aside, under a name that a node ignores.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/cli/import/hash_table.h"
+
+namespace piecefs {
+
+// A satellite's s0 or s1.
+struct LogStore {
+  File directory;
+  std::map<uint64_t, std::string> logs;  // paths below the directory, by number
+  std::optional<HashTable> table;        // a store without logs need not have one
+};
+
+struct Satellite {
+  std::string id;  // in base58check
+  std::string namespace_name;
+  std::string directory;  // its name in the tree of logs
+  std::string tables_directory;
+  struct stat status {};
+  std::optional<int64_t> restore_day;  // when the satellite last ordered a restore
+  std::vector<LogStore> stores;
+
+  bool aside() const { return directory != id; }
+};
+
+class Hashstore {
+ public:
+  // Locks every store against a node and reads its table, and changes nothing. `tables` is the
+  // second tree, or an empty File if the tables are with the logs.
+  Hashstore(File logs, File tables);
+
+  const std::vector<Satellite>& satellites() const { return satellites_; }
+
+  // Durable, for every satellite.
+  void move_aside();
+  // Removes the tables and directories of a satellite that is aside and has no logs left.
+  void remove(const Satellite& satellite) const;
+
+ private:
+  Satellite find_satellite(const std::string& id, const std::string& directory) const;
+  void lock(const Satellite& satellite);
+  LogStore read_store(const Satellite& satellite, const std::string& name) const;
+  std::string free_aside_name(const std::string& id) const;
+  const File& tables() const { return tables_ ? tables_ : logs_; }
+
+  File logs_;
+  File tables_;
+  std::vector<File> locks_;
+  std::vector<Satellite> satellites_;
+};
+
+}  // namespace piecefs
