@@ -102,28 +102,40 @@ void Catalog::save(const PieceName& name, const Versions& versions) {
 }
 
 void Catalog::add(const PieceName& name, Version& version) {
-  Versions versions = versions_of(name);
-  const std::string path = directories.path_of(name);
-  const size_t slash = path.find('/');
-  Namespace& record = namespace_named(std::string_view(path).substr(0, slash));
-  version.seq = record.next_seq++;
-  record.live += Tally::one(version.size);
-  save(record);
-  space_.used_bytes += version.size;
+  NamedVersion added{name, version};
+  add_all({&added, 1});
+  version.seq = added.version.seq;
+}
 
-  const LedgerRow row{version.seq,      piece_id(std::string_view(path).substr(slash + 1)),
-                      version.uploaded, version.size,
-                      version.location, name};
-  ledger.append({&row, 1});
+Selection Catalog::add_all(std::span<NamedVersion> added) {
+  const std::string directory = directories.path_of({added.front().name.directory, ""});
+  const size_t slash = directory.find('/');
+  Namespace& record = namespace_named(std::string_view(directory).substr(0, slash));
+  Selection all;
+  std::vector<LedgerRow> rows;
+  for (auto& [name, version] : added) {
+    Versions versions = versions_of(name);
+    version.seq = record.next_seq++;
+    all.seqs.insert(version.seq);
+    all.tally += Tally::one(version.size);
+    rows.push_back({version.seq, piece_id(directory.substr(slash + 1) + name.leaf),
+                    version.uploaded, version.size, version.location, name});
+    contest(versions);
+    versions.insert(versions.begin(), version);
+    save(name, versions);
+  }
+  ledger.append(rows);
+  live_.add(all.seqs);
+  record.live += all.tally;
+  save(record);
+  space_.used_bytes += all.tally.bytes;
+  save_counters();
   // A loose file leaves a note to clear.
-  if (++untidy_rows[record.number] >= Ledger::kTidyAfterRows || version.location.loose()) {
+  if ((untidy_rows[record.number] += rows.size()) >= Ledger::kTidyAfterRows ||
+      rows.front().location.loose()) {
     chores_.schedule(kChoreDelay);
   }
-  live_.add(SeqSet(version.seq));
-  contest(versions);
-  versions.insert(versions.begin(), version);
-  save(name, versions);
-  save_counters();
+  return all;
 }
 
 void Catalog::update_attributes(const PieceName& name, const Version& version) {

@@ -49,6 +49,11 @@ struct Selection {
   }
 };
 
+struct NamedVersion {
+  PieceName name;
+  Version version;
+};
+
 class Catalog {
  public:
   // `chores` is scheduled whenever a change leaves something to clean up.
@@ -84,6 +89,8 @@ class Catalog {
 
   // Makes `version` the live one of a name that has none, and gives it its seq.
   void add(const PieceName& name, Version& version);
+  // The same for one or more names of one directory, as one block of the ledger.
+  Selection add_all(std::span<NamedVersion> added);
   void update_attributes(const PieceName& name, const Version& version);
   // Deletes a live or trashed version. Its bytes stay if a successor has taken them over.
   enum class Bytes { kFree, kKeep };
