@@ -63,6 +63,20 @@ NodePtr NodeTable::node(uint64_t id) const {
   return found->second.node;
 }
 
+NodeTable::Gate NodeTable::gate(uint64_t id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(id);
+  return found != entries_.end() ? found->second.gate : Entry().gate;
+}
+
+NodeTable::Gate NodeTable::gate_of_inode(uint64_t inode) const {
+  std::unique_lock lock(mutex_);
+  const auto known = id_by_inode_.find(inode);
+  const uint64_t id = known != id_by_inode_.end() ? known->second : 0;
+  lock.unlock();
+  return gate(id);
+}
+
 void NodeTable::replace(uint64_t inode, const NodePtr& successor) {
   const uint64_t new_inode = successor->stat().st_ino;
   NodePtr predecessor;

@@ -7,6 +7,7 @@
 
 #include <list>
 #include <mutex>
+#include <shared_mutex>
 #include <unordered_map>
 
 #include "fs/tree/node.h"
@@ -24,6 +25,12 @@ class NodeTable {
   uint64_t remember(const NodePtr& node, const struct stat& status);
   void forget(uint64_t id, uint64_t references);
   NodePtr node(uint64_t id) const;
+  // Opens and writes share a node's gate, and a rename closes it until replace() is done. The
+  // kernel holds back neither an open nor a mapping's writes, and either could reach the
+  // predecessor.
+  using Gate = std::shared_ptr<std::shared_mutex>;
+  Gate gate(uint64_t id) const;
+  Gate gate_of_inode(uint64_t inode) const;
   // Has the number of `inode` stand for `successor`, and moves its open files over.
   void replace(uint64_t inode, const NodePtr& successor);
 
@@ -34,6 +41,7 @@ class NodeTable {
  private:
   struct Entry {
     NodePtr node;
+    Gate gate = std::make_shared<std::shared_mutex>();
     uint64_t inode = 0;
     uint64_t references = 0;
     std::vector<uint64_t> files;

@@ -166,6 +166,9 @@ void on_rmdir(Request request, fuse_ino_t parent, const char* name) {
 
 void on_rename(Request request, fuse_ino_t parent, const char* name, fuse_ino_t new_parent,
                const char* new_name, unsigned flags) {
+  const NodePtr source = request.node(parent)->find(name);
+  const auto gate = request.served.nodes.gate_of_inode(source ? source->stat().st_ino : 0);
+  const std::lock_guard closed(*gate);
   const Tree::Renamed renamed = request.served.tree.rename(
       *request.node(parent), name, *request.node(new_parent), new_name, flags);
   if (renamed.became) request.served.nodes.replace(renamed.inode, renamed.became);
@@ -183,6 +186,8 @@ void on_create(Request request, fuse_ino_t parent, const char* name, mode_t mode
 }
 
 void on_open(Request request, fuse_ino_t id, fuse_file_info* info) {
+  const auto gate = request.served.nodes.gate(id);
+  const std::shared_lock passing(*gate);
   request.reply_open(id, request.node(id)->open(info->flags), info);
 }
 
@@ -197,8 +202,10 @@ void on_read(Request request, fuse_ino_t, size_t size, off_t offset, fuse_file_i
   fuse_reply_buf(request.raw, buffer.data(), request.file(info)->read(offset, buffer));
 }
 
-void on_write(Request request, fuse_ino_t, const char* bytes, size_t size, off_t offset,
+void on_write(Request request, fuse_ino_t id, const char* bytes, size_t size, off_t offset,
               fuse_file_info* info) {
+  const auto gate = request.served.nodes.gate(id);
+  const std::shared_lock passing(*gate);
   request.file(info)->write(offset, {bytes, size});
   fuse_reply_write(request.raw, size);
 }
@@ -214,8 +221,8 @@ void on_flush(Request request, fuse_ino_t, fuse_file_info* info) {
   request.done();
 }
 
-void on_fsync(Request request, fuse_ino_t, int, fuse_file_info* info) {
-  request.file(info)->sync();
+void on_fsync(Request request, fuse_ino_t, int data_only, fuse_file_info* info) {
+  data_only != 0 ? request.file(info)->sync_data() : request.file(info)->sync();
   request.done();
 }
 
