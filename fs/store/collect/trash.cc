@@ -170,7 +170,8 @@ void Trash::add_renamed(const PieceName& name, const Version& version, const std
   const auto& all = catalog_.sweeps.all();
   const auto same = std::find_if(all.rbegin(), all.rend(), [&](const auto& entry) {
     const Sweep& sweep = entry.second;
-    return sweep.by_rename && sweep.day == day && sweep.namespace_name == namespace_name;
+    return sweep.by_rename && sweep.state != SweepState::kHeld && sweep.day == day &&
+           sweep.namespace_name == namespace_name;
   });
   Sweep& sweep =
       same != all.rend()

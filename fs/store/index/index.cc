@@ -50,6 +50,12 @@ const File& existing_index(const Layout& layout) {
   return layout.index;
 }
 
+uint64_t known_turn(const File& turn_file) {
+  std::array<char, sizeof(uint64_t)> bytes{};
+  turn_file.read_at(0, bytes);
+  return load<uint64_t>(bytes.data());
+}
+
 }  // namespace
 
 struct Index::Checkpoint {
@@ -69,7 +75,11 @@ std::vector<Row> Index::Snapshot::rows() {
 }
 
 void Index::create(const Layout& layout) {
-  const Checkpoint first{layout.store_id, {0, random_number()}};
+  // A rebuilt index starts far ahead, so that its predecessor is refused if that turns up again.
+  constexpr uint64_t kRebuildLead = uint64_t{1} << 32;
+  const File earlier = layout.root.find_below("turn", O_RDONLY);
+  const Checkpoint first{layout.store_id,
+                         {earlier ? known_turn(earlier) + kRebuildLead : 0, random_number()}};
   Database(layout.index).commit({{key_in(Table::kCheckpoint), encode(first)}});
   const Journal journal(layout.index);
   layout.index.sync();
@@ -100,9 +110,7 @@ void Index::recover() {
   const auto last = decode<Checkpoint>(*row);
   if (last.store_id != layout_.store_id) refuse("belongs to another store");
   // With an old copy of the index, every later piece would pass for the debris of a crash.
-  std::array<char, sizeof(uint64_t)> known_turn{};
-  turn_file_.read_at(0, known_turn);
-  if (load<uint64_t>(known_turn.data()) > last.journal.turn) refuse("is older than the store");
+  if (known_turn(turn_file_) > last.journal.turn) refuse("is older than the store");
 
   journal_.replay(last.journal, [this](std::string_view record) { return replay_record(record); });
   content_.sync();
