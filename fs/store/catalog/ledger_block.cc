@@ -9,6 +9,10 @@
 namespace piecefs {
 namespace {
 
+[[noreturn]] void fail_damaged_block() {
+  fail(EIO, "a block of the ledger is damaged; unmount and run `piecefs rebuild`");
+}
+
 Spelling spelling_of(const LedgerRow& row) {
   for (const Spelling spelling : {Spelling::kStorj, Spelling::kHex, Spelling::kStorjBare}) {
     if (spell({spelling, row.id}) == row.name.leaf) return spelling;
@@ -47,10 +51,10 @@ std::string LedgerBlock::encode(std::span<const LedgerRow> rows) {
 LedgerBlock::LedgerBlock(std::string_view encoded) {
   Decoder decoder(encoded);
   const uint64_t rows = decoder.varint();
-  if (rows == 0 || rows > encoded.size()) fail(EIO, "a block of the ledger is damaged");
+  if (rows == 0 || rows > encoded.size()) fail_damaged_block();
   for (Column& column : columns_) {
     decoder(column.base, column.width);
-    if (column.width > 8) fail(EIO, "a block of the ledger is damaged");
+    if (column.width > 8) fail_damaged_block();
     column.mask = column.width == 8 ? UINT64_MAX : (uint64_t{1} << column.width * 8) - 1;
     column.values = decoder.take(rows * column.width).data();
   }
@@ -65,10 +69,11 @@ Location LedgerBlock::location(size_t row) const {
 LedgerRow LedgerBlock::row(size_t row) const {
   const auto spelling = static_cast<Spelling>(columns_[kSpelling][row]);
   const uint64_t leaf_start = row == 0 ? 0 : columns_[kLeafEnd][row - 1];
-  std::string leaf =
-      spelling == Spelling::kLiteral
-          ? std::string(leaves_.substr(leaf_start, columns_[kLeafEnd][row] - leaf_start))
-          : spell({spelling, ids_[row]});
+  const uint64_t leaf_end = columns_[kLeafEnd][row];
+  if (leaf_start > leaf_end || leaf_end > leaves_.size()) fail_damaged_block();
+  std::string leaf = spelling == Spelling::kLiteral
+                         ? std::string(leaves_.substr(leaf_start, leaf_end - leaf_start))
+                         : spell({spelling, ids_[row]});
   return {seq(row),   ids_[row],     uploaded(row),
           bytes(row), location(row), {directory(row), std::move(leaf)}};
 }

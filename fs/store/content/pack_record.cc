@@ -60,6 +60,7 @@ std::string encode_record_header(const RecordHeader& header, uint64_t salt) {
 std::optional<RecordHeader> decode_record_header(std::string_view bytes, uint64_t salt) {
   if (bytes.size() < sizeof(FixedHeader)) return std::nullopt;
   const auto fixed = load<FixedHeader>(bytes.data());
+  if (fixed.path_bytes > bytes.size() - sizeof fixed) return std::nullopt;
   bytes = bytes.substr(0, sizeof fixed + fixed.path_bytes);
   if (fixed.magic != kRecordMagic || header_checksum(bytes, salt) != fixed.checksum) {
     return std::nullopt;
