@@ -66,14 +66,20 @@ Location LedgerBlock::location(size_t row) const {
   return {columns_[kPlace][row], static_cast<uint32_t>(columns_[kHeader][row])};
 }
 
+LedgerBlock::StoredLeaf LedgerBlock::stored_leaf(size_t row) const {
+  const uint64_t spelling = columns_[kSpelling][row];
+  if (static_cast<Spelling>(spelling) != Spelling::kLiteral) return {spelling, bytes_of(ids_[row])};
+  const uint64_t start = row == 0 ? 0 : columns_[kLeafEnd][row - 1];
+  const uint64_t end = columns_[kLeafEnd][row];
+  if (start > end || end > leaves_.size()) fail_damaged_block();
+  return {spelling, leaves_.substr(start, end - start)};
+}
+
 LedgerRow LedgerBlock::row(size_t row) const {
-  const auto spelling = static_cast<Spelling>(columns_[kSpelling][row]);
-  const uint64_t leaf_start = row == 0 ? 0 : columns_[kLeafEnd][row - 1];
-  const uint64_t leaf_end = columns_[kLeafEnd][row];
-  if (leaf_start > leaf_end || leaf_end > leaves_.size()) fail_damaged_block();
-  std::string leaf = spelling == Spelling::kLiteral
-                         ? std::string(leaves_.substr(leaf_start, leaf_end - leaf_start))
-                         : spell({spelling, ids_[row]});
+  const StoredLeaf stored = stored_leaf(row);
+  const auto spelling = static_cast<Spelling>(stored.spelling);
+  std::string leaf =
+      spelling == Spelling::kLiteral ? std::string(stored.bytes) : spell({spelling, ids_[row]});
   return {seq(row),   ids_[row],     uploaded(row),
           bytes(row), location(row), {directory(row), std::move(leaf)}};
 }

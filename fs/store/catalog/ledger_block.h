@@ -34,6 +34,12 @@ class LedgerBlock {
   uint64_t bytes(size_t row) const { return columns_[kSize][row]; }
   DirectoryId directory(size_t row) const { return columns_[kDirectory][row]; }
   Location location(size_t row) const;
+  // The leaf without spelling it out: its literal name if its Spelling is 0, and else its id.
+  struct StoredLeaf {
+    uint64_t spelling = 0;
+    std::string_view bytes;
+  };
+  StoredLeaf stored_leaf(size_t row) const;
   LedgerRow row(size_t row) const;
   // The first row at or after `seq`.
   size_t lower_bound(Seq seq) const;
