@@ -32,16 +32,18 @@ class NoteSettler {
   }
 
   void settle() {
-    const File file = registry_.contents.loose.find(note_.file, O_PATH);
-    if (!file || !S_ISREG(file.stat().st_mode)) return;
+    LooseFiles& loose = registry_.contents.loose;
+    const File file = loose.find(note_.file, O_PATH);
+    if (!file) return loose.remove_empty_directories(note_.file);
     const struct stat status = file.stat();
-    const bool keep = note_.intent == LooseFiles::Intent::kKeep;
+    if (!S_ISREG(status.st_mode)) return;
     if (const auto owner = find_owner()) {
-      if (keep) catch_up(*owner, status);
-    } else if (keep && status.st_nlink == 1) {
+      if (note_.intent != LooseFiles::Intent::kDraft) catch_up(*owner, status);
+    } else if (note_.intent == LooseFiles::Intent::kKeep) {
       take_in(status);
     } else {
-      registry_.contents.loose.remove(note_.file);
+      loose.remove(note_.file);
+      loose.remove_empty_directories(note_.file);
     }
   }
 
@@ -100,12 +102,17 @@ class NoteSettler {
 }  // namespace
 
 void settle_loose_files(Registry& registry, Folders& folders, Trash& trash) {
-  // A path may have notes of both kinds, and keeping wins.
-  for (const auto intent : {LooseFiles::Intent::kKeep, LooseFiles::Intent::kDraft}) {
-    for (const LooseFiles::LeftNote& note : registry.contents.loose.left_by_last_mount()) {
+  Contents& contents = registry.contents;
+  // A path may have notes of several kinds, and keeping wins.
+  using enum LooseFiles::Intent;
+  for (const auto intent : {kKeep, kChange, kDraft}) {
+    for (const LooseFiles::LeftNote& note : contents.loose.left_by_last_mount()) {
       if (note.intent != intent) continue;
-      registry.contents.loose.mark_unsynced();
-      registry.catalog.index.change([&] { NoteSettler(registry, folders, trash, note).settle(); });
+      contents.loose.mark_unsynced();
+      contents.tolerating(note.file.path, [&] {
+        registry.catalog.index.change(
+            [&] { NoteSettler(registry, folders, trash, note).settle(); });
+      });
     }
   }
 }

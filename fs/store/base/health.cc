@@ -1,22 +1,46 @@
 #include "fs/store/base/health.h"
 
+#include <chrono>
+
 #include "gc/support/log.h"
 
 namespace piecefs {
 
 void Health::check() const {
-  if (!stopped_) return;
+  if (!stopped()) return;
+  if (!stopped_) mark_stopped(general_cause_.load());
   const std::lock_guard lock(mutex_);
   fail(EIO, "the store has stopped: {}", cause_);
 }
 
-void Health::mark_stopped(std::string_view cause) {
+void Health::admit_request() {
+  // Past this, all requests wait for the probe, so a disk that hangs cannot pass for a sound one.
+  constexpr int64_t kProbePatienceSeconds = 5;
+  const auto second = [] {
+    return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::seconds(1);
+  };
+  check();
+  const int64_t age = second() - probed_at_second_;
+  if (age == 0) return;
+  std::unique_lock lock(probe_mutex_, std::try_to_lock);
+  if (!lock && age <= kProbePatienceSeconds) return;
+  if (!lock) lock.lock();
+  if (second() != probed_at_second_ && !stopped()) probe_();
+  probed_at_second_ = second();
+  check();
+}
+
+void Health::stop_every_store(const char* cause) noexcept {
+  general_cause_ = cause;
+  ++general_stops_;
+}
+
+void Health::mark_stopped(std::string_view cause) const {
   const std::lock_guard lock(mutex_);
   if (stopped_) return;
   cause_ = cause;
   stopped_ = true;
-  log(Severity::kError,
-      fmt::format("the store has stopped: {}; mend the disk, then mount again", cause));
+  log(Severity::kError, fmt::format("the store has stopped until it is mounted again: {}", cause));
 }
 
 void Health::stop(std::string_view cause) {

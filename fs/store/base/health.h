@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <string>
 
@@ -20,10 +21,18 @@ class Health {
     std::deque<std::string> latest;
   };
 
-  bool stopped() const { return stopped_; }
+  bool stopped() const { return stopped_ || general_stops_ != earlier_general_stops_; }
   // Throws EIO if the store has stopped.
   void check() const;
-  void mark_stopped(std::string_view cause);
+  // As check, for a client's request. Caches can answer for a long time after a disk has gone, so
+  // now and then a request first runs the probe. Without requests the disks may sleep.
+  void admit_request();
+  // `probe` stops the store if a disk is gone. Set it before any request.
+  void set_probe(std::function<void()> probe) { probe_ = std::move(probe); }
+
+  void mark_stopped(std::string_view cause) const;
+  // For a signal handler, which cannot tell whose fault it has. `cause` must be a literal.
+  static void stop_every_store(const char* cause) noexcept;
   // As mark_stopped, and throws EIO.
   [[noreturn]] void stop(std::string_view cause);
 
@@ -41,9 +50,17 @@ class Health {
   Problems problems() const;
 
  private:
-  std::atomic<bool> stopped_ = false;
+  static inline std::atomic<const char*> general_cause_ = nullptr;
+  static inline std::atomic<uint64_t> general_stops_ = 0;
+  const uint64_t earlier_general_stops_ = general_stops_;
+  mutable std::atomic<bool> stopped_ = false;
+
+  std::function<void()> probe_ = [] {};
+  std::mutex probe_mutex_;
+  std::atomic<int64_t> probed_at_second_ = INT32_MIN;  // of the steady clock
+
   mutable std::mutex mutex_;  // guards the members below
-  std::string cause_;
+  mutable std::string cause_;
   Problems problems_;
 };
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint64_t kLeastBallastBytes = 4 * kMiB;
 constexpr uint64_t kMostBallastBytes = 256 * kMiB;
+constexpr uint64_t kLeastBallastStepBytes = 64 * kKiB;
 // The reserve, in ballasts. Ordinary files may use all but one of them.
 constexpr uint64_t kReserveBallasts = 3;
 
@@ -81,6 +82,18 @@ struct statvfs Space::statistics() const {
   return result;
 }
 
+void Space::with_ballast_room(const std::function<void()>& write) {
+  std::unique_lock lock(ballast_mutex_);
+  if (free_bytes(layout_.index) < reserve_bytes_ / kReserveBallasts) ballast_.truncate(0);
+  ++borrowers_;
+  lock.unlock();
+  write();  // a failure stops the store
+  lock.lock();
+  --borrowers_;
+  lock.unlock();
+  adjust_ballast();
+}
+
 void Space::adjust_ballast() {
   const std::lock_guard lock(ballast_mutex_);
   // A commit copies at most every page of the index, and never more than the upper limit.
@@ -89,11 +102,14 @@ void Space::adjust_ballast() {
   const uint64_t wanted =
       std::clamp(std::bit_ceil<uint64_t>(database.st_size), kLeastBallastBytes, kMostBallastBytes);
   reserve_bytes_ = wanted * kReserveBallasts;
-  const uint64_t room = free_bytes(layout_.index);
-  const uint64_t held = ballast_.size();
-  if (room < wanted && held > 0) ballast_.truncate(0);
-  // A filesystem that cannot preallocate has to do with the reserve alone.
-  if (held < wanted && room >= 2 * wanted) fallocate(ballast_.descriptor(), 0, 0, wanted);
+  if (borrowers_ > 0) return;
+  // In ever smaller steps, as the disk's count of free blocks lags. A filesystem that cannot
+  // preallocate has to do with the reserve alone.
+  for (uint64_t step = wanted; step >= kLeastBallastStepBytes; step /= 2) {
+    const uint64_t held = ballast_.size();
+    if (held >= wanted) return;
+    if (held + step <= wanted) fallocate(ballast_.descriptor(), 0, held, step);
+  }
 }
 
 }  // namespace piecefs

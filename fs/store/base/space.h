@@ -1,12 +1,13 @@
 // Decides what still fits.
 //
 // Deleting needs free space too, for the journal and for LMDB's copied pages. So uploads stop at a
-// reserve, and a ballast file is given up when something else has filled the disk.
+// reserve, and a ballast file lends its room when something else has filled the disk.
 #pragma once
 
 #include <sys/statvfs.h>
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -48,7 +49,10 @@ class Space {
   // What uploads can really have.
   struct statvfs statistics() const;
 
-  // Gives the ballast up if the index's disk is nearly full, and takes it back once it is not.
+  // Runs a write of the index, with the ballast's room if its disk is nearly full. The room is
+  // taken back at once, or whatever filled the disk would fill that too.
+  void with_ballast_room(const std::function<void()>& write);
+  // Grows the ballast as far as the index needs and the disk allows.
   void adjust_ballast();
 
   std::atomic<uint64_t> used_bytes = 0;      // live and trashed pieces, and uploads under way
@@ -60,8 +64,9 @@ class Space {
   const Layout& layout_;
   const std::optional<uint64_t> capacity_bytes_;
   std::atomic<uint64_t> reserve_bytes_ = 0;
-  std::mutex ballast_mutex_;
+  std::mutex ballast_mutex_;  // guards the members below
   File ballast_;
+  int borrowers_ = 0;
 };
 
 }  // namespace piecefs

@@ -8,7 +8,9 @@ namespace piecefs {
 namespace {
 
 constexpr uint64_t kReclaimBatch = 32768;
-constexpr Duration kRetryDelay = std::chrono::minutes(10);
+constexpr Duration kFirstRetryDelay = std::chrono::seconds(2);
+constexpr Duration kLongestRetryDelay = std::chrono::minutes(10);
+constexpr const char* kDeletedPieces = "(deleted pieces)";
 // Punching holds a pack's lock, so one call must stay short.
 constexpr uint64_t kLongestPunchBlocks = 64 * kMiB / kBlockBytes;
 
@@ -27,7 +29,12 @@ struct Reclaimer::Doomed {
 };
 
 bool Reclaimer::run() {
-  if (catalog_.clock.uptime() >= retry_stuck_at_) stuck_ = {};
+  if (stuck_.empty()) retry_delay_ = kFirstRetryDelay;
+  if (catalog_.clock.uptime() >= retry_stuck_at_) {
+    // Soon at first: a hole may have failed for want of the room that the others have made since.
+    if (!stuck_.empty()) retry_delay_ = std::min(2 * retry_delay_, kLongestRetryDelay);
+    stuck_ = {};
+  }
   SeqSet dead =
       catalog_.index.read([&] { return catalog_.freeing() - registry_.open_versions() - stuck_; });
   LooseFiles& loose = registry_.contents.loose;
@@ -60,12 +67,13 @@ Reclaimer::Doomed Reclaimer::locate(const SeqSet& batch) {
 void Reclaimer::free_batch(SeqSet batch) {
   catalog_.index.read([&] { registry_.reclaiming = batch -= registry_.open_versions(); });
   const Doomed doomed = locate(batch);
+  health_.check();  // a ledger that could not be read gives wrong places
   Contents& contents = registry_.contents;
   SeqSet freed;
   std::map<uint64_t, uint64_t> address_by_pack;
   for (const Holes& holes : doomed.packed) {
     attempt(
-        holes.seqs, "(deleted pieces)", [&] { contents.packs.punch(holes.address, holes.blocks); },
+        holes.seqs, kDeletedPieces, [&] { contents.packs.punch(holes.address, holes.blocks); },
         freed);
     address_by_pack[holes.address / kPackBlocks] = holes.address;
   }
@@ -75,11 +83,12 @@ void Reclaimer::free_batch(SeqSet batch) {
                            return catalog_.directories.path_of(row.name);
                          })};
     attempt(
-        {row.seq}, file.path, [&] { contents.loose.remove(file); }, freed);
+        {row.seq}, file.path, [&] { contents.loose.remove_and_hold_path(file); }, freed);
     file_by_directory[{file.slot, row.name.directory}] = file;
   }
-  for (const auto& [directory, file] : file_by_directory) {
-    contents.loose.remove_empty_directories(file);
+  for (const auto& entry : file_by_directory) {
+    const LoosePath& file = entry.second;
+    contents.tolerating(file.path, [&] { contents.loose.remove_empty_directories(file); });
   }
 
   health_.vital([&] { contents.sync(); });
@@ -87,20 +96,19 @@ void Reclaimer::free_batch(SeqSet batch) {
     catalog_.reclaimed(freed);
     registry_.reclaiming = {};
   });
-  for (const auto& [pack, address] : address_by_pack) contents.packs.remove_if_empty(address);
+  if (!doomed.loose.empty()) catalog_.index.sync();
+  contents.loose.release_paths();
+  for (const auto& entry : address_by_pack) {
+    contents.tolerating(kDeletedPieces, [&] { contents.packs.remove_if_empty(entry.second); });
+  }
 }
 
 void Reclaimer::attempt(const std::vector<Seq>& seqs, const std::string& path,
                         const std::function<void()>& action, SeqSet& freed) {
   if (worker_.stopping()) return;
-  try {
-    action();
-    for (const Seq seq : seqs) freed.insert(seq);
-  } catch (const Error& error) {
-    registry_.contents.report(path, error);
-    for (const Seq seq : seqs) stuck_.insert(seq);
-    retry_stuck_at_ = catalog_.clock.uptime() + kRetryDelay;
-  }
+  const bool done = registry_.contents.tolerating(path, action);
+  for (const Seq seq : seqs) (done ? freed : stuck_).insert(seq);
+  if (!done) retry_stuck_at_ = catalog_.clock.uptime() + retry_delay_;
 }
 
 }  // namespace piecefs

@@ -33,6 +33,7 @@ class Reclaimer {
   Health& health_;
   const Worker& worker_;
   SeqSet stuck_;
+  Duration retry_delay_{};
   Duration retry_stuck_at_{};
 };
 

@@ -1,17 +1,45 @@
 #include "fs/store/content/contents.h"
 
+#include <unistd.h>
+
 #include "fs/store/base/codec.h"
 
 namespace piecefs {
 
+namespace {
+
+// Reads past the page cache, which costs the disk one request and no write.
+bool answers_a_read(const File& directory, const std::string& name) try {
+  alignas(kBlockBytes) std::array<char, kBlockBytes> block;
+  // For writing, which a filesystem refuses once errors have made it read-only.
+  const File file = directory.open_below(name, O_RDWR);
+  fcntl(file.descriptor(), F_SETFL, O_DIRECT);
+  return pread(file.descriptor(), block.data(), block.size(), 0) > 0;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+
 Contents::Contents(const Layout& layout, Health& health)
     : packs(layout), loose(layout), layout_(layout), health_(health) {
   for (const LooseFiles::LeftNote& note : loose.left_by_last_mount()) {
-    const File file = loose.find(note.file, O_PATH);
-    if (file && note.intent == LooseFiles::Intent::kKeep) {
-      changed_in_place_.insert(file.stat().st_ino);
-    }
+    if (note.intent == LooseFiles::Intent::kDraft) continue;
+    tolerating(note.file.path, [&] {
+      const File file = loose.find(note.file, O_PATH);
+      if (file) changed_in_place_.insert(file.stat().st_ino);
+    });
   }
+  const bool one_disk = layout.root.stat().st_dev == layout.index.stat().st_dev;
+  health.set_probe([this, one_disk] {
+    probe_disk(layout_.root, "format");
+    if (!one_disk) probe_disk(layout_.index, "data.mdb");
+  });
+}
+
+void Contents::probe_disk(const File& directory, const std::string& file_name) const {
+  if (answers_a_read(directory, file_name) || Layout::responds(directory)) return;
+  health_.mark_stopped(fmt::format("the disk of {} has failed", directory.name()));
 }
 
 std::string Contents::claim_for(const std::string& path, const Version& version) {
@@ -25,9 +53,17 @@ bool Contents::holds(std::string_view claim) {
   uint64_t size = 0;
   std::string path;
   Decoder{claim}(location, size, path);
-  if (!location.loose()) return PackReader(packs, location, size).intact();
-  const File file = loose.find({location.place, path}, O_PATH);
-  return file && (file.size() == size || changed_in_place_.contains(file.stat().st_ino));
+  // A bad sector is no sign of a crash, and must not cost the pieces that came after it.
+  bool whole = true;
+  tolerating(path, [&] {
+    if (!location.loose()) {
+      whole = PackReader(packs, location, size).intact();
+      return;
+    }
+    const File file = loose.find({location.place, path}, O_PATH);
+    whole = file && (file.size() == size || changed_in_place_.contains(file.stat().st_ino));
+  });
+  return whole;
 }
 
 void Contents::sync() {
@@ -38,6 +74,16 @@ void Contents::sync() {
 bool Contents::is_exhaustion(int code) {
   return code == ENOSPC || code == EDQUOT || code == EFBIG || code == EMFILE || code == ENFILE ||
          code == ENAMETOOLONG;
+}
+
+bool Contents::tolerating(const std::string& path, const std::function<void()>& chore) {
+  try {
+    chore();
+    return true;
+  } catch (const Error& error) {
+    report(path, error);
+    return false;
+  }
 }
 
 void Contents::report(const std::string& path, const Error& error) {

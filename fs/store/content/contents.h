@@ -27,6 +27,9 @@ class Contents final : public IndexedContent {
 
   // Reports a failure to reach the piece at `path`, and stops the store if the disk is gone.
   void report(const std::string& path, const Error& error);
+  // Returns whether `chore` succeeded. Its failure is reported, so that other pieces get their
+  // turn.
+  bool tolerating(const std::string& path, const std::function<void()>& chore);
 
   // Runs `access` on a piece's bytes. Whatever goes wrong with the disk comes out as EIO: a client
   // must never take it for a piece that does not exist.
@@ -47,6 +50,7 @@ class Contents final : public IndexedContent {
 
  private:
   static bool is_exhaustion(int code);
+  void probe_disk(const File& directory, const std::string& file_name) const;
 
   const Layout& layout_;
   Health& health_;

@@ -27,8 +27,11 @@ LooseFiles::LooseFiles(const Layout& layout) : layout_(layout) {
     LeftNote note{static_cast<Intent>(entry.name.front())};
     std::from_chars(target.data(), target.data() + target.size(), note.file.slot);
     note.file.path = target.substr(target.find('/') + 1);
+    note.made = from_timespec(layout.notes.open_below(entry.name, O_PATH).stat().st_mtim);
     left_.push_back(std::move(note));
   }
+  std::ranges::sort(left_, {},
+                    [](const LeftNote& note) { return std::pair(note.made, note.file.slot); });
 }
 
 bool LooseFiles::is_free(const LoosePath& file) const {
@@ -46,7 +49,8 @@ LooseFiles::Placed LooseFiles::place(const std::string& path, const std::vector<
   Placed placed{{0, path}};
   is_free(placed.where);  // waits for the disk, if need be, before others have to
   const std::lock_guard lock(directories_mutex_);
-  while (std::ranges::count(reserved, placed.where.slot) > 0 || !is_free(placed.where)) {
+  while (std::ranges::count(reserved, placed.where.slot) > 0 ||
+         held_paths_.contains(placed.where.relative()) || !is_free(placed.where)) {
     ++placed.where.slot;
   }
   placed.note = note(intent, placed.where);
@@ -77,6 +81,18 @@ void LooseFiles::remove(const LoosePath& file) {
     directory.remove(name);
   }
   mark_unsynced();
+}
+
+void LooseFiles::remove_and_hold_path(const LoosePath& file) {
+  std::unique_lock lock(directories_mutex_);
+  held_paths_.insert(file.relative());
+  lock.unlock();
+  remove(file);
+}
+
+void LooseFiles::release_paths() {
+  const std::lock_guard lock(directories_mutex_);
+  held_paths_.clear();
 }
 
 void LooseFiles::remove_empty_directories(const LoosePath& file) {
@@ -114,7 +130,8 @@ void LooseFiles::clear_settled_notes(const std::function<void()>& checkpoint) {
   const std::vector<std::string> names = std::exchange(settled_, {});
   lock.unlock();
   checkpoint();
-  for (const std::string& name : names) layout_.notes.remove(name);
+  // One that will not go is only settled again at the next mount.
+  for (const std::string& name : names) unlinkat(layout_.notes.descriptor(), name.c_str(), 0);
 }
 
 }  // namespace piecefs

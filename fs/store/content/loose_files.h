@@ -12,6 +12,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,12 +32,14 @@ struct LoosePath {
 class LooseFiles {
  public:
   enum class Intent : char {
-    kDraft = 'd',  // if no version owns the file, it was never acknowledged
-    kKeep = 'k',   // the file has bytes that may exist nowhere else
+    kDraft = 'd',   // if no version owns the file, it was never acknowledged
+    kChange = 'c',  // the file may differ from its version
+    kKeep = 'k',    // as kChange, and it has bytes that may exist nowhere else
   };
   struct LeftNote {
     Intent intent;
     LoosePath file;
+    Time made;
   };
   // Dropping it says that the index has been told the outcome.
   using Note = std::shared_ptr<const std::string>;
@@ -57,6 +60,10 @@ class LooseFiles {
   // Empty if there is no such file.
   File find(const LoosePath& file, int flags) const;
   void remove(const LoosePath& file);
+  // As remove, and the path stays taken until release_paths(). Otherwise a power cut could bring
+  // the old version back to be freed again, and a newcomer's file would go in its place.
+  void remove_and_hold_path(const LoosePath& file);
+  void release_paths();
   // Removes the directories around a removed file that are now empty.
   void remove_empty_directories(const LoosePath& file);
 
@@ -67,6 +74,7 @@ class LooseFiles {
   void mark_unsynced() { unsynced_ = true; }
   void sync();
 
+  // Oldest first.
   const std::vector<LeftNote>& left_by_last_mount() const { return left_; }
   bool has_settled_notes() const;
   // Removes the notes that were dropped before the call, once `checkpoint` has returned.
@@ -79,7 +87,8 @@ class LooseFiles {
   std::vector<LeftNote> left_;
   std::atomic<bool> unsynced_ = false;
   std::mutex sync_mutex_;
-  std::mutex directories_mutex_;  // keeps a directory from vanishing before its file is made
+  std::mutex directories_mutex_;      // keeps a directory from vanishing before its file is made
+  std::set<std::string> held_paths_;  // under directories_mutex_
   mutable std::mutex settled_mutex_;
   std::vector<std::string> settled_;
 };

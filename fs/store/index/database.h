@@ -1,4 +1,4 @@
-// LMDB, as one ordered table of byte strings. Commits are synced.
+// LMDB, as one ordered table of byte strings. Commits are synced. Damage stops the store.
 #pragma once
 
 #include <functional>
