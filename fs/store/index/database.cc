@@ -102,6 +102,8 @@ std::optional<Row> Database::Reader::move_cursor(std::string_view key, int opera
 
 Database::Database(const File& directory) : environment_(nullptr, close_environment) {
   catch_map_faults();
+  // LMDB follows links, and overwrites what it takes for its lock file.
+  for (const char* name : {"data.mdb", "lock.mdb"}) directory.find_below(name, O_RDONLY);
   MDB_env* environment = nullptr;
   call_lmdb("open", [&] { return mdb_env_create(&environment); });
   environment_.reset(environment);
