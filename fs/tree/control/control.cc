@@ -2,6 +2,7 @@
 
 #include "fs/tree/control/commands.h"
 #include "fs/tree/control/drop.h"
+#include "fs/tree/control/sync/sync_handle.h"
 #include "gc/support/log.h"
 
 namespace piecefs {
@@ -81,6 +82,9 @@ Created ControlDirectory::create(const std::string& name, const NewEntry& entry,
   if (is_command(name)) or_refuse(new_virtual_inode(), name, [&] { run_command(store_, name); });
   if (is_command(name) || name == kSweepRequest || name == kDryRunRequest) {
     return open_unlisted(store_, name, attributes);
+  }
+  if (name == kSyncRequest) {
+    return {open_unlisted(store_, name, attributes).node, make_sync_handle(store_)};
   }
   const auto drop = std::make_shared<Drop>(*this, name, attributes, std::nullopt);
   HandlePtr handle = drop->open(flags | O_TRUNC);

@@ -1,0 +1,64 @@
+#include "fs/tree/control/sync/inventory.h"
+
+#include "fs/store/collect/ledger_scan.h"
+
+namespace piecefs {
+namespace {
+
+// About 6 MB of the ledger, and an answer of 2 MiB.
+constexpr uint64_t kPiecesPerRead = 1 << 17;
+
+std::optional<std::string> path_if_any(Catalog& catalog, const PieceName& name) {
+  return catalog.index.read([&]() -> std::optional<std::string> {
+    if (catalog.directories.find(name.directory) == nullptr) return std::nullopt;
+    return catalog.directories.path_of(name);
+  });
+}
+
+}  // namespace
+
+Inventory::Inventory(Store& store, uint64_t salt, std::span<const CellRange> ranges)
+    : catalog_(store.catalog), salt_(salt), wanted_(ranges) {
+  unread_ = store.index.read(
+      [&] { return catalog_.live() - store.registry.versions_open_for_writing(); });
+}
+
+std::optional<uint64_t> Inventory::hash_of(DirectoryId directory) {
+  const auto [known, is_new] = directory_hashes_.try_emplace(directory);
+  if (is_new) {
+    if (const auto path = path_if_any(catalog_, {directory}))
+      known->second = checksum(*path, salt_);
+  }
+  return known->second;
+}
+
+uint64_t Inventory::read_more(std::vector<InventoryEntry>& entries) {
+  const SeqSet seqs = unread_.take_front(kPiecesPerRead);
+  visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
+    const auto directory_hash = hash_of(block.directory(row));
+    if (!directory_hash) return;
+    const uint64_t path_hash = checksum(block.row(row).name.leaf, *directory_hash);
+    if (!wanted_.covers(path_hash)) return;
+    entries.push_back({with_detail(path_hash, block.bytes(row)), block.seq(row)});
+  });
+  return seqs.count();
+}
+
+std::vector<NamedPiece> name_live_pieces(Store& store, std::span<const Seq> seqs) {
+  SeqSet live;
+  store.index.read([&] {
+    for (const Seq seq : seqs) {
+      if (store.catalog.is_live(seq)) live.insert(seq);
+    }
+  });
+  std::vector<NamedPiece> pieces;
+  visit_ledger(store.catalog, live, [&](const LedgerBlock& block, size_t at) {
+    const LedgerRow row = block.row(at);
+    if (auto path = path_if_any(store.catalog, row.name)) {
+      pieces.push_back({row.seq, std::move(*path), row.size});
+    }
+  });
+  return pieces;
+}
+
+}  // namespace piecefs

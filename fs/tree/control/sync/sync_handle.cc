@@ -1,0 +1,106 @@
+#include "fs/tree/control/sync/sync_handle.h"
+
+#include "fs/tree/control/sync/delivery.h"
+#include "fs/tree/control/sync/inventory.h"
+#include "gc/support/text.h"
+
+namespace piecefs {
+namespace {
+
+constexpr uint64_t kLongestRequestBytes = 16 * kMiB;
+
+template <typename... Values>
+void read_fields(Decoder& request, Values&... values) {
+  try {
+    request(values...);
+  } catch (const Error&) {
+    fail(EINVAL, "the request is cut short");
+  }
+}
+
+class SyncHandle final : public Handle {
+ public:
+  explicit SyncHandle(Store& store) : store_(store), delivery_(store) {}
+
+  bool cacheable() const override { return false; }
+  void sync() override { store_.index.sync(); }
+
+  void write(uint64_t offset, std::string_view bytes) override {
+    const std::lock_guard lock(mutex_);
+    if (offset == 0) request_.clear();
+    if (offset != request_.size()) fail(EINVAL, "a request is written in order");
+    if (offset + bytes.size() > kLongestRequestBytes) fail(EFBIG, "the request is too long");
+    request_ += bytes;
+    answer_.clear();
+  }
+
+  size_t read(uint64_t offset, std::span<char> buffer) override {
+    const std::lock_guard lock(mutex_);
+    try {
+      if (answer_.empty()) answer_ = encode(0) + carry_out(Decoder(request_));
+    } catch (const Error& error) {
+      // The adapter must see these, to find out whether the disk is gone.
+      if (error.code() == EIO || error.code() == EROFS) throw;
+      answer_ = encode(error.code()) + error.what();
+    }
+    return read_from(answer_, offset, buffer);
+  }
+
+ private:
+  std::string carry_out(Decoder request) {
+    SyncVerb verb{};
+    uint64_t number = 0;
+    std::string_view path;
+    read_fields(request, verb);
+    switch (verb) {
+      case SyncVerb::kStartList:
+        read_fields(request, number);
+        inventory_.emplace(store_, number, load_array<CellRange>(request.rest()));
+        return encode(inventory_->unread_pieces());
+      case SyncVerb::kListMore:
+        return list_more();
+      case SyncVerb::kName:
+        return name(load_array<Seq>(request.rest()));
+      case SyncVerb::kExamine:
+        read_fields(request, path);
+        return encode(occupant_of(store_, path));
+      case SyncVerb::kStage:
+        read_fields(request, number);
+        delivery_.stage(number, request.rest());
+        return "";
+      case SyncVerb::kDeliver: {
+        read_fields(request, path);
+        PieceDescription piece{.attributes =
+                                   std::vector<Attributes>(piece_path_steps(path).size())};
+        read_fields(request, piece);
+        return encode(delivery_.deliver(path, piece, request.rest()));
+      }
+    }
+    fail(EINVAL, "the daemon does not know this request; mount the store again");
+  }
+
+  std::string list_more() {
+    if (!inventory_) fail(EINVAL, "no list was started");
+    std::vector<InventoryEntry> entries;
+    return encode(inventory_->read_more(entries)).append(array_bytes(entries));
+  }
+
+  std::string name(const std::vector<Seq>& seqs) {
+    std::string names;
+    for (const NamedPiece& piece : name_live_pieces(store_, seqs)) Encoder{names}(piece);
+    return names;
+  }
+
+  Store& store_;
+  std::mutex mutex_;  // guards the members below
+  std::string request_;
+  std::string answer_;
+  std::optional<Inventory> inventory_;
+  Delivery delivery_;
+};
+
+}  // namespace
+
+HandlePtr make_sync_handle(Store& store) { return std::make_unique<SyncHandle>(store); }
+
+}  // namespace piecefs
