@@ -182,6 +182,7 @@ FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name
 std::string encode_filter_file(const FilterFile& file) {
   if (file.date <= Time()) fail(EINVAL, "a filter's date must be after 1970; give --as-of");
   std::string bytes;
+  bytes.reserve(file.filter.encoded().size() + kKiB);
   protozero::pbf_writer writer(bytes);
   const auto add_bytes = [&](Field field, std::string_view value) {
     if (bytes.size() + value.size() + 16 > kMaxFilterFileBytes) {

@@ -94,14 +94,13 @@ class ListParser {
     const std::string_view text = trim(line);
     check_line_form(text);
     const EntryIds ids = reader_.read_line(line, directories_);
-    if (reader_.ids_only() && !ids.likely.empty()) {
-      add_entries(line, ids);
-    } else if (take_frame(text)) {
+    const bool has_id = reader_.ids_only() && !ids.likely.empty();
+    if (!has_id && take_frame(text)) {
       // A piece could have such a name.
       if (unambiguous_ && !text.empty() && !ids.likely.empty()) refuse_ambiguous(text);
       add_spares(ids.likely);
       add_spares(ids.spare);
-    } else if (!reader_.ids_only()) {
+    } else if (has_id || !reader_.ids_only()) {
       add_entries(line, ids);
     } else if (!reader_.is_storj_directory(text, !directories_.empty())) {
       refuse_non_id(text);

@@ -36,8 +36,11 @@ std::string node_name(std::string_view cell) {
 std::string node_identity(const std::string& name) {
   if (const auto id = from_hex(name)) return to_base32(*id);
   if (const auto id = satellite_from_base58(name)) return *id;
+  Readings forms = other_unicode_forms(name);
+  forms.push_back(name);
   std::string identity;
-  for (const std::string_view word : words_of(name)) identity += lower_case(word) + ' ';
+  for (const std::string_view word : words_of(*std::ranges::min_element(forms)))
+    identity += lower_case(word) + ' ';
   if (const std::string_view whole = std::string_view(name).substr(0, name.rfind(".0"));
       is_number(whole) && (whole == name || name.ends_with(".0"))) {
     return std::string(whole.substr(std::min(whole.find_first_not_of('0'), whole.size() - 1)));

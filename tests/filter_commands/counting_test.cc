@@ -61,7 +61,8 @@ TEST_F(Counting, UpdatesAtTheSameTimeAllCount) {
 
 TEST_F(Counting, AnEmptyOneNeedsTheFlag) {
   expect_failure(counting_ + "export c --sum 0 -o f", "--allow-empty");
-  EXPECT_EQ(report(counting_ + "export c --sum 0 -o f --allow-empty", ".fill"), "0");
+  EXPECT_EQ(report(counting_ + "export c --sum -18446744073709551616 -o f --allow-empty", ".fill"),
+            "0");
 }
 
 }  // namespace

@@ -87,6 +87,7 @@ TEST_F(Fleet, RefusesRowsThatMayHaveSlipped) {
       {"id,node,name\n1,n0,a\n", "give --column"},
       {"../n0,a\n", "line 1: the node '../n0' cannot name a file"},
       {"n0,a\nN0,b\n", "line 2: 'n0' and 'N0' may be one node"},
+      {"caf\u00e9,a\ncafe\u0301,b\n", "may be one node"},
       {"007,a\n7.0,b\n", "may be one node"},
       {hex + ",a\n12EayRS2V1kEsWESU9QMRseFhdxYxKicsiFmxrsLZHeLUtdps3S,b\n", "may be one node"},
       {"node,piece\n", "--allow-empty"},

@@ -1,8 +1,6 @@
 // Lists as real programs print them. Each must keep every live piece and no garbage, or be refused.
 #include "gc/lists/keep_list.h"
 
-#include <fmt/format.h>
-
 #include <random>
 #include <set>
 

@@ -17,9 +17,9 @@ std::string label_of(std::string key) {
 
 Report& Report::add(const std::string& key, Value value, const std::string& text) {
   std::string shown = text;
-  if (auto* string = std::get_if<std::string>(&value)) *string = printable(*string);
+  if (auto* string = std::get_if<std::string>(&value)) *string = as_utf8(*string);
   if (shown.empty()) {
-    if (const auto* string = std::get_if<std::string>(&value)) shown = *string;
+    if (const auto* string = std::get_if<std::string>(&value)) shown = printable(*string);
     if (const auto* number = std::get_if<uint64_t>(&value)) shown = std::to_string(*number);
     if (const auto* number = std::get_if<double>(&value)) shown = fmt::format("{}", *number);
   }
