@@ -1,5 +1,7 @@
 #include "fs/fuse/operations.h"
 
+#include <unistd.h>
+
 #include <climits>
 
 #include "fs/fuse/directory_stream.h"
@@ -126,6 +128,14 @@ void on_setattr(Request request, fuse_ino_t id, struct stat* wanted, int fields,
   if (has(FUSE_SET_ATTR_MTIME_NOW)) change.mtime = now;
   if ((fields & ~FUSE_SET_ATTR_SIZE) != 0) node->change(change);
   request.reply_attributes(*node);
+}
+
+// Only for a mount that root has to itself, where the kernel checks no permissions.
+void on_access(Request request, fuse_ino_t id, int wanted) {
+  const mode_t mode = request.node(id)->stat().st_mode;
+  const bool runs = S_ISDIR(mode) || (mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
+  if ((wanted & X_OK) != 0 && !runs) fail(EACCES, "it is not executable");
+  request.done();
 }
 
 void on_readlink(Request request, fuse_ino_t id) {
@@ -293,6 +303,7 @@ const fuse_lowlevel_ops& operations() {
       .releasedir = on_release,
       .fsyncdir = serve<on_fsyncdir>,
       .statfs = serve<on_statfs>,
+      .access = serve<on_access>,
       .create = serve<on_create>,
       .fallocate = serve<on_fallocate>,
   };
