@@ -70,7 +70,7 @@ template <auto kHandler, typename... Arguments>
 void serve(fuse_req_t raw, Arguments... arguments) {
   Store& store = served_by(raw).tree.store;
   try {
-    store.health.check();
+    store.health.admit_request();
     kHandler(Request{raw, served_by(raw)}, arguments...);
   } catch (const Error& error) {
     // An ordinary file may be the first to notice that the disk is gone.

@@ -21,6 +21,7 @@ Catalog::Catalog(Index& store_index, const Layout& layout, Space& space, const C
       directories(index, root_attributes(layout)),
       ledger(index),
       sweeps(index),
+      timeline(index, clock),
       space_(space),
       chores_(chores),
       live_(index, "live"),
@@ -115,6 +116,7 @@ Selection Catalog::add_all(std::span<NamedVersion> added) {
   std::vector<LedgerRow> rows;
   for (auto& [name, version] : added) {
     Versions versions = versions_of(name);
+    timeline.note(version.uploaded);
     version.seq = record.next_seq++;
     all.seqs.insert(version.seq);
     all.tally += Tally::one(version.size);
@@ -181,6 +183,7 @@ void Catalog::trash(const Selection& chosen, Sweep& sweep) {
   save(record);
   live_.remove(chosen.seqs);
   sweeps.add_versions(sweep, chosen.seqs, chosen.tally);
+  timeline.note(sweep.swept_at);
   chores_.schedule(kChoreDelay);
 }
 

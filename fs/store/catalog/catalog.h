@@ -14,6 +14,7 @@
 #include "fs/store/catalog/ledger.h"
 #include "fs/store/catalog/names.h"
 #include "fs/store/catalog/sweeps.h"
+#include "fs/store/catalog/timeline.h"
 
 namespace piecefs {
 
@@ -111,6 +112,7 @@ class Catalog {
   Directories directories;
   Ledger ledger;
   Sweeps sweeps;
+  Timeline timeline;
   Counters counters;
   std::map<uint64_t, uint64_t> untidy_rows;  // ledger rows added or dead, by namespace number
 

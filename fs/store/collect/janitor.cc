@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 // expire anything.
 constexpr Duration kClockProbation = 10min;
 constexpr Duration kSmallestJump = 5s;
+constexpr Duration kClockInterval = 1s;
 constexpr Duration kIdleInterval = 1min;
 constexpr Duration kStepInterval = 200ms;
 
@@ -27,10 +28,19 @@ Janitor::Janitor(Registry& registry, Trash& trash, Health& health, const Setting
       pruner_(catalog_),
       boot_time_(catalog_.clock.now() - catalog_.clock.uptime()),
       no_expiry_before_(catalog_.clock.uptime() + std::min(kClockProbation, settings.retention)) {
+  watch_clock();
+  clock_watcher_.start([this] {
+    if (!health_.stopped()) watch_clock();
+  });
   worker.start([this] {
     if (!health_.stopped()) run_pass();
   });
   worker.schedule();
+}
+
+void Janitor::watch_clock() {
+  clock_watcher_.schedule(kClockInterval);
+  if (catalog_.index.change([&] { return catalog_.timeline.observe(); })) worker_.schedule();
 }
 
 void Janitor::run_pass() {
@@ -63,6 +73,7 @@ void Janitor::await_pass(Duration patience) {
 }
 
 void Janitor::expire() {
+  watch_clock();
   const Duration uptime = catalog_.clock.uptime();
   const Time boot_time = catalog_.clock.now() - uptime;
   if (boot_time > std::exchange(boot_time_, boot_time) + kSmallestJump) {

@@ -1,5 +1,5 @@
 // The background chores: expiry, freeing space, and keeping the ledger and the names compact.
-// With nothing to do, a pass touches no disk.
+// It also watches the clock. With nothing to do, a pass touches no disk.
 #pragma once
 
 #include "fs/store/collect/pruner.h"
@@ -21,6 +21,7 @@ class Janitor {
   void await_pass(Duration patience);
 
  private:
+  void watch_clock();
   void expire();
   void tidy_ledger();
 
@@ -38,6 +39,8 @@ class Janitor {
   Pruner pruner_;
   Time boot_time_;               // by the wall clock, so it moves when that jumps
   Duration no_expiry_before_{};  // an uptime
+
+  Worker clock_watcher_;  // of its own, as a pass may take hours
 };
 
 }  // namespace piecefs

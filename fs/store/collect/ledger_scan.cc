@@ -19,7 +19,7 @@ struct alignas(64) WorkerShare {
 };
 
 void scan_block(const LedgerBlock& block, const SeqSet& live, const BloomFilter& filter,
-                const SweepFilter& terms, WorkerShare& share) {
+                const SweepFilter& terms, const Corrections& corrections, WorkerShare& share) {
   share.in_filter.resize(block.size());
   filter.probe(block.ids(), share.in_filter);
   const Time cutoff = terms.cutoff();
@@ -34,7 +34,7 @@ void scan_block(const LedgerBlock& block, const SeqSet& live, const BloomFilter&
       if (in_filter) other_matches.insert(seq);
       continue;
     }
-    const bool old = block.uploaded(row) < cutoff && seq < terms.seq_limit;
+    const bool old = corrections.apply(block.uploaded(row)) < cutoff && seq < terms.seq_limit;
     if (findings.count(in_filter, old, block.bytes(row))) {
       garbage.insert(seq);
       share.directories.insert(block.directory(row));
@@ -47,7 +47,7 @@ void scan_block(const LedgerBlock& block, const SeqSet& live, const BloomFilter&
 
 ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& live,
                        const BloomFilter& filter, const SweepFilter& terms,
-                       const std::atomic<bool>& cancelled) {
+                       const std::atomic<bool>& cancelled, const Corrections& corrections) {
   const auto prefetch = [&](size_t index) {
     if (index < extents.size()) Database::prefetch(extents[index].encoded);
   };
@@ -56,7 +56,8 @@ ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& li
   parallel_for(extents.size(), [&](size_t index, size_t worker) {
     if (cancelled) return;
     prefetch(index + kBlocksAhead);
-    scan_block(LedgerBlock(extents[index].encoded), live, filter, terms, shares[worker]);
+    scan_block(LedgerBlock(extents[index].encoded), live, filter, terms, corrections,
+               shares[worker]);
   });
 
   ScanResult result;

@@ -19,7 +19,7 @@ struct ScanResult {
 // The result is incomplete once `cancelled` is set.
 ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& live,
                        const BloomFilter& filter, const SweepFilter& terms,
-                       const std::atomic<bool>& cancelled);
+                       const std::atomic<bool>& cancelled, const Corrections& corrections = {});
 
 // Calls `visit(block, row)` for each member of `seqs`, in order.
 void visit_ledger(Catalog& catalog, const SeqSet& seqs,

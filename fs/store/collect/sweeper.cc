@@ -17,7 +17,7 @@ struct Sweeper::Job {
       : directory(queue_directory), sweep(std::move(queued)), filter(std::move(table)) {}
   // The saved filter goes when neither its sender nor a later mount can need it.
   ~Job() {
-    if (done.wait({})) unlinkat(directory.descriptor(), file_name().c_str(), 0);
+    if (done.wait({}) && !failure) unlinkat(directory.descriptor(), file_name().c_str(), 0);
   }
   std::string file_name() const { return std::to_string(sweep.number); }
 
@@ -93,6 +93,8 @@ void Sweeper::admit(Sweep& sweep) {
          format_time(sweep.filter.date), format_time(sweep.swept_at));
   }
   for (const auto& [number, other] : catalog_.sweeps.all()) {
+    // One that is dated ahead came under a wrong clock, and must not block the others for a year.
+    if (other.filter.date > sweep.swept_at + kClockTolerance) continue;
     if (other.stands() && other.namespace_name == name && other.filter.date > sweep.filter.date) {
       fail(EINVAL, "it is dated {}, older than the filter of sweep {} ({}), which still stands",
            format_time(sweep.filter.date), number, format_time(other.filter.date));
@@ -227,14 +229,16 @@ Sweeper::Plan Sweeper::plan(const Sweep& sweep, const BloomFilter& filter) {
   const uint64_t number = namespace_number(sweep.filter.seq_limit);
   SeqSet live;
   std::map<uint64_t, SeqSet> trashed;
-  auto snapshot = catalog_.index.read([&] {
+  auto snapshot = catalog_.index.change([&] {
+    catalog_.timeline.observe();  // the clock may have been put right this very second
     live = catalog_.live().of_namespace(number);
     for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
       if (namespace_number(versions->front()) == number) trashed[other] = *versions;
     }
     return catalog_.ledger.snapshot(number);
   });
-  Plan found{scan_ledger(snapshot.extents(), live, filter, sweep.filter, stopping_)};
+  Plan found{scan_ledger(snapshot.extents(), live, filter, sweep.filter, stopping_,
+                         catalog_.timeline.corrections())};
   for (const auto& [other, versions] : trashed) {
     SeqSet matches = versions & found.scan.other_matches;
     if (should_heal(matches.count(), versions.count(), sweep.filter.false_positive_rate)) {

@@ -125,7 +125,8 @@ void Trash::purge(uint64_t number) {
 std::optional<Time> Trash::expiry_of(const Sweep& sweep) const {
   const bool expires = sweep.state == SweepState::kTrashed ||
                        (sweep.state == SweepState::kRestored && sweep.in_trash.pieces > 0);
-  return expires ? std::optional(sweep.swept_at + settings_.retention) : std::nullopt;
+  if (!expires) return std::nullopt;
+  return catalog_.timeline.corrected(sweep.swept_at) + settings_.retention;
 }
 
 std::optional<Time> Trash::expire_due() {

@@ -15,7 +15,7 @@ constexpr size_t kCheckpointLoad = 12'000;
 constexpr size_t kMostLoad = 2 * kCheckpointLoad;
 constexpr size_t kRecordBytesPerLoad = 2 * kKiB;
 
-enum class Operation { kPut = 0, kErase = 1, kClaim = 2 };
+enum class Operation { kPut = 0, kErase = 1, kClaim = 2, kSynced = 3 };
 
 // Visits the rows of `reader` as `layers` change them. An earlier layer hides a later one.
 void scan_layers(Database::Reader& reader, std::initializer_list<const Changes*> layers,
@@ -39,6 +39,23 @@ void scan_layers(Database::Reader& reader, std::initializer_list<const Changes*>
     }
     if (stored && stored->key == key) stored = reader.next();
   }
+}
+
+// Content that fails one of these records' claims was damaged later. That is no torn write, and
+// must not end the replay before other pieces that were synced.
+uint64_t count_synced_records(const Journal& journal, const Journal::Mark& start) {
+  uint64_t records = 0;
+  uint64_t synced = 0;
+  journal.replay(start, [&](std::string_view record) {
+    Operation operation{};
+    std::string_view key;
+    Decoder{record}(operation, key);
+    if (operation == Operation::kSynced)
+      synced = records - std::min(records, decode<uint64_t>(key));
+    ++records;
+    return true;
+  });
+  return synced;
 }
 
 const File& existing_index(const Layout& layout) {
@@ -112,7 +129,11 @@ void Index::recover() {
   // With an old copy of the index, every later piece would pass for the debris of a crash.
   if (known_turn(turn_file_) > last.journal.turn) refuse("is older than the store");
 
-  journal_.replay(last.journal, [this](std::string_view record) { return replay_record(record); });
+  const uint64_t synced = count_synced_records(journal_, last.journal);
+  uint64_t replayed = 0;
+  journal_.replay(last.journal, [&](std::string_view record) {
+    return replay_record(record, ++replayed <= synced);
+  });
   content_.sync();
   // A new chain, so that no record past the end of this replay can ever join a later one.
   const Journal::Mark fresh{last.journal.turn + 1, random_number()};
@@ -123,7 +144,7 @@ void Index::recover() {
   layout_.index.sync();
 }
 
-bool Index::replay_record(std::string_view record) {
+bool Index::replay_record(std::string_view record, bool synced) {
   Changes changes;
   for (Decoder decoder(record); !decoder.rest().empty();) {
     Operation operation{};
@@ -131,7 +152,7 @@ bool Index::replay_record(std::string_view record) {
     decoder(operation, key);
     if (operation == Operation::kPut) decoder(changes[key].emplace());
     if (operation == Operation::kErase) changes[key].reset();
-    if (operation == Operation::kClaim && !content_.holds(key)) return false;
+    if (operation == Operation::kClaim && !synced && !content_.holds(key)) return false;
   }
   for (auto& [key, value] : changes) pending_[key] = std::move(value);
   return true;
@@ -192,12 +213,12 @@ void Index::wait_for_room() {
 
 void Index::finish_change() {
   if (record_.empty()) return;
+  health_.check();  // the change may rest on a page that could not be read
   try {
     journal_.append(record_);
   } catch (const Error& error) {
     if (error.code() != ENOSPC) throw;
-    space_.adjust_ballast();
-    journal_.append(record_);
+    space_.with_ballast_room([&] { journal_.append(record_); });
   }
   ++appended_records_;
   pending_load_ += 1 + record_.size() / kRecordBytesPerLoad;
@@ -220,10 +241,17 @@ void Index::sync() {
   const std::lock_guard lock(sync_mutex_);
   health_.check();
   if (synced_records_ >= wanted) return;
-  const uint64_t covered = appended_records_;
+  uint64_t covered = appended_records_;
   // After a failed sync the kernel forgets the dirty pages, so a second try would prove nothing.
   health_.vital([&] {
     content_.sync();
+    read([&] {
+      if (pending_.empty()) return;  // a checkpoint is about to empty the journal
+      const uint64_t later_records = appended_records_ - covered;
+      Encoder{record_}(Operation::kSynced, encode(later_records));
+      finish_change();
+      if (later_records == 0) ++covered;
+    });
     journal_.sync();
   });
   synced_records_ = covered;
@@ -254,9 +282,10 @@ void Index::seal(const Journal::Mark& mark) {
 }
 
 void Index::commit(const Journal::Mark& mark) {
-  space_.adjust_ballast();
-  database_.commit(committing_);
-  turn_file_.write_at(0, bytes_of(mark.turn));
+  space_.with_ballast_room([&] {
+    database_.commit(committing_);
+    turn_file_.write_at(0, bytes_of(mark.turn));
+  });
 }
 
 }  // namespace piecefs

@@ -100,7 +100,7 @@ class Index {
   struct Checkpoint;
 
   void recover();
-  bool replay_record(std::string_view record);
+  bool replay_record(std::string_view record, bool synced);
   // The two halves of a checkpoint, which covers every change before `mark`.
   void seal(const Journal::Mark& mark);
   void commit(const Journal::Mark& mark);

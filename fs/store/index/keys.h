@@ -11,6 +11,7 @@ enum class Table : char {
   kCounters = 'C',
   kDirectories = 'D',
   kCheckpoint = 'J',
+  kTimeline = 'K',
   kLedger = 'L',
   kNames = 'N',
   kPruning = 'P',

@@ -95,7 +95,7 @@ void Body::prepare_change(uint64_t new_size) {
     }
   } else if (!changed_ && file_ && file_.stat().st_nlink == 1) {
     file_ = File::open(file_.proc_path(), O_RDWR);
-    placed_.note = contents_.loose.note(LooseFiles::Intent::kKeep, placed_.where);
+    placed_.note = contents_.loose.note(LooseFiles::Intent::kChange, placed_.where);
     changed_ = true;
   } else if (!changed_) {
     // Packed, or a file that another name shares.
@@ -134,6 +134,8 @@ void Body::move_to_new_file() {
     for (uint64_t at = 0; at < size_; at += part.size()) {
       file.write_at(at, {part.data(), read(at, part)});
     }
+    // The copy replaces bytes that may have been synced, and a replay checks only its size.
+    if (!buffer_ && size_ > 0) file.sync_data();
   } catch (const Error&) {
     contents_.loose.remove(placed.where);
     throw;

@@ -41,7 +41,8 @@ PieceStatus Piece::status() {
   const bool deleted = registry_.catalog.index.read([&] { return !is_live() && !is_trashed(); });
   if (body_ && body_->changed()) return {body_->size(), last_written_, attributes_, deleted};
   if (!version_) return {0, last_written_, attributes_, deleted};
-  return {version_->size, version_->uploaded, attributes_, deleted};
+  const Time uploaded = registry_.catalog.timeline.corrected(version_->uploaded);
+  return {version_->size, uploaded, attributes_, deleted};
 }
 
 void Piece::change_attributes(const std::function<void(Attributes&)>& change) {
@@ -232,6 +233,8 @@ void Piece::hand_over(const std::function<void(const File&, const Attributes&)>&
   const std::lock_guard lock(mutex_);
   store_changes();
   Catalog& catalog = registry_.catalog;
+  // The file is about to change behind the index's back, so no replay may check a claim on it.
+  if (version_ && version_->location.loose()) catalog.index.checkpoint();
   take_over(*with_body([&] { return &body_->as_file(); }), attributes_);
   catalog.index.change([&] {
     // If a sweep took it meanwhile, its copy in the trash goes as well.
