@@ -37,7 +37,9 @@ uint64_t Inventory::read_more(std::vector<InventoryEntry>& entries) {
   visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
     const auto directory_hash = hash_of(block.directory(row));
     if (!directory_hash) return;
-    const uint64_t path_hash = checksum(block.row(row).name.leaf, *directory_hash);
+    // A path is stored in one way only, so equal paths hash alike without being spelled out.
+    const auto [spelling, leaf] = block.stored_leaf(row);
+    const uint64_t path_hash = checksum(leaf, *directory_hash + spelling);
     if (!wanted_.covers(path_hash)) return;
     entries.push_back({with_detail(path_hash, block.bytes(row)), block.seq(row)});
   });
