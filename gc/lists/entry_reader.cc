@@ -198,21 +198,25 @@ EntryIds EntryReader::read_names(std::string_view text, const Readings& readings
 }
 
 void EntryReader::resolve(std::string_view reading, Resolution& resolution) const {
+  if (has(reading, "://") && has(reading, "%") && !spelled_id(reading)) {
+    fail(EINVAL, "{} is an encoded URL; give paths below the namespace", excerpt(reading));
+  }
   const PathParts parts = parts_of(reading);
   const std::span<const std::string_view> names = parts.names;
   std::vector<std::string> less_likely;
   for (size_t i = 0; i < names.size(); ++i) {
     const bool in_blobs = i > 0 && names[i - 1] == kBlobs;
-    if (names[i] == namespace_ && (in_blobs || parts.is_rooted || (i == 0 && !literal_))) {
+    if (names[i] == namespace_ && (in_blobs || !literal_)) {
       // A relative path may as well lead through a directory that has the namespace's name.
       (in_blobs ? resolution.paths : less_likely).push_back(joined_path(names.subspan(i + 1)));
-      resolution.enters_namespace |= in_blobs || parts.is_rooted;
+      resolution.enters_namespace |= in_blobs;
     } else if (in_blobs && i + 1 < names.size() && !literal_) {
       resolution.other_namespace = names[i];
     }
     if (names[i] == namespace_ && i > 0 && names[i - 1].ends_with("trash") &&
         i + 1 < names.size() && is_day(names[i + 1])) {
       resolution.paths.push_back(joined_path(names.subspan(i + 2)));
+      resolution.enters_namespace = true;
     }
   }
   // An id is the same wherever its path leads.

@@ -33,8 +33,14 @@ void check_is_text(std::string_view word) {
 }
 
 void add_spellings(std::string_view text, Readings& readings) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kWrappers{
-      {{"(", ")"}, {"‘", "’"}, {"“", "”"}, {"`", "`"}, {"*", ""}, {"", "*"}, {"", ":"}}};
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kWrappers{{{"(", ")"},
+                                                                                    {"{", "}"},
+                                                                                    {"‘", "’"},
+                                                                                    {"“", "”"},
+                                                                                    {"`", "`"},
+                                                                                    {"*", ""},
+                                                                                    {"", "*"},
+                                                                                    {"", ":"}}};
   readings.emplace_back(text);
   for (const auto& [open, close] : kWrappers) {
     const size_t marks = open.size() + close.size();
@@ -87,7 +93,13 @@ Readings name_readings(std::string_view name) {
 void add_word_runs(const std::vector<std::string_view>& words, Readings& readings) {
   for (auto first = words.begin(); first != words.end(); ++first) {
     for (auto last = first; last != words.end(); ++last) {
-      add_spellings({first->begin(), last->end()}, readings);
+      const std::string_view run(first->begin(), last->end());
+      add_spellings(run, readings);
+      // A log's key=value, and the two ends of an SQL array.
+      const size_t start = first->find_first_of("={") + 1;
+      const size_t end = run.size() - (run.ends_with('}') ? 1 : 0);
+      if (start < end && end - start < run.size())
+        add_spellings(run.substr(start, end - start), readings);
     }
   }
 }

@@ -166,8 +166,10 @@ TEST_F(KeepList, PlainNamesComeOutExactly) {
   expect_exact({"ls -lR", "ls -RF", "ls -RF $PWD", R"(sed 's/.*/"&"/' $clean)",
                 R"(sed "s/.*/'&'/" $clean)", "sqlite3 -header -csv $db 'SELECT name FROM t'"});
   expect_all_kept(kOtherForms);
-  expect_all_kept({"ls -RC", "ls -Rm", "xargs <$clean", R"(sed 's/é/e\xcc\x81/' $clean)",
-                   R"(tr / '\\' <$clean)", R"(sed 's/é/\\u00e9/; s/.*/"&",/' $clean)",
+  expect_all_kept({"ls -RC", "ls -Rm", "xargs <$clean", "sed 's/^/level=info name=/' $clean",
+                   "paste -sd, $clean | sed 's/.*/{&}/'", "sed s,^,srv/demo/, $clean",
+                   R"(sed 's/é/e\xcc\x81/' $clean)", R"(tr / '\\' <$clean)",
+                   R"(sed 's/é/\\u00e9/; s/.*/"&",/' $clean)",
                    "sed 's|^|/mnt/.trash/demo/2026-12-01/|' $clean"});
 }
 
@@ -265,8 +267,11 @@ TEST_F(KeepList, ASatellitesEntriesMustAllBeIds) {
 TEST_F(KeepList, WhatCannotBeReadIsRefusedByItsLine) {
   make_pieces("demo", {"a.jpg", "sub/b.jpg"});
   expect_refused("echo a; echo /mnt/blobs/other/b", 2, "namespace 'other'");
+  expect_refused("echo /mnt/demo/blobs/other/b", 1, "namespace 'other'");
+  expect_refused("echo file:///mnt/blobs/demo/a%20b", 1, "encoded URL");
   expect_refused("echo blobs/other/b", 1, "namespace 'other'");
-  for (const std::string path : {"/srv/b", "../b", "~/b", "s3://bucket/b", "C:\\files\\b"}) {
+  for (const std::string path :
+       {"/srv/b", "/mnt/demo/backup/b", "../b", "~/b", "s3://bucket/b", "C:\\files\\b"}) {
     expect_refused("echo '7 " + path + "'", 1, "does not go through blobs/demo/");
   }
   expect_refused("ls -l", 3, "nothing in it is listed");
