@@ -1,10 +1,15 @@
 #pragma once
 
 #include "tools/cli/command_line.h"
+#include "tools/cli/mount/mount_table.h"
 
 namespace piecefs {
 
 void add_repair_commands(Command piecefs);
 void add_verify(Command piecefs);
+void add_rebuild(Command piecefs);
+
+// The running mount of a store. `path` may be the store or its mount point.
+std::optional<MountEntry> mount_of(const std::string& path);
 
 }  // namespace piecefs

@@ -5,7 +5,6 @@
 #include "fs/store/repair/bare_store.h"
 #include "fs/store/repair/verifier.h"
 #include "fs/tree/control/commands.h"
-#include "tools/cli/mount/mount_table.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/repair/repair_commands.h"
 
@@ -83,15 +82,6 @@ class VerifyPrinter {
   uint64_t problems_ = 0;
   bool index_is_damaged_ = false;
 };
-
-// `path` may be the store or its mount point.
-std::optional<MountEntry> mount_of(const std::string& path) {
-  const std::string wanted = real_path(path);
-  for (const MountEntry& mount : piecefs_mounts()) {
-    if ((mount.store == wanted || mount.mount_point == wanted) && mount.connected()) return mount;
-  }
-  return std::nullopt;
-}
 
 void verify_mounted(const MountEntry& mount, VerifyPrinter& printer) {
   const File steps = File::open(fmt::format("{}/.control/{}", mount.mount_point, kVerifyCommand),
