@@ -131,6 +131,8 @@ TEST_F(Rebuild, TheNewestOfANameWinsAndTheOthersAreHeld) {
   EXPECT_EQ(digest_of(blobs_), pieces);
   EXPECT_EQ(digest_of(trash_day("ns")), old);
   EXPECT_EQ(status("/sweeps/0/state"), "held");
+  std::filesystem::rename(blobs_ / "ns/kept", trash_day("ns") / "kept");
+  EXPECT_EQ(status("/sweeps/0/state"), "held");
   output_of("rm mnt/blobs/ns/a; piecefs restore mnt");
   EXPECT_EQ(read_file(blobs_ / "ns/a"), "old");
   EXPECT_EQ(read_file(blobs_ / "ns/b"), "new");
@@ -219,6 +221,25 @@ TEST_F(Rebuild, InterruptedAtAnyStageItRefusesToMountAndRunsAgain) {
   }
   rebuild();
   expect_to_mount_with(pieces);
+}
+
+TEST_F(Rebuild, TheOldIndexIsRefusedIfItsDiskComesBack) {
+  output_of("piecefs init store --index ssd/index");
+  mount();
+  put("ns/before", "1");
+  remount();
+  remount();
+  unmount();
+  output_of("mv ssd unplugged");
+  rebuild();
+  mount();
+  put("ns/after", "2");
+  unmount();
+  output_of("rm -r ssd; mv unplugged ssd");
+  expect_refusal_to_mount("older than the store");
+  rebuild();
+  mount();
+  EXPECT_THAT(digest_of(blobs_), ElementsAre(Key("ns/after"), Key("ns/before")));
 }
 
 TEST_F(Rebuild, KeepsTheIndexOfAnotherStore) {
