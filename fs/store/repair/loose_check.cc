@@ -38,7 +38,7 @@ class LooseCheck final : public Check {
     if (audit.mounted) return;
     // The next mount takes these as they are, whatever the index says.
     for (const LooseFiles::LeftNote& note : audit.registry.contents.loose.left_by_last_mount()) {
-      if (note.intent == LooseFiles::Intent::kKeep) unsettled_.insert(note.file.relative());
+      if (note.intent != LooseFiles::Intent::kDraft) unsettled_.insert(note.file.relative());
     }
   }
 

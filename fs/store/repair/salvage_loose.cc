@@ -16,7 +16,7 @@ std::set<std::string> drafts_among(const std::vector<LooseFiles::LeftNote>& note
     if (note.intent == LooseFiles::Intent::kDraft) drafts.insert(note.file.relative());
   }
   for (const auto& note : notes) {
-    if (note.intent == LooseFiles::Intent::kKeep) drafts.erase(note.file.relative());
+    if (note.intent != LooseFiles::Intent::kDraft) drafts.erase(note.file.relative());
   }
   return drafts;
 }
