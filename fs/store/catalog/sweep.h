@@ -4,6 +4,7 @@
 #include <string>
 
 #include "fs/store/base/version.h"
+#include "gc/filter/filter_shape.h"
 #include "gc/sweep/findings.h"
 #include "gc/sweep/policy.h"
 
@@ -27,10 +28,12 @@ struct SweepFilter {
   double fill = 0;
   double false_positive_rate = 0;
   Seq seq_limit = 0;  // versions from here on came after the filter
+  FilterShape shape;
 
   Time cutoff() const { return date - margin; }
   void fields(auto& visit) {
-    visit(name, checksum, date, margin, fill, false_positive_rate, seq_limit);
+    visit(name, checksum, date, margin, fill, false_positive_rate, seq_limit, shape.seed,
+          shape.hash_count, shape.table_bytes);
   }
 };
 

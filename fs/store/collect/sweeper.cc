@@ -4,11 +4,25 @@
 
 #include "gc/support/hash.h"
 #include "gc/support/log.h"
+#include "gc/sweep/chance.h"
 
 namespace piecefs {
 namespace {
 
 constexpr Duration kClockTolerance = std::chrono::hours(1);
+
+// The filters that ran on a sweep's namespace before it did. Needs the index's lock.
+std::vector<PastFilter> filters_before(const Sweeps& sweeps, const Sweep& sweep) {
+  std::vector<PastFilter> filters;
+  for (const auto& [number, other] : sweeps.all()) {
+    if (number >= sweep.number || other.by_rename) continue;
+    const uint64_t examined = other.findings.examined().pieces;
+    if (other.namespace_name != sweep.namespace_name || examined == 0) continue;
+    filters.push_back({other.filter.shape, other.filter.fill, examined,
+                       examined - other.findings.kept().pieces, other.healed.pieces});
+  }
+  return filters;
+}
 
 }  // namespace
 
@@ -74,7 +88,8 @@ Sweep Sweeper::describe(const FilterFile& file, std::string_view bytes,
                      .date = file.date,
                      .margin = file.margin.value_or(settings_.margin),
                      .fill = file.filter.fill(),
-                     .false_positive_rate = file.filter.false_positive_rate()},
+                     .false_positive_rate = file.filter.false_positive_rate(),
+                     .shape = file.filter.shape()},
           .swept_at = catalog_.clock.now()};
 }
 
@@ -229,11 +244,14 @@ Sweeper::Plan Sweeper::plan(const Sweep& sweep, const BloomFilter& filter) {
   const uint64_t number = namespace_number(sweep.filter.seq_limit);
   SeqSet live;
   std::map<uint64_t, SeqSet> trashed;
+  std::map<uint64_t, std::vector<PastFilter>> earlier;
   auto snapshot = catalog_.index.change([&] {
     catalog_.timeline.observe();  // the clock may have been put right this very second
     live = catalog_.live().of_namespace(number);
     for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
-      if (namespace_number(versions->front()) == number) trashed[other] = *versions;
+      if (namespace_number(versions->front()) != number) continue;
+      trashed[other] = *versions;
+      earlier[other] = filters_before(catalog_.sweeps, catalog_.sweeps.at(other));
     }
     return catalog_.ledger.snapshot(number);
   });
@@ -241,7 +259,9 @@ Sweeper::Plan Sweeper::plan(const Sweep& sweep, const BloomFilter& filter) {
                          catalog_.timeline.corrections())};
   for (const auto& [other, versions] : trashed) {
     SeqSet matches = versions & found.scan.other_matches;
-    if (should_heal(matches.count(), versions.count(), sweep.filter.false_positive_rate)) {
+    const double chance =
+        chance_match_rate(sweep.filter.shape, sweep.filter.fill, versions.count(), earlier[other]);
+    if (should_heal(matches.count(), versions.count(), chance)) {
       found.to_heal[other] = std::move(matches);
     }
   }
