@@ -125,7 +125,9 @@ OrdinaryPtr OrdinaryNode::root(OrdinaryFiles& files) {
 }
 
 OrdinaryNode::OrdinaryNode(OrdinaryFiles& files, const struct stat& status)
-    : files_(files), inode_(status.st_ino), type_(status.st_mode & S_IFMT) {}
+    : files_(files),
+      inode_(files.number(status.st_dev, status.st_ino)),
+      type_(status.st_mode & S_IFMT) {}
 
 OrdinaryNode::~OrdinaryNode() {
   const std::lock_guard lock(files_.nodes_mutex);
@@ -148,7 +150,7 @@ File OrdinaryNode::reach_locked() const {
 
 struct stat OrdinaryNode::stat() {
   struct stat status = reach().stat();
-  status.st_ino = inode_number(InodeKind::kOrdinary, inode_);
+  status.st_ino = inode_;
   return status;
 }
 
@@ -183,7 +185,7 @@ OrdinaryPtr OrdinaryNode::child(const std::string& name) {
   const struct stat status = file.stat();
   OrdinaryPtr node;  // outlives the lock, which its destructor takes
   const std::lock_guard nodes_lock(files_.nodes_mutex);
-  std::weak_ptr<OrdinaryNode>& known = files_.nodes[status.st_ino];
+  std::weak_ptr<OrdinaryNode>& known = files_.nodes[files_.number(status.st_dev, status.st_ino)];
   node = known.lock();
   if (!node) known = node = std::make_shared<OrdinaryNode>(files_, status);
   node->names_.emplace(self(), name);
@@ -191,8 +193,10 @@ OrdinaryPtr OrdinaryNode::child(const std::string& name) {
 }
 
 std::vector<DirectoryEntry> OrdinaryNode::entries() {
-  std::vector<DirectoryEntry> found = reach().list();
-  for (DirectoryEntry& entry : found) entry.inode = inode_number(InodeKind::kOrdinary, entry.inode);
+  const File directory = reach();
+  const dev_t device = directory.stat().st_dev;
+  std::vector<DirectoryEntry> found = directory.list();
+  for (DirectoryEntry& entry : found) entry.inode = files_.number(device, entry.inode);
   return found;
 }
 

@@ -25,7 +25,13 @@ struct OrdinaryFiles {
   // take a name from it.
   std::shared_mutex names_mutex;
   std::mutex nodes_mutex;  // guards `nodes` and every node's names; taken after names_mutex
-  std::unordered_map<ino_t, std::weak_ptr<OrdinaryNode>> nodes;
+  std::unordered_map<uint64_t, std::weak_ptr<OrdinaryNode>> nodes;  // by number()
+  const dev_t device = store.layout.files.stat().st_dev;
+
+  // A file's inode number in the mount. A subvolume or a mount below files/ has numbers of its own.
+  uint64_t number(dev_t on_device, ino_t inode) const {
+    return inode_number(InodeKind::kOrdinary, inode ^ ((on_device ^ device) << 40));
+  }
 };
 
 class OrdinaryNode final : public Node {
@@ -69,7 +75,7 @@ class OrdinaryNode final : public Node {
   OrdinaryPtr self() { return std::static_pointer_cast<OrdinaryNode>(shared_from_this()); }
 
   OrdinaryFiles& files_;
-  const ino_t inode_;
+  const uint64_t inode_;
   const mode_t type_;
   std::set<Name> names_;
   File pin_;       // used instead of a name if set

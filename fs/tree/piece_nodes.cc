@@ -10,7 +10,7 @@ namespace {
 
 class PieceHandle final : public Handle {
  public:
-  explicit PieceHandle(OpenPiece piece) : piece_(std::move(piece)) {}
+  PieceHandle(const Space& space, OpenPiece piece) : space_(space), piece_(std::move(piece)) {}
 
   size_t read(uint64_t offset, std::span<char> buffer) override {
     return piece_->read(offset, buffer);
@@ -18,10 +18,12 @@ class PieceHandle final : public Handle {
   void write(uint64_t offset, std::string_view bytes) override { piece_->write(offset, bytes); }
   void resize(uint64_t size) override { piece_->resize(size); }
   void allocate(int mode, uint64_t offset, uint64_t length) override {
-    // Pieces reserve no space. Clients ask in order to avoid fragments, and some stop if refused.
-    if (mode == FALLOC_FL_KEEP_SIZE) return;
-    if (mode != 0) return Handle::allocate(mode, offset, length);
-    if (offset + length > piece_->status().size) resize(offset + length);
+    if ((mode & ~FALLOC_FL_KEEP_SIZE) != 0) return Handle::allocate(mode, offset, length);
+    const uint64_t size = piece_->status().size;
+    if (offset + length <= size) return;
+    // Pieces reserve no space, but a client can still learn early that one will not fit.
+    space_.admit_to_disk(std::min(length, offset + length - size));
+    if (mode == 0) resize(offset + length);
   }
   void flush() override {
     if (piece_.writing()) piece_->flush();
@@ -29,6 +31,7 @@ class PieceHandle final : public Handle {
   void sync() override { piece_->sync(); }
 
  private:
+  const Space& space_;
   const OpenPiece piece_;
 };
 
@@ -48,7 +51,7 @@ void PieceNode::change(const AttributeChange& change) {
 }
 
 HandlePtr PieceNode::open(int flags) {
-  auto handle = std::make_unique<PieceHandle>(OpenPiece(piece, opens_for_writing(flags)));
+  auto handle = std::make_unique<PieceHandle>(space_, OpenPiece(piece, opens_for_writing(flags)));
   if ((flags & O_TRUNC) != 0) handle->resize(0);
   return handle;
 }
@@ -95,7 +98,7 @@ void FolderNode::change(const AttributeChange& change) {
 NodePtr FolderNode::find(const std::string& name) {
   Pieces::Found found = area_.store.pieces.find({id, name});
   if (found.directory) return std::make_shared<FolderNode>(area_, *found.directory);
-  if (found.piece) return std::make_shared<PieceNode>(std::move(found.piece));
+  if (found.piece) return std::make_shared<PieceNode>(area_.store.space, std::move(found.piece));
   if (found.swept) area_.store.pieces.count_trash_hit(id);
   const OrdinaryPtr others = find_others();
   const OrdinaryPtr other = others ? others->child(name) : nullptr;
@@ -128,17 +131,22 @@ Attributes FolderNode::attributes_for(const NewEntry& entry) {
   return attributes;
 }
 
+NewEntry FolderNode::with_group(NewEntry entry) {
+  entry.gid = attributes_for(entry).gid;
+  return entry;
+}
+
 Created FolderNode::create(const std::string& name, const NewEntry& entry, int flags) {
-  if (is_root()) return area_.others->create(name, entry, flags);
+  if (is_root()) return area_.others->create(name, with_group(entry), flags);
   OpenPiece piece = area_.store.pieces.create({id, name}, attributes_for(entry));
   // No close of a read-only descriptor would store it.
   if (!opens_for_writing(flags)) piece->flush();
-  return {std::make_shared<PieceNode>(piece.piece()),
-          std::make_unique<PieceHandle>(std::move(piece))};
+  return {std::make_shared<PieceNode>(area_.store.space, piece.piece()),
+          std::make_unique<PieceHandle>(area_.store.space, std::move(piece))};
 }
 
 NodePtr FolderNode::make(const std::string& name, const NewEntry& entry) {
-  if (!S_ISDIR(entry.mode)) return make_others()->make(name, entry);
+  if (!S_ISDIR(entry.mode)) return make_others()->make(name, with_group(entry));
   return std::make_shared<FolderNode>(area_,
                                       area_.store.folders.make(id, name, attributes_for(entry)));
 }

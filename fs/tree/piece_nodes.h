@@ -7,13 +7,17 @@ namespace piecefs {
 
 class PieceNode final : public Node {
  public:
-  explicit PieceNode(std::shared_ptr<Piece> stored) : piece(std::move(stored)) {}
+  PieceNode(const Space& space, std::shared_ptr<Piece> stored)
+      : piece(std::move(stored)), space_(space) {}
 
   struct stat stat() override;
   void change(const AttributeChange& change) override;
   HandlePtr open(int flags) override;
 
   const std::shared_ptr<Piece> piece;
+
+ private:
+  const Space& space_;
 };
 
 // blobs/ or .trash/ as a whole. Outlives its nodes.
@@ -56,6 +60,8 @@ class FolderNode final : public Node {
  private:
   OrdinaryPtr walk_others(bool make);
   Attributes attributes_for(const NewEntry& entry);
+  // An ordinary entry inherits its group from this directory, and not from the twin.
+  NewEntry with_group(NewEntry entry);
 
   PieceArea& area_;
 };

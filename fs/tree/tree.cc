@@ -103,7 +103,7 @@ bool Tree::move_piece(const Move& move, const PieceNode& source) {
     ordinary_side(move.to, move.new_name)->give_up(move.new_name, [&](const File& directory) {
       store.pieces.move_out({source.piece, false}, directory, move.new_name, move.may_replace());
     });
-    await_single_link(*move.to.find(move.new_name));
+    if (const NodePtr moved = move.to.find(move.new_name)) await_single_link(*moved);
     return true;
   } else if (to->in_trash()) {
     store.trash.move_to_trash(*source.piece, {to->id, move.new_name}, move.may_replace());
