@@ -3,11 +3,22 @@
 #include <utility>
 
 #include "gc/support/error.h"
+#include "gc/support/log.h"
 
 namespace piecefs {
 namespace {
 
 constexpr size_t kMostRememberedFiles = 65536;
+
+// Null if that fails. The rename has happened by then, and the old handle would lose writes.
+HandlePtr reopen(Node& node, int flags) {
+  try {
+    return node.open(flags & O_ACCMODE);
+  } catch (const Error& error) {
+    log(Severity::kError, fmt::format("an open file was lost in a rename: {}", error.what()));
+    return nullptr;
+  }
+}
 
 }  // namespace
 
@@ -91,7 +102,7 @@ void NodeTable::replace(uint64_t inode, const NodePtr& successor) {
     for (const uint64_t file_id : entry.files) reopened[file_id] = files_.at(file_id);
   }
   for (auto& [file_id, file] : reopened) {
-    file.handle = successor->open(file.flags & O_ACCMODE);
+    file.handle = reopen(*successor, file.flags);
     const std::lock_guard lock(mutex_);
     if (const auto found = files_.find(file_id); found != files_.end()) {
       found->second.handle.swap(file.handle);
@@ -111,7 +122,9 @@ uint64_t NodeTable::add_file(uint64_t id, int flags, HandlePtr handle) {
 
 std::shared_ptr<Handle> NodeTable::file(uint64_t file_id) const {
   const std::lock_guard lock(mutex_);
-  return files_.at(file_id).handle;
+  const std::shared_ptr<Handle>& handle = files_.at(file_id).handle;
+  if (!handle) fail(ESTALE, "the file was lost in a rename");
+  return handle;
 }
 
 void NodeTable::close_file(uint64_t file_id) {
