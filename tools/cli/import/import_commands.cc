@@ -54,7 +54,7 @@ void print_text(const ImportReport& report, LogDeletion deletion) {
   }
   fmt::print("{:<22} {} deleted, {} kept\n", "Logs", report.logs_deleted, report.logs_kept);
   if (deletion == LogDeletion::kNone) {
-    fmt::print("The hashstore is unchanged. To free its space, run again with --delete-logs.\n");
+    fmt::print("Nothing was deleted. To free the logs' space, run again with --delete-logs.\n");
   } else if (deletion == LogDeletion::kImported && report.problems > 0) {
     fmt::print("What was not imported is kept aside. --delete-damaged-logs gives it up.\n");
   }

@@ -63,14 +63,17 @@ Taken take_in(Store& store, const IncomingPiece& piece) {
   Catalog& catalog = store.catalog;
   const std::string relative = storj_path(piece.id);
   const std::string path = fmt::format("{}/{}", piece.namespace_name, relative);
-  const std::pair<std::string, std::string> parts = split_path(relative);
-  const DirectoryId directory = store.index.change([&]() -> DirectoryId {
-    const Directory* made =
-        store.folders.make_route({piece.namespace_name, parts.first}, piece.directory);
-    return made != nullptr ? made->id : 0;
-  });
-  const PieceName name{directory, parts.second};
-  if (directory == 0 || store.pieces.find(name).directory) return Taken::kNameTaken;
+  const auto [group, leaf] = split_path(relative);
+  // These are a client's look-ups, which also find adopted pieces that are not indexed yet.
+  DirectoryId directory = kBlobsRoot;
+  for (const std::string& step : {std::string(piece.namespace_name), group}) {
+    const Pieces::Found found = store.pieces.find({directory, step});
+    if (found.piece) return Taken::kNameTaken;
+    directory =
+        found.directory ? *found.directory : store.folders.make(directory, step, piece.directory);
+  }
+  const PieceName name{directory, leaf};
+  if (store.pieces.find(name).directory) return Taken::kNameTaken;
 
   std::optional<Version> live;
   std::vector<std::pair<Version, std::string>> trashed;  // each with its day
