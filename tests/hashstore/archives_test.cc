@@ -12,14 +12,18 @@ TEST_P(ArchiveTest, ImportsToTheKnownAnswers) {
   REQUIRE_STORJ_DATA();
   const std::string stem = storj_data() / fmt::format("hashstore-{}", GetParam());
   output_of(fmt::format("tar xzf {}.tar.gz", stem));
-  const Outcome outcome = import("hashstore --delete-logs --json");
+  // Two days after the node wrote them.
+  const std::string clock = "faketime 2027-01-04";
+  output_of(clock + " piecefs init store");
+  const Outcome outcome =
+      run(clock + " piecefs import-hashstore store hashstore --delete-logs --json");
   ASSERT_EQ(outcome.status, 0) << outcome.output;
   const auto report = nlohmann::json::parse(outcome.output);
   EXPECT_EQ(report["live"]["pieces"], 109);
   EXPECT_EQ(report["trashed"]["pieces"], 5);
   EXPECT_EQ(output_of("ls hashstore"), "meta\n");
 
-  mount();
+  mount("", clock);
   EXPECT_EQ(files_below(blobs_).size(), 109);
   EXPECT_EQ(files_below(mount_ / ".trash").size(), 5);
   for (const auto& answer : nlohmann::json::parse(read_file(stem + ".json"))) {

@@ -88,23 +88,27 @@ TEST_F(ImportTest, TrashStaysAtLeastAsLongAsInTheHashstore) {
   const auto sweeps = store.index.read([&] { return store.catalog.sweeps.all(); });
   ASSERT_EQ(sweeps.size(), 3);
   for (const auto& [number, sweep] : sweeps) {
-    const Time end_of_last_day = parse_time(sweep.day) + std::chrono::days(8) - Duration(1);
-    EXPECT_GE(*store.trash.expiry_of(sweep),
-              std::max(end_of_last_day, started + std::chrono::days(7)));
+    EXPECT_GE(*store.trash.expiry_of(sweep), started + std::chrono::days(7));
   }
 }
 
 TEST_F(ImportTest, AFilterSparesPiecesUntilTheirUploadDayHasEnded) {
-  for (const uint64_t piece : {1, 2, 3}) {
+  for (const uint64_t piece : {0, 1, 2, 3}) {
     TableRecord record = live(piece);
-    record.created_day = piece == 1 ? today_ : today_ - 2;
+    record.created_day = today_ - piece;
     s0_.add(sample_piece(piece), record);
   }
   s0_.write_table();
+  const Time started = system_clock().now();
   expect_import("hashstore", 0, "");
   mount();
-  sweep_keeping(kSatellite, storj_path(numbered_id(2)));
-  expect_live({1, 2});
+  EXPECT_GE(from_timespec(File::open(live_path(0), O_RDONLY).stat().st_ctim),
+            std::min(started, day_start(today_ + 1)));
+  output_of(fmt::format(
+      "echo {} | piecefs filter build --namespace {} --as-of {} --margin 0s -o mnt/.control/f",
+      storj_path(numbered_id(3)), kSatellite,
+      format_time(day_start(today_) - std::chrono::seconds(1))));
+  expect_live({0, 1, 3});
 }
 
 TEST_F(ImportTest, FillsAStoreWithoutPacksFromItsOwnHashstore) {

@@ -29,6 +29,11 @@ constexpr uint64_t kReadAheadBytes = 16 * kMiB;
 Time start_of_day(int64_t day) { return from_timespec({.tv_sec = day * 24 * 60 * 60}); }
 Time end_of_day(int64_t day) { return start_of_day(day + 1) - Duration(1); }
 
+// The latest that it can have been. The node has stopped, so for a piece of today that is now.
+Time upload_time(int64_t day, Time now) {
+  return now >= start_of_day(day) ? std::min(now, start_of_day(day + 1)) : start_of_day(day + 1);
+}
+
 // One store of one satellite, and how far it has come.
 struct Source {
   const Satellite& satellite;
@@ -200,7 +205,7 @@ class Importer {
         .namespace_name = satellite.namespace_name,
         .id = record.id,
         .bytes = bytes_,
-        .uploaded = start_of_day(record.created_day + 1),
+        .uploaded = upload_time(record.created_day, store_.clock.now()),
         .directory = {(satellite.status.st_mode & ACCESSPERMS) | S_IRWXU,
                       root ? satellite.status.st_uid : geteuid(),
                       root ? satellite.status.st_gid : getegid(), store_.clock.now()}};
