@@ -25,11 +25,23 @@ pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+# With CMAKE_UNITY_BUILD, each directory is compiled as one unit, as it is for clang-tidy.
+function(unite_by_directory target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH directory)
+    cmake_path(GET directory FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # One library for each layer. A layer links only what it may use.
 function(add_layer name directory)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cc)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} ${ARGN})
+  unite_by_directory(${name})
 endfunction()
 
 add_layer(piecefs_gc gc PUBLIC fmt::fmt Threads::Threads
@@ -43,7 +55,13 @@ target_compile_definitions(piecefs_cli PRIVATE PIECEFS_VERSION="${PROJECT_VERSIO
 add_executable(piecefs tools/main.cc)
 target_link_libraries(piecefs PRIVATE piecefs_cli)
 
+file(GLOB bench_sources CONFIGURE_DEPENDS tools/bench/*.cc)
+add_executable(piecefs-bench EXCLUDE_FROM_ALL ${bench_sources})
+target_link_libraries(piecefs-bench PRIVATE piecefs_cli)
+add_dependencies(piecefs-bench piecefs)
+
 if(PIECEFS_TESTS)
+  set_target_properties(piecefs-bench PROPERTIES EXCLUDE_FROM_ALL OFF)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,0 +1,158 @@
+// A node of full size. Only the index is filled: the pieces have no content.
+#include <algorithm>
+#include <future>
+
+#include "fs/store/store.h"
+#include "gc/support/parallel.h"
+#include "tools/bench/benchmarks.h"
+#include "tools/bench/rig.h"
+#include "tools/bench/workload.h"
+
+namespace piecefs {
+namespace {
+
+constexpr uint64_t kMeanPieceBlocks = 50;
+constexpr uint64_t kFillBatch = 8192;
+constexpr uint64_t kFillDirectories = 4;
+constexpr uint64_t kFillSlices = 6;
+
+// Uploads would write a page of names for each piece. This goes a few directories at a time, each
+// in several commits of scattered names, which fills pages much as uploads do.
+void fill_index(const std::string& path, uint64_t pieces) {
+  Store store(path, {}, system_clock());
+  store.chores.stop();  // it would take the ledger's rows for dead until they are live
+  Catalog& catalog = store.catalog;
+  const DirectoryId top = store.folders.make(kBlobsRoot, kBenchSatellite, {0700});
+  std::vector<DirectoryId> directories;
+  directories.reserve(kBenchDirectories);
+  for (uint64_t number = 0; number < kBenchDirectories; ++number) {
+    directories.push_back(
+        store.folders.make(top, to_base32(bench_id(number)).substr(0, 2), {0700}));
+  }
+  const Time start = store.clock.now() - std::chrono::years(1);
+  const auto row = [&](uint64_t number) {
+    const PieceId id = bench_id(number);
+    return LedgerRow{number,
+                     id,
+                     start + std::chrono::years(1) / 2 + number * std::chrono::milliseconds(200),
+                     mixed_size(number),
+                     {number * kMeanPieceBlocks, 158},
+                     {directories[number % kBenchDirectories], storj_path(id).substr(3)}};
+  };
+
+  SeqSet all;
+  for (uint64_t first = 0; first < pieces; first += kFillBatch) {
+    std::vector<LedgerRow> rows;
+    for (const uint64_t number : numbers_from(first, std::min(kFillBatch, pieces - first))) {
+      rows.push_back(row(number));
+      all.insert(number);
+    }
+    store.index.change([&] { catalog.ledger.append(rows); });
+  }
+  Tally live;
+  for (uint64_t group = 0; group < kBenchDirectories; group += kFillDirectories) {
+    for (uint64_t slice = 0; slice < kFillSlices; ++slice) {
+      store.index.change([&] {
+        for (uint64_t base = slice * kBenchDirectories + group; base < pieces;
+             base += kFillSlices * kBenchDirectories) {
+          for (uint64_t number = base; number < std::min(pieces, base + kFillDirectories);
+               ++number) {
+            const LedgerRow piece = row(number);
+            catalog.save(piece.name,
+                         {{number,
+                           number + 1,
+                           piece.location,
+                           piece.size,
+                           piece.uploaded,
+                           {0600, 1000, 1000, piece.uploaded - std::chrono::microseconds(50)}}});
+            live += Tally::one(piece.size);
+          }
+        }
+      });
+      store.index.checkpoint();
+    }
+  }
+  store.index.change([&] {
+    StoredSeqSet(store.index, "live").add(all);
+    Namespace& record = catalog.namespace_named(kBenchSatellite);
+    record.next_seq = pieces;
+    record.live = live;
+    catalog.save(record);
+    catalog.counters = {.next_inode = pieces + 1,
+                        .pack_tail = (pieces * kMeanPieceBlocks / kPackBlocks + 1) * kPackBlocks};
+    catalog.save_counters();
+  });
+}
+
+double bare_probe_seconds(const BloomFilter& filter, uint64_t pieces) {
+  std::vector<PieceId> ids(pieces);
+  for (uint64_t number = 0; number < pieces; ++number) ids[number] = bench_id(number);
+  std::vector<uint8_t> found(pieces);
+  return seconds_for([&] {
+    parallel_for((pieces + kFillBatch - 1) / kFillBatch, [&](size_t batch, size_t) {
+      const size_t first = batch * kFillBatch;
+      const size_t count = std::min(kFillBatch, pieces - first);
+      filter.probe(std::span(ids).subspan(first, count), std::span(found).subspan(first, count));
+    });
+  });
+}
+
+// Uploads at a steady pace, well above a real node's, for as long as `background` runs.
+std::string upload_latency(const Node& node, uint64_t& next_number,
+                           const std::function<void()>& background) {
+  auto running = std::async(std::launch::async, background);
+  std::vector<double> millis;
+  while (running.wait_for(std::chrono::milliseconds(5)) != std::future_status::ready) {
+    millis.push_back(1000 *
+                     seconds_for([&] { upload_piece(node.blobs, next_number++, 16 * kKiB); }));
+  }
+  running.get();
+  std::ranges::sort(millis);
+  return fmt::format("p99 {:.1f} ms, longest {:.0f} ms, of {} uploads",
+                     millis.at(millis.size() * 99 / 100), millis.back(), millis.size());
+}
+
+}  // namespace
+
+void bench_large_index(uint64_t pieces) {
+  print_heading(fmt::format("A large node: {} pieces in the index alone, 9% swept", pieces));
+  const Disk disk(2 * kGiB + pieces * 250, 100'000);
+  Node node(disk);
+  fill_index(node.store, pieces);
+  print_row("Index", fmt::format("{} bytes a piece", node.index_bytes() / pieces));
+  const std::string filter_path = disk.work + "/filter";
+  const BloomFilter filter = write_bench_filter(filter_path, numbers_from(0, pieces), 0);
+  const auto sweep = [&] { shell(fmt::format("piecefs sweep {} {}", node.root, filter_path)); };
+
+  disk.make_cold();
+  print_row("Mount, cold", disk.measure([&] { node.mount(); }).text());
+  print_row("Sweep, cold", disk.measure(sweep).text());
+  print_row("Restore", disk.measure([&] { node.command("restore"); }).text());
+  print_row("Status", disk.measure([&] { shell("piecefs status " + node.root); }).text());
+  const double bare = bare_probe_seconds(filter, pieces);
+  std::this_thread::sleep_for(std::chrono::seconds(5));
+  double warm = 0;
+  const Cost with_checkpoint = disk.measure([&] {
+    warm = seconds_for([&] { shell(fmt::format("cp {} {}/.control/", filter_path, node.root)); });
+    std::this_thread::sleep_for(std::chrono::seconds(5));
+  });
+  print_row("Sweep, warm", fmt::format("{:.2f} s, {:.2f}x the {:.2f} s of bare probes on all cores",
+                                       warm, warm / bare, bare));
+  print_row("Written by it, beside the filter",
+            fmt::format("{:.2f} bytes a piece",
+                        1.0 * (with_checkpoint.bytes_written - filter.encoded().size()) / pieces));
+  node.command("restore");
+
+  const uint64_t listed = std::stoull(shell("find " + node.blobs + " -type f | wc -l"));
+  print_row(fmt::format("Anonymous memory after `find` has listed {} pieces", listed),
+            format_size(node.anonymous_bytes()));
+  uint64_t next_number = pieces;
+  print_row("Upload latency, idle", upload_latency(node, next_number, [] { shell("sleep 6"); }));
+  print_row("During a sweep and its expiry", upload_latency(node, next_number, [&] {
+              sweep();
+              node.command("purge-3");
+              node.settle();
+            }));
+}
+
+}  // namespace piecefs

@@ -1,0 +1,48 @@
+#include <array>
+#include <memory>
+
+#include "gc/support/text.h"
+#include "tools/bench/benchmarks.h"
+#include "tools/cli/command_line.h"
+
+namespace piecefs {
+namespace {
+
+struct Benchmark {
+  const char* name;
+  const char* summary;
+  void (*run)(uint64_t pieces);
+  uint64_t pieces;
+};
+
+constexpr std::array<Benchmark, 5> kBenchmarks{{
+    {"collection", "Sweep, restore and expiry against a walker", bench_collection, 2'000'000},
+    {"transfers", "Uploads and downloads against bindfs and mergerfs", bench_transfers, 100'000},
+    {"large", "A node of full size, index alone", bench_large_index, 50'000'000},
+    {"aged", "An aged store, and one that is short of memory", bench_aged_store, 500'000},
+    {"tools", "find, ls, rm and a node's own collection", bench_tools, 500'000},
+}};
+
+void add_benchmarks(Command program) {
+  for (const Benchmark& benchmark : kBenchmarks) {
+    const auto pieces = std::make_shared<uint64_t>(benchmark.pieces);
+    program.subcommand(benchmark.name, benchmark.summary)
+        .option("--pieces", "N", into(*pieces, parse_size), "How many pieces")
+        .action([&benchmark, pieces] {
+          benchmark.run(*pieces);
+          return ExitCode::kSuccess;
+        });
+  }
+  program.subcommand("all", "Every benchmark").action([] {
+    for (const Benchmark& benchmark : kBenchmarks) benchmark.run(benchmark.pieces);
+    return ExitCode::kSuccess;
+  });
+}
+
+}  // namespace
+}  // namespace piecefs
+
+int main(int argc, char** argv) {
+  return piecefs::run_program("piecefs-bench", "Benchmarks on real mounts and loop devices.", argc,
+                              argv, piecefs::add_benchmarks);
+}

@@ -1,0 +1,161 @@
+#include "tools/bench/rig.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+#include "gc/support/error.h"
+#include "gc/support/file.h"
+#include "gc/support/text.h"
+#include "tools/bench/workload.h"
+
+namespace piecefs {
+namespace {
+
+Cost device_counters(const std::string& device) {
+  std::ifstream file("/sys/block/" + split_path(device).second + "/stat");
+  std::array<uint64_t, 7> fields{};
+  for (uint64_t& field : fields) file >> field;
+  return {.reads = fields[0], .writes = fields[4], .bytes_written = fields[6] * 512};
+}
+
+void clean_up(const std::function<void()>& action) noexcept {
+  try {
+    action();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}\n", error.what());
+  }
+}
+
+}  // namespace
+
+std::string shell(const std::string& command) {
+  FILE* pipe = popen(command.c_str(), "r");
+  check(pipe == nullptr ? -1 : 0, "cannot run {}", command);
+  std::string output = File(dup(fileno(pipe)), command).read_all();
+  if (pclose(pipe) != 0) fail(EIO, "`{}` failed", command);
+  if (output.ends_with('\n')) output.pop_back();
+  return output;
+}
+
+double seconds_for(const std::function<void()>& action) {
+  const Duration start = system_clock().uptime();
+  action();
+  return std::chrono::duration<double>(system_clock().uptime() - start).count();
+}
+
+std::string Cost::text() const {
+  return fmt::format("{:.3f} s, {} reads, {} writes", seconds, reads, writes);
+}
+
+Disk::Disk(uint64_t bytes, uint64_t inodes) : work(shell("mktemp -d")), root(work + "/disk") {
+  shell(
+      fmt::format("cd {} && mkdir disk && fallocate -l {} image && mkfs.ext4 -q -m 0 -N {} "
+                  "-E nodiscard,lazy_itable_init=0,lazy_journal_init=0 image",
+                  work, bytes / kMiB * kMiB, inodes));
+  device_ = shell(fmt::format("losetup --find --show --direct-io=on {}/image", work));
+  shell(fmt::format("mount -o noatime {} {}", device_, root));
+}
+
+Disk::~Disk() {
+  clean_up(
+      [&] { shell(fmt::format("umount {} && losetup -d {} && rm -r {}", root, device_, work)); });
+}
+
+void Disk::make_cold() const {
+  shell(fmt::format("umount {0} && mount -o noatime {1} {0}", root, device_));
+}
+
+void Disk::sync() const { check(syncfs(File::open(root, O_RDONLY).descriptor()), "syncfs"); }
+
+uint64_t Disk::free_bytes() const { return std::filesystem::space(root).available; }
+
+Cost Disk::measure(const std::function<void()>& action) const {
+  sync();
+  const Cost before = device_counters(device_);
+  const double seconds = seconds_for(action);
+  sync();
+  const Cost after = device_counters(device_);
+  return {seconds, after.reads - before.reads, after.writes - before.writes,
+          after.bytes_written - before.bytes_written};
+}
+
+Node::Node(const Disk& node_disk)
+    : disk(node_disk),
+      store(disk.root + "/store"),
+      root(disk.work + "/node"),
+      blobs(root + "/blobs/" + kBenchSatellite) {
+  shell("piecefs init " + store);
+}
+
+Node::~Node() {
+  clean_up([&] { unmount(); });
+}
+
+void Node::mount() {
+  shell(fmt::format("piecefs mount {} {}", store, root));
+  pid_ = shell(fmt::format("pgrep -f '^piecefs mount {} '", store));
+}
+
+void Node::unmount() {
+  if (!pid_.empty()) shell("piecefs unmount " + root);
+  pid_.clear();
+  if (!cgroup_.empty()) shell("sleep 1; rmdir " + cgroup_);
+  cgroup_.clear();
+}
+
+void Node::make_cold() {
+  unmount();
+  disk.make_cold();
+  mount();
+}
+
+void Node::command(const std::string& name) const {
+  File::open(root + "/.control/" + name, O_WRONLY | O_CREAT).close();
+}
+
+uint64_t Node::status(const std::string& query) const {
+  return std::stoull(shell(fmt::format("jq '{}' {}/.status/status.json", query, root)));
+}
+
+void Node::settle() const {
+  while (status(".freeing_pieces") > 0) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  File::open(root + "/blobs", O_RDONLY).sync();
+}
+
+uint64_t Node::index_bytes() const {
+  return std::filesystem::file_size(store + "/.piecefs/index/data.mdb");
+}
+
+uint64_t Node::anonymous_bytes() const {
+  return kKiB *
+         std::stoull(shell(fmt::format("awk '/RssAnon/ {{print $2}}' /proc/{}/status", pid_)));
+}
+
+void Node::limit_memory(uint64_t bytes) {
+  cgroup_ = shell(fmt::format(
+      R"sh(group=$(findmnt -n -o TARGET -t cgroup -O memory) && limit=memory.limit_in_bytes ||
+             {{ group=$(findmnt -n -o TARGET -t cgroup2); limit=memory.max; }}
+           group=$group/piecefs-bench-{0}
+           mkdir $group && echo {1} > $group/$limit && echo {0} > $group/cgroup.procs && echo $group)sh",
+      pid_, bytes));
+}
+
+void print_heading(const std::string& title) {
+  fmt::print("\n### {}\n\n| Measure | Result |\n|---|---|\n", title);
+}
+
+void print_row(const std::string& measure, const std::string& result) {
+  fmt::print("| {} | {} |\n", measure, result);
+  std::fflush(stdout);
+}
+
+void print_comparison(const std::string& measure, const Cost& ours, const std::string& other_name,
+                      const Cost& other) {
+  print_row(measure, fmt::format("**{:.3g}x**: {}; {}: {}", other.seconds / ours.seconds,
+                                 ours.text(), other_name, other.text()));
+}
+
+}  // namespace piecefs
