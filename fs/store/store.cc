@@ -18,13 +18,19 @@ Store::Store(const std::string& path, const Settings& store_settings, const Cloc
       index(layout, health, space, contents),
       catalog(index, layout, space, clock, chores),
       registry(catalog, contents, space),
-      folders(registry),
-      pieces(registry, layout),
+      indexer(registry, trash, health, layout),
+      folders(registry, indexer),
+      pieces(registry, indexer, layout),
       trash(registry, folders, settings) {
   contents.packs.resume_at(catalog.counters.pack_tail);
   settle_loose_files(registry, folders, trash);
-  sweeper.emplace(registry, trash, layout, settings);
+  sweeper.emplace(registry, trash, indexer, layout, settings);
   janitor.emplace(registry, trash, health, settings, chores);
+  if (!settings.task.empty()) return;
+  indexer.start([this] {
+    sweeper->wake();
+    chores.schedule();
+  });
 }
 
 Store::~Store() {
@@ -40,6 +46,7 @@ void Store::stop_if_disk_is_gone(std::string_view cause) noexcept {
 }
 
 void Store::close() {
+  indexer.stop();
   sweeper->stop();
   chores.stop();
   contents.loose.clear_settled_notes([&] { index.checkpoint(); });

@@ -31,6 +31,7 @@ class Store {
   Worker chores;
   Catalog catalog;
   Registry registry;
+  Indexer indexer;
   Folders folders;
   Pieces pieces;
   Trash trash;

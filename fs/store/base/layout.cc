@@ -13,7 +13,6 @@
 namespace piecefs {
 namespace {
 
-constexpr const char* kUnfinishedDirectory = ".piecefs.new";
 constexpr int kDirectory = O_RDONLY | O_DIRECTORY;
 
 File open_empty_directory(const std::string& path, std::string_view advice) {
@@ -41,9 +40,38 @@ void lock_directory(const File& directory, const std::string& path) {
 
 void Layout::create(const std::string& path, const InitOptions& options,
                     const std::function<void(const Layout&)>& fill) {
-  const File store = open_empty_directory(path, "a new store needs a new or empty directory");
+  open_empty_directory(path,
+                       "use a new or empty directory, or take its pieces over with "
+                       "`piecefs init --adopt`");
+  create_beside(path, options, "", fill);
+}
+
+void Layout::discard(const std::string& directory) {
+  const std::string index_path = directory + "/index";
+  if (std::filesystem::is_symlink(index_path) && std::filesystem::exists(index_path)) {
+    const File outside = File::open(index_path, kDirectory);
+    lock_directory(outside, index_path);
+    for (const char* name : {"data.mdb", "lock.mdb", "journal-0", "journal-1", "ballast"}) {
+      outside.remove(name);
+    }
+  }
+  std::filesystem::remove_all(directory);
+}
+
+void Layout::create_beside(const std::string& path, const InitOptions& options,
+                           const std::string& task,
+                           const std::function<void(const Layout&)>& fill) {
+  const File store = File::open(path, kDirectory);
   lock_directory(store, path);
-  std::filesystem::remove_all(std::filesystem::path(path) / kUnfinishedDirectory);
+  // An interrupted try may have filled the index's directory, which is only ours if asked for
+  // again.
+  const std::string unfinished = fmt::format("{}/{}", path, kUnfinishedDirectory);
+  std::error_code missing;
+  if (std::filesystem::equivalent(unfinished + "/index", options.index_directory.value_or(""),
+                                  missing)) {
+    discard(unfinished);
+  }
+  std::filesystem::remove_all(unfinished);
   const File root = store.make_directories(kUnfinishedDirectory);
   for (const char* name : {"packs", "loose", "notes", "queue", "control"}) {
     root.make_directories(name);
@@ -67,6 +95,7 @@ void Layout::create(const std::string& path, const InitOptions& options,
                fmt::format("piecefs {}\nid {:016x}\npacks {}\n", kFormatVersion, random_number(),
                            options.packs ? "yes" : "no"));
   fill(Layout(path, kUnfinishedDirectory, ""));
+  if (!task.empty()) replace_file(root, "task", task);
   root.sync();
   check(renameat(store.descriptor(), kUnfinishedDirectory, store.descriptor(), kStoreDirectory),
         "cannot finish {}", path);

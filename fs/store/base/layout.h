@@ -14,6 +14,9 @@ namespace piecefs {
 
 constexpr int kFormatVersion = 1;
 constexpr const char* kStoreDirectory = ".piecefs";
+// Its names while it is being made, and while it is being deleted.
+constexpr const char* kUnfinishedDirectory = ".piecefs.new";
+constexpr const char* kDiscardedDirectory = ".piecefs.old";
 
 struct InitOptions {
   std::optional<std::string> index_directory;
@@ -25,6 +28,12 @@ class Layout {
   // Makes a store in a new or empty directory. `fill` completes it, and it appears only then.
   static void create(const std::string& path, const InitOptions& options,
                      const std::function<void(const Layout&)>& fill);
+  // The same beside whatever the directory holds, with `task` begun.
+  static void create_beside(const std::string& path, const InitOptions& options,
+                            const std::string& task,
+                            const std::function<void(const Layout&)>& fill);
+  // Deletes a store's own directory, and its index wherever that is.
+  static void discard(const std::string& directory);
 
   // Refuses a directory that is not a store, is of a later format, or is in use.
   // So it does one that a command other than `task` has left half done.

@@ -24,6 +24,7 @@ Directories::Directories(Index& index, const Attributes& root_attributes) : inde
     Directory& directory = all_[id];
     directory.id = id;
     Decoder{row.value}(directory);
+    if (directory.unindexed) unindexed_.insert(id);
     if (directory.parent != 0) all_[directory.parent].children[directory.name] = id;
   });
 }
@@ -97,6 +98,13 @@ std::vector<DirectoryId> Directories::hidden() const {
   return ids;
 }
 
+bool Directories::has_unindexed(const Directory& directory) const {
+  if (unindexed_.empty()) return false;
+  return directory.unindexed || std::ranges::any_of(directory.children, [&](const auto& child) {
+           return has_unindexed(all_.at(child.second));
+         });
+}
+
 Directory& Directories::make(Directory& parent, std::string_view name,
                              const Attributes& attributes) {
   Directory* made = child(parent, name);
@@ -105,11 +113,20 @@ Directory& Directories::make(Directory& parent, std::string_view name,
     index_.put(next_id_key(), encode(next_id_));
     made = &(all_[id] = {.id = id, .parent = parent.id, .name = std::string(name)});
     parent.children[made->name] = id;
+    made->unindexed = parent.unindexed;
+    if (made->unindexed) unindexed_.insert(id);
   }
   made->attributes = attributes;
   made->hidden = false;
   save(*made);
   return *made;
+}
+
+void Directories::mark_unindexed(Directory& directory, bool unindexed) {
+  directory.unindexed = unindexed;
+  unindexed_.erase(directory.id);
+  if (unindexed) unindexed_.insert(directory.id);
+  save(directory);
 }
 
 void Directories::save(const Directory& directory) {
@@ -126,6 +143,7 @@ void Directories::forget(Directory& directory) {
   const DirectoryId id = directory.id;
   index_.erase(directory_key(id));
   all_.at(directory.parent).children.erase(directory.name);
+  unindexed_.erase(id);
   all_.erase(id);
 }
 

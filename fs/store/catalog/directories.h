@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -23,9 +24,10 @@ struct Directory {
   std::string name;
   Attributes attributes;
   bool hidden = false;
+  bool unindexed = false;  // it was adopted, and may have entries that only the disk knows
   std::map<std::string, DirectoryId, std::less<>> children;
 
-  void fields(auto& visit) { visit(parent, name, attributes, hidden); }
+  void fields(auto& visit) { visit(parent, name, attributes, hidden, unindexed); }
 };
 
 // The names on the way from a root down to a directory.
@@ -60,9 +62,15 @@ class Directories {
   // Below its root.
   std::string path_of(const PieceName& name);
   std::vector<DirectoryId> hidden() const;
+  size_t count() const { return all_.size(); }
+  const std::set<DirectoryId>& unindexed() const { return unindexed_; }
+  // Whether that is so of the directory or of one below it.
+  bool has_unindexed(const Directory& directory) const;
 
-  // Makes the directory, or shows the hidden one of that name again.
+  // Makes the directory, or shows the hidden one of that name again. A new one is unindexed if its
+  // parent is, because the disk may have it already.
   Directory& make(Directory& parent, std::string_view name, const Attributes& attributes);
+  void mark_unindexed(Directory& directory, bool unindexed);
   void save(const Directory& directory);
   void touch(Directory& directory, Time now);
   // Forgets a directory and all below it. No name may hang on any of them.
@@ -71,6 +79,7 @@ class Directories {
  private:
   Index& index_;
   std::unordered_map<DirectoryId, Directory> all_;
+  std::set<DirectoryId> unindexed_;
   DirectoryId next_id_ = kTrashRoot + 1;
 };
 

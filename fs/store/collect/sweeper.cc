@@ -10,6 +10,19 @@ namespace piecefs {
 namespace {
 
 constexpr Duration kClockTolerance = std::chrono::hours(1);
+constexpr Duration kDryRunPatience = std::chrono::seconds(10);
+
+// The seq_limit of a filter that came during an adoption, when a late seq did not mean a new piece.
+Seq no_seq_limit(Seq in_namespace) { return first_seq(namespace_number(in_namespace) + 1) - 1; }
+
+// For a sweep that has not run, whose `swept_at` is still its filter's arrival.
+SweepFilter scan_terms(const Sweep& sweep) {
+  SweepFilter terms = sweep.filter;
+  if (terms.seq_limit == no_seq_limit(terms.seq_limit)) {
+    terms.date = std::min(terms.date, sweep.swept_at + terms.margin);
+  }
+  return terms;
+}
 
 // The filters that ran on a sweep's namespace before it did. Needs the index's lock.
 std::vector<PastFilter> filters_before(const Sweeps& sweeps, const Sweep& sweep) {
@@ -47,10 +60,12 @@ struct Sweeper::Plan {
   std::map<uint64_t, SeqSet> to_heal;  // by sweep
 };
 
-Sweeper::Sweeper(Registry& registry, Trash& trash, const Layout& layout, const Settings& settings)
+Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layout& layout,
+                 const Settings& settings)
     : registry_(registry),
       catalog_(registry.catalog),
       trash_(trash),
+      indexer_(indexer),
       layout_(layout),
       settings_(settings) {
   std::set<std::string> needed;
@@ -62,7 +77,12 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, const Layout& layout, const S
   for (const DirectoryEntry& entry : layout_.queue.list()) {
     if (!needed.contains(entry.name)) layout_.queue.remove(entry.name);
   }
-  worker_.start([this] { run_queue(); });
+  if (settings_.task.empty()) worker_.start([this] { run_queue(); });
+}
+
+void Sweeper::wake() {
+  indexed_.set();
+  worker_.schedule();
 }
 
 void Sweeper::stop() {
@@ -115,13 +135,15 @@ void Sweeper::admit(Sweep& sweep) {
            format_time(sweep.filter.date), number, format_time(other.filter.date));
     }
   }
-  sweep.filter.seq_limit = catalog_.namespace_named(name).next_seq;
+  const Seq next = catalog_.namespace_named(name).next_seq;
+  sweep.filter.seq_limit = indexer_.busy() ? no_seq_limit(next) : next;
 }
 
 Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Duration patience,
                       const std::function<void(const File&)>& on_saved) {
   FilterFile file = decode_filter_file(bytes, file_name);
   Sweep sweep = describe(file, bytes, file_name);
+  indexer_.index_directory(kBlobsRoot);
   catalog_.index.change([&] {
     admit(sweep);
     sweep = catalog_.sweeps.add(sweep);
@@ -160,6 +182,9 @@ bool Sweeper::save(const Job& job, std::string_view bytes,
 Sweep Sweeper::dry_run(std::string_view bytes, const std::string& file_name) {
   const FilterFile file = decode_filter_file(bytes, file_name);
   Sweep sweep = describe(file, bytes, file_name);
+  if (indexer_.busy() && !indexed_.wait(kDryRunPatience)) {
+    fail(EBUSY, "the adopted pieces are still being indexed; try again once the status says so");
+  }
   catalog_.index.read([&] { admit(sweep); });
   Plan found = plan(sweep, file.filter);
   for (const auto& [number, seqs] : found.to_heal) {
@@ -178,7 +203,7 @@ void Sweeper::enqueue(const std::shared_ptr<Job>& job) {
 }
 
 void Sweeper::run_queue() {
-  while (!stopping_) {
+  while (!stopping_ && !indexer_.busy()) {
     std::unique_lock lock(mutex_);
     if (queue_.empty()) return;
     const std::shared_ptr<Job> job = std::move(queue_.extract(queue_.begin()).mapped());
@@ -255,7 +280,7 @@ Sweeper::Plan Sweeper::plan(const Sweep& sweep, const BloomFilter& filter) {
     }
     return catalog_.ledger.snapshot(number);
   });
-  Plan found{scan_ledger(snapshot.extents(), live, filter, sweep.filter, stopping_,
+  Plan found{scan_ledger(snapshot.extents(), live, filter, scan_terms(sweep), stopping_,
                          catalog_.timeline.corrections())};
   for (const auto& [other, versions] : trashed) {
     SeqSet matches = versions & found.scan.other_matches;

@@ -2,6 +2,8 @@
 //
 // A sweep is recorded as queued, and its filter saved, before it runs. It then takes effect in one
 // change of the index, so after a crash it either has run or runs again.
+//
+// Sweeps wait while adopted pieces are being indexed, and while a command has the store open.
 #pragma once
 
 #include <map>
@@ -19,9 +21,12 @@ class Sweeper {
   static constexpr Duration kNoTimeout = std::chrono::years(100);
 
   // Takes up the sweeps that the last mount left queued.
-  Sweeper(Registry& registry, Trash& trash, const Layout& layout, const Settings& settings);
+  Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layout& layout,
+          const Settings& settings);
   ~Sweeper() { stop(); }
   void stop();
+  // Call when the indexer is no longer busy.
+  void wake();
 
   // Returns the sweep once it is durable: applied, or still queued if `patience` ran out. A bad
   // filter throws EINVAL and changes nothing. `on_saved` may link to the saved copy of `bytes`.
@@ -49,12 +54,14 @@ class Sweeper {
   Registry& registry_;
   Catalog& catalog_;
   Trash& trash_;
+  Indexer& indexer_;
   const Layout& layout_;
   const Settings& settings_;
 
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;  // guards queue_
   std::map<uint64_t, std::shared_ptr<Job>> queue_;
+  Event indexed_;
   Worker worker_;
 };
 

@@ -103,6 +103,16 @@ std::string Folders::path(DirectoryId directory) {
   });
 }
 
+Listing Folders::list(DirectoryId directory) {
+  indexer_.index_directory(directory);
+  return {registry_, directory};
+}
+
+bool Folders::awaits_indexing(const Sweep& sweep) const {
+  const Directory* day = catalog_.directories.follow(kTrashRoot, {sweep.namespace_name, sweep.day});
+  return day != nullptr && catalog_.directories.has_unindexed(*day);
+}
+
 bool Folders::shows_piece(const Directory& parent, std::string_view name) {
   const auto view = catalog_.directories.view_of(parent);
   if (!view) return false;
@@ -119,6 +129,7 @@ Directory& Folders::show(Directory& parent, std::string_view name, const Attribu
 }
 
 DirectoryId Folders::make(DirectoryId parent, std::string_view name, const Attributes& attributes) {
+  indexer_.index_name({parent, std::string(name)});
   return catalog_.index.change([&] {
     Directory& above = catalog_.directories.visible(parent);
     if (catalog_.directories.visible_child(above, name) != nullptr || shows_piece(above, name)) {
@@ -152,8 +163,11 @@ void Folders::remove(DirectoryId parent, std::string_view name) {
     return *found;
   };
   const auto refuse = [&] { fail(ENOTEMPTY, "{} is not empty", name); };
-  // This also reads the directory's rows from disk, before they are needed under the lock.
-  if (!list(catalog_.index.read([&] { return find().id; })).next().empty()) refuse();
+  // An adopted directory stays on the disk, where an unindexed parent would find it again.
+  indexer_.index_directory(parent);
+  const DirectoryId doomed = catalog_.index.read([&] { return find().id; });
+  // The listing also reads the directory's rows from disk, before they are needed under the lock.
+  if (indexer_.index_directory(doomed) || !list(doomed).next().empty()) refuse();
 
   catalog_.index.change([&] {
     Directory& directory = find();

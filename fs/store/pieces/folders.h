@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "fs/store/pieces/registry.h"
+#include "fs/store/adoption/indexer.h"
 
 namespace piecefs {
 
@@ -37,14 +37,18 @@ class Listing {
 // Thread-safe.
 class Folders {
  public:
-  explicit Folders(Registry& registry) : registry_(registry), catalog_(registry.catalog) {}
+  Folders(Registry& registry, Indexer& indexer)
+      : registry_(registry), catalog_(registry.catalog), indexer_(indexer) {}
 
   // Empty once it is removed.
   std::optional<Attributes> attributes(DirectoryId directory);
   void change_attributes(DirectoryId directory, const std::function<void(Attributes&)>& change);
   // Below blobs/ or .trash/, and "." for those two.
   std::string path(DirectoryId directory);
-  Listing list(DirectoryId directory) { return {registry_, directory}; }
+  // Indexes an adopted directory first, which moves what is no piece to files/.
+  Listing list(DirectoryId directory);
+  // Call before a command that has to reach all of the trash.
+  void index_trash() { indexer_.index_trash(); }
 
   DirectoryId make(DirectoryId parent, std::string_view name, const Attributes& attributes);
   void remove(DirectoryId parent, std::string_view name);
@@ -52,6 +56,8 @@ class Folders {
   // Needs the index's lock. Makes every directory on `route` below blobs/ visible, and new ones
   // with `attributes`. Gives the last, or null if a piece stands in the way.
   Directory* make_route(const Route& route, const Attributes& attributes);
+  // Needs the index's lock. Whether the sweep's day may have adopted pieces that it lacks so far.
+  bool awaits_indexing(const Sweep& sweep) const;
 
  private:
   Directory& show(Directory& parent, std::string_view name, const Attributes& attributes);
@@ -59,6 +65,7 @@ class Folders {
 
   Registry& registry_;
   Catalog& catalog_;
+  Indexer& indexer_;
 };
 
 }  // namespace piecefs

@@ -8,16 +8,28 @@
 
 namespace piecefs {
 
+Attributes attributes_of(const struct stat& file) {
+  return {file.st_mode & ALLPERMS, file.st_uid, file.st_gid, from_timespec(file.st_mtim)};
+}
+
 Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot) {
   return {.inode = catalog.counters.next_inode++,
           .location = Location::in_slot(slot),
           .size = static_cast<uint64_t>(file.st_size),
           .uploaded = catalog.clock.now(),
-          .attributes = {file.st_mode & ALLPERMS, file.st_uid, file.st_gid,
-                         from_timespec(file.st_mtim)}};
+          .attributes = attributes_of(file)};
 }
 
 Pieces::Found Pieces::find(const PieceName& name) {
+  // Read first: indexing may end just after the miss.
+  const bool adopting = indexer_.unfinished();
+  Found found = find_indexed(name);
+  if (!adopting || found.directory || found.piece) return found;
+  indexer_.index_name(name);
+  return find_indexed(name);
+}
+
+Pieces::Found Pieces::find_indexed(const PieceName& name) {
   Found found;
   const auto view = catalog_.index.read([&]() -> std::optional<View> {
     const Directory* directory = catalog_.directories.find(name.directory);
@@ -62,6 +74,7 @@ void Pieces::count_trash_hit(DirectoryId directory) {
 
 OpenPiece Pieces::create(const PieceName& name, const Attributes& attributes) {
   registry_.space.admit_new_piece();
+  indexer_.index_name(name);
   auto draft = catalog_.index.change([&] {
     registry_.path_for_new(name);
     const Versions versions = catalog_.versions_of(name);
@@ -73,6 +86,7 @@ OpenPiece Pieces::create(const PieceName& name, const Attributes& attributes) {
 }
 
 void Pieces::remove(const PieceName& name) {
+  indexer_.index_name(name);
   catalog_.index.change([&] {
     Directory& directory = catalog_.directories.visible(name.directory);
     const auto view = catalog_.directories.view_of(directory);
@@ -97,6 +111,7 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
   Share growth(registry_.space.used_bytes);
   registry_.space.resize_within_capacity(growth, status.st_size);
   registry_.space.admit_new_piece();
+  indexer_.index_name(name);
   std::string path;
   Body::Slots slots;
   catalog_.index.read([&] {

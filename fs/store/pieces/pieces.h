@@ -2,6 +2,7 @@
 // directory may be in the trash.
 #pragma once
 
+#include "fs/store/adoption/indexer.h"
 #include "fs/store/pieces/piece.h"
 
 namespace piecefs {
@@ -16,8 +17,8 @@ class Pieces {
     bool swept = false;  // a name of blobs/ that has only trashed versions
   };
 
-  Pieces(Registry& registry, const Layout& layout)
-      : registry_(registry), catalog_(registry.catalog), layout_(layout) {}
+  Pieces(Registry& registry, Indexer& indexer, const Layout& layout)
+      : registry_(registry), catalog_(registry.catalog), indexer_(indexer), layout_(layout) {}
 
   Found find(const PieceName& name);
   void count_trash_hit(DirectoryId directory);
@@ -34,11 +35,15 @@ class Pieces {
                 bool may_replace);
 
  private:
+  Found find_indexed(const PieceName& name);
+
   Registry& registry_;
   Catalog& catalog_;
+  Indexer& indexer_;
   const Layout& layout_;
 };
 
+Attributes attributes_of(const struct stat& file);
 // The version that describes a plain file in `slot`. Needs the index's lock.
 Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot);
 

@@ -45,6 +45,8 @@ Json sweep_json(const SweepStatus& status) {
 
 std::string render_json(const Status& status) {
   Json json{{"adopting", status.adopting},
+            {"unindexed_directories", status.unindexed_directories},
+            {"hashstore_in_use", status.hashstore.has_pieces || status.hashstore.switched_on},
             {"free_bytes", status.free_bytes},
             {"capacity_bytes", status.total_bytes},
             {"retention_seconds", seconds_of(status.settings.retention)},

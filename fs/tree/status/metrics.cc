@@ -55,6 +55,10 @@ std::string render_metrics(const Status& status) {
   single("held_sweeps", "Suspect sweeps that wait for a decision.",
          sweeps_that_are(SweepState::kHeld));
   single("queued_sweeps", "Sweeps that have not run yet.", sweeps_that_are(SweepState::kQueued));
+  single("unindexed_directories", "Adopted directories that are still to be indexed.",
+         status.unindexed_directories);
+  single("hashstore_in_use", "1 if the node keeps pieces in hashstore/.",
+         status.hashstore.has_pieces || status.hashstore.switched_on ? 1 : 0);
   single("freeing_pieces", "Deleted pieces that still take space.", status.freeing_pieces);
   single("free_bytes", "Room for uploads.", status.free_bytes);
   single("capacity_bytes", "Size of the store.", status.total_bytes);

@@ -18,6 +18,7 @@ Status gather_status(Store& store, const Refusals& refusals) {
   const struct statvfs disk = store.space.statistics();
   Status status{.now = store.clock.now(),
                 .settings = store.settings,
+                .hashstore = inspect_hashstore(store.layout.files),
                 .packs = store.contents.packs.usable(),
                 .free_bytes = disk.f_bavail * disk.f_frsize,
                 .total_bytes = disk.f_blocks * disk.f_frsize,
@@ -40,6 +41,9 @@ Status gather_status(Store& store, const Refusals& refusals) {
           {record, trash[name],
            record.live.pieces > 0 && status.now - waiting_since > kFilterOverdue});
     }
+    status.unindexed_directories = catalog.directories.unindexed().size();
+    status.directories = catalog.directories.count();
+    status.adopting = status.unindexed_directories > 0;
     status.freeing_pieces = catalog.freeing().count();
   });
   return status;
@@ -92,6 +96,17 @@ std::vector<std::string> needs_attention(const Status& status) {
           namespace_label(record.name),
           (status.now - std::max(record.created, record.last_filter)) / std::chrono::days(1)));
     }
+  }
+  if (status.hashstore.switched_on) {
+    items.emplace_back(
+        "The node sends pieces to hashstore/ instead of blobs/, where no sweep reaches them. Stop "
+        "it, set `storage2migration.suppress-central-migration: true`, and remove "
+        "hashstore/meta/*.migrate and *.migrate_chore.");
+  }
+  if (status.hashstore.has_pieces) {
+    items.emplace_back(
+        "There are pieces in hashstore/, where no sweep reaches them. Stop the node, unmount, and "
+        "run `piecefs import-hashstore`.");
   }
   for (const Refusals::Entry& refusal : status.refusals) {
     if (status.now - refusal.time > kRefusalIsNews) continue;

@@ -17,10 +17,19 @@ struct SweepStatus {
   std::optional<Time> expires;
 };
 
+// What the node's hashstore/ shows. Pieces there are opaque, and never swept.
+struct HashstoreStatus {
+  bool has_pieces = false;
+  bool switched_on = false;
+};
+
 struct Status {
   Time now;
   Settings settings;
   bool adopting = false;
+  uint64_t unindexed_directories = 0;  // of those that are known so far
+  uint64_t directories = 0;
+  HashstoreStatus hashstore;
   bool packs = true;
   uint64_t free_bytes = 0;
   uint64_t total_bytes = 0;
@@ -31,6 +40,7 @@ struct Status {
   Health::Problems problems;
 };
 
+HashstoreStatus inspect_hashstore(const File& ordinary_files);
 Status gather_status(Store& store, const Refusals& refusals);
 SweepStatus describe_sweep(const Store& store, const Sweep& sweep);
 

@@ -25,6 +25,12 @@ std::string render_summary(const Status& status) {
       "\nFree: {} of {}. Retention {}, margin {}{}.\n", format_size(status.free_bytes),
       format_size(status.total_bytes), format_duration(status.settings.retention),
       format_duration(status.settings.margin), status.packs ? "" : ", one file for each piece");
+  if (status.adopting) {
+    text += fmt::format(
+        "Adopting: {} of {} directories are indexed. Every piece is served, but the counts below "
+        "are partial, and filters wait.\n",
+        status.directories - status.unindexed_directories, status.directories);
+  }
   if (status.freeing_pieces > 0) {
     text += fmt::format("Deleted pieces whose space is still to come back: {}.\n",
                         status.freeing_pieces);

@@ -1,29 +1,102 @@
+// init and eject: the ways in and out.
 #include "tools/cli/init/init_commands.h"
 
+#include "fs/store/adoption/adopt.h"
+#include "fs/store/adoption/eject.h"
 #include "fs/store/store.h"
+#include "tools/cli/filter/options.h"
+#include "tools/cli/filter/report.h"
+#include "tools/cli/mount/mount_table.h"
+#include "tools/cli/progress.h"
 
 namespace piecefs {
+namespace {
 
-void add_init_commands(Command piecefs) {
+constexpr std::string_view kSettingsToChangeBack = R"(
+Before a Storj node runs on it, remove these lines from its config.yaml:
+  retain.status: store
+  retain.cache-path: ...
+  storage2migration.suppress-central-migration: true
+  storage2.monitor.dedicated-disk: true
+Its storage directory is now this one. Let it scan its pieces at the first start
+(storage2.piece-scan-on-startup: true), because its counters missed what was swept.
+)";
+
+void add_init(Command piecefs) {
   struct Options {
     std::string store;
     InitOptions init;
+    bool adopt = false;
     bool no_packs = false;
   };
   const auto options = std::make_shared<Options>();
-  piecefs.subcommand("init", "Make a store in a new or empty directory")
+  piecefs.subcommand("init", "Make a store in a new or empty directory, or of a node's directory")
       .argument("STORE", options->store, "The directory that will hold the pieces")
+      .flag("--adopt", options->adopt, "Take over the pieces in STORE/blobs, without copying them")
       .option("--index", "DIR",
               into(options->init.index_directory, [](const std::string& path) { return path; }),
               "Keep the index in this directory, on a faster disk")
       .flag("--no-packs", options->no_packs, "Keep every piece as a file of its own")
       .example("piecefs init /srv/store")
+      .example("piecefs init /srv/node/storage --adopt")
       .action([options] {
         options->init.packs = !options->no_packs;
-        Store::create(options->store, options->init);
-        fmt::print("Made a new store in {}\n", printable(options->store));
+        if (options->adopt) {
+          adopt(options->store, options->init, system_clock());
+          fmt::print(
+              "Adopted {}. A mount serves every piece at once, and indexes them in the "
+              "background.\n`piecefs eject` turns it back into a plain directory.\n",
+              printable(options->store));
+        } else {
+          Store::create(options->store, options->init);
+          fmt::print("Made a new store in {}\n", printable(options->store));
+        }
         return ExitCode::kSuccess;
       });
+}
+
+ExitCode run_eject(const std::string& store, bool json) {
+  const std::string path = real_path(store);
+  for (const MountEntry& mount : piecefs_mounts()) {
+    if (mount.store != path && mount.mount_point != path) continue;
+    fail(EBUSY, "{} is mounted at {}; unmount it first", mount.store, mount.mount_point);
+  }
+  ProgressLine progress("Ejecting", ProgressLine::Unit::kPieces);
+  const EjectReport done = eject(
+      store, system_clock(), [&](uint64_t pieces, uint64_t all) { progress.update(pieces, all); });
+  progress.clear();
+
+  Report report;
+  report.add("ejected", path)
+      .add("pieces_unpacked", done.unpacked)
+      .add("pieces_moved", done.moved)
+      .add("mtimes_raised", done.mtimes_raised)
+      .add("pieces_damaged", done.damaged)
+      .add("pieces_missing", done.missing);
+  if (done.set_aside) report.add("set_aside_in", fmt::format("{}/{}", path, kSetAsideDirectory));
+  report.print(json);
+  fmt::print(json ? stderr : stdout, "{}", kSettingsToChangeBack);
+  return done.damaged + done.missing > 0 ? ExitCode::kDamage : ExitCode::kSuccess;
+}
+
+void add_eject(Command piecefs) {
+  struct Options {
+    std::string store;
+    bool json = false;
+  };
+  const auto options = std::make_shared<Options>();
+  Command command = piecefs.subcommand("eject", "Turn a store into a plain directory, in place");
+  add_json_flag(command, options->json);
+  command.argument("STORE", options->store, "The store's directory, not mounted")
+      .example("piecefs eject /srv/node/storage")
+      .action([options] { return run_eject(options->store, options->json); });
+}
+
+}  // namespace
+
+void add_init_commands(Command piecefs) {
+  add_init(piecefs);
+  add_eject(piecefs);
 }
 
 }  // namespace piecefs

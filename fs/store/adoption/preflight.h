@@ -1,0 +1,13 @@
+// The reasons to refuse an adoption, all found before anything changes.
+#pragma once
+
+#include "fs/store/base/layout.h"
+
+namespace piecefs {
+
+// Includes check_unused.
+void check_adoptable(const File& directory, const InitOptions& options);
+// EBUSY if a process has a file below `directory` open.
+void check_unused(const File& directory);
+
+}  // namespace piecefs

@@ -1,0 +1,71 @@
+// What docs/storj.md tells an operator.
+#include "tests/migration/migration_test.h"
+
+namespace piecefs {
+namespace {
+
+using Operator = MigrationTest;
+
+TEST_F(Operator, AContainerSeesARemountOnlyThroughAnRslaveBindOfTheParent) {
+  REQUIRE_LOOP_DEVICES();
+  make_node(1);
+  EXPECT_EQ(output_of(R"sh(
+    mkdir node inside direct; mv store node/storage
+    mount --bind node node; mount --make-private node; mount --make-shared node
+    piecefs init node/storage --adopt >/dev/null
+    start() {
+      piecefs mount node/storage node/storage -f 2>>daemon.log & daemon=$!
+      timeout 20 bash -c 'until test -e node/storage/.status; do sleep 0.01; done'
+    }
+    start
+    unshare --mount --propagation slave bash -ec '
+      mount --rbind node inside; mount --make-rslave inside
+      mount --bind node/storage direct; mount --make-private direct
+      touch ready; exec sleep 60' & container=$!
+    trap 'kill $container' EXIT
+    timeout 20 bash -c 'until test -e ready; do sleep 0.01; done'
+    look() {
+      for place in inside/storage direct; do
+        nsenter -t $container -m cat "$PWD/$place/storage-dir-verification" 2>/dev/null || echo none
+      done | xargs
+    }
+    look
+    { kill -KILL $daemon; wait $daemon; } 2>/dev/null || true
+    look
+    start; look
+    piecefs unmount node/storage; look
+    start; look)sh"),
+            "id id\nnone none\nid none\nnone none\nid none\n");
+}
+
+TEST_F(Operator, TheStatusWarnsOfHashstore) {
+  mount();
+  const Path log = mount_ / "hashstore/satellite/s0/01/log-0000000000000001-00000000";
+  const Path switches = mount_ / "hashstore/meta/satellite.migrate";
+  put_file(log, "");
+  put_file(switches, R"({"WriteToNew":false})");
+  EXPECT_EQ(status("/attention"), "[]");
+  write_file(switches, R"({"WriteToNew":true})");
+  EXPECT_THAT(status("/attention/0"), HasSubstr("suppress-central-migration"));
+  remove(switches);
+  write_file(log, "a piece");
+  EXPECT_THAT(status("/attention/0"), HasSubstr("import-hashstore"));
+  EXPECT_EQ(status("/hashstore_in_use"), "true");
+}
+
+TEST_F(Operator, ACopyOnANewDiskKeepsUploadTimes) {
+  make_node(3);
+  output_of("piecefs init store --adopt");
+  mount();
+  put_file(blobs_ / piece_path(10), piece_content(10));
+  await_indexing();
+  const std::string times = "cd mnt; find blobs trash/ -type f -printf '%p %C@\\n' | sort";
+  const std::string before = tree_of("mnt/blobs") + output_of(times);
+  unmount();
+  output_of("rsync -aHS store/ new/; rm -r store; mv new store");
+  mount();
+  EXPECT_EQ(tree_of("mnt/blobs") + output_of(times), before);
+}
+
+}  // namespace
+}  // namespace piecefs
