@@ -42,7 +42,7 @@ void apply_attributes(const File& directory, const std::string& name,
     if (errno != EPERM) check(result, "cannot describe {}/{}", directory.name(), name);
   };
   attempt(fchownat(at, name.c_str(), attributes.uid, attributes.gid, AT_SYMLINK_NOFOLLOW));
-  attempt(fchmodat(at, name.c_str(), attributes.mode, 0));
+  attempt(fchmodat(at, name.c_str(), attributes.mode, AT_SYMLINK_NOFOLLOW));
   attempt(utimensat(at, name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW));
 }
 

@@ -36,6 +36,42 @@ void lock_directory(const File& directory, const std::string& path) {
   check(result, "cannot lock {}", path);
 }
 
+// Whoever can change a store's insides decides what its reader opens and maps, so root must not
+// open a user's store. And what root wrote there would lock that user out.
+void require_own(const File& directory, std::string_view remedy) {
+  const struct stat status = directory.stat();
+  if (status.st_uid != geteuid()) {
+    fail(EACCES, "{} belongs to user {}, and only that user may open it; {}", directory.name(),
+         status.st_uid, remedy);
+  }
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    fail(EACCES, "other users can change {0}; run `chmod go-w {0}`", directory.name());
+  }
+}
+
+File open_for_reading(const File& directory) {
+  return {check(openat(directory.descriptor(), ".", kDirectory | O_CLOEXEC), "cannot open {}",
+                directory.name()),
+          directory.name()};
+}
+
+File open_index(const File& root) {
+  const std::string name = root.name() + "/index";
+  std::error_code not_a_link;
+  const auto target = std::filesystem::read_symlink(root.proc_path() + "/index", not_a_link);
+  File index(check(openat(root.descriptor(), "index", O_PATH | O_DIRECTORY | O_CLOEXEC),
+                   "cannot open {} (if it is lost, run `piecefs rebuild`)", name),
+             name);
+  // The target had no links in it when the store was made, and a user may own a step of it.
+  if (const auto real = std::filesystem::read_symlink(index.proc_path());
+      geteuid() == 0 && !not_a_link && real != target) {
+    fail(EACCES, "{} leads to {} by way of another link; if that is right, link to it directly",
+         name, real.string());
+  }
+  require_own(index, "the index needs a directory of the user who made the store");
+  return open_for_reading(index);
+}
+
 }  // namespace
 
 void Layout::create(const std::string& path, const InitOptions& options,
@@ -49,7 +85,9 @@ void Layout::create(const std::string& path, const InitOptions& options,
 void Layout::discard(const std::string& directory) {
   const std::string index_path = directory + "/index";
   if (std::filesystem::is_symlink(index_path) && std::filesystem::exists(index_path)) {
-    const File outside = File::open(index_path, kDirectory);
+    const File root = File::open(directory, kDirectory | O_NOFOLLOW);
+    require_own(root, "run this command as that user");
+    const File outside = open_index(root);
     lock_directory(outside, index_path);
     for (const char* name : {"data.mdb", "lock.mdb", "journal-0", "journal-1", "ballast"}) {
       outside.remove(name);
@@ -85,7 +123,9 @@ void Layout::create_beside(const std::string& path, const InitOptions& options,
     check(fchown(made.descriptor(), like.st_uid, like.st_gid), "cannot set up {}", made.name());
   }
   if (options.index_directory) {
-    open_empty_directory(*options.index_directory, "the index needs a directory of its own");
+    const File index =
+        open_empty_directory(*options.index_directory, "the index needs a directory of its own");
+    if (index.stat().st_uid == geteuid()) fchmod(index.descriptor(), S_IRWXU);
     const auto target = std::filesystem::canonical(*options.index_directory);
     check(symlinkat(target.c_str(), root.descriptor(), "index"), "cannot link to the index");
   } else {
@@ -107,8 +147,10 @@ Layout::Layout(const std::string& path, const std::string& directory_name,
   const File store = File::open(path, kDirectory);
   owner = store.stat().st_uid;
   group = store.stat().st_gid;
-  root = store.find_below(directory_name, kDirectory);
-  if (!root) fail(EINVAL, "{} is not a piecefs store; `piecefs init` makes one", path);
+  const File found = store.find_below(directory_name, O_PATH | O_DIRECTORY);
+  if (!found) fail(EINVAL, "{} is not a piecefs store; `piecefs init` makes one", path);
+  require_own(found, "run this command as that user, or hand the store over with `chown -R`");
+  root = open_for_reading(found);
   lock_directory(root, path);
   read_format(path);
   const File marker = root.find_below("task", O_RDONLY);
@@ -121,9 +163,7 @@ Layout::Layout(const std::string& path, const std::string& directory_name,
   files = root.open_below("files", kDirectory);
   queue = root.open_below("queue", kDirectory);
   control = root.open_below("control", kDirectory);
-  index = File(check(openat(root.descriptor(), "index", kDirectory | O_CLOEXEC),
-                     "cannot open {}/index (if it is lost, run `piecefs rebuild`)", root.name()),
-               root.name() + "/index");
+  index = open_index(root);
   lock_directory(index, index.name());
 }
 
