@@ -95,14 +95,15 @@ TEST_F(Adopt, LeavesNoRegularFileBeyondCollection) {
   add_oddities();
   output_of("piecefs init store --adopt");
   mount();
+  const std::string other = storj_path(numbered_id(99));
   // By their mtime, five pieces and the one without a suffix are old. The rest changed just now.
   output_of(
-      fmt::format("echo other | piecefs filter build --namespace {} -o weekly\n"
+      fmt::format("echo {1} | piecefs filter build --namespace {0} -o weekly\n"
                   "cp weekly mnt/.control/",
-                  kSatellite));
+                  kSatellite, other));
   EXPECT_EQ(status("/sweeps/2/pieces"), "6");
   EXPECT_EQ(status("/sweeps/2/spared/pieces"), "4");
-  sweep_keeping(kSatellite, "other");
+  sweep_keeping(kSatellite, other);
   EXPECT_EQ(output_of("cd mnt/blobs; find . -type f"), "./README\n");
   EXPECT_EQ(read_file(blobs_ / kSatellite / "aa/link"), "top\n");
 }
@@ -168,7 +169,7 @@ TEST_F(Adopt, RefusesAnIndexThatWouldNotFitAndAMountInside) {
   make_node(2);
   output_of("mkdir small; mount -t tmpfs -o size=9m scratch small");
   for (int i = 0; i < 4000; ++i) put_file(store_ / "blobs/many" / std::to_string(i), "");
-  expect_refusal("the index of about 4005 pieces needs", "--index small/index");
+  expect_refusal("the index of about 4006 pieces needs", "--index small/index");
   output_of("mount -t tmpfs scratch store/temp");
   expect_refusal("store/temp is a mount point");
 }

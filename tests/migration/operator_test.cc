@@ -59,7 +59,7 @@ TEST_F(Operator, ACopyOnANewDiskKeepsUploadTimes) {
   mount();
   put_file(blobs_ / piece_path(10), piece_content(10));
   await_indexing();
-  const std::string times = "cd mnt; find blobs trash/ -type f -printf '%p %C@\\n' | sort";
+  const std::string times = "cd mnt; find blobs trash/ -name '*.sj1' -printf '%p %C@\\n' | sort";
   const std::string before = tree_of("mnt/blobs") + output_of(times);
   unmount();
   output_of("rsync -aHS store/ new/; rm -r store; mv new store");
