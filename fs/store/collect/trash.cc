@@ -8,6 +8,7 @@
 namespace piecefs {
 
 void Trash::restore_all() {
+  folders_.index_trash();
   const std::lock_guard lock(mutex_);
   std::vector<uint64_t> numbers;
   catalog_.index.read([&] {
@@ -22,6 +23,7 @@ void Trash::restore_all() {
 }
 
 void Trash::restore(uint64_t number) {
+  folders_.index_trash();
   const std::lock_guard lock(mutex_);
   restore_sweep(number);
   catalog_.index.sync();
@@ -113,6 +115,7 @@ void Trash::confirm(uint64_t number) {
 }
 
 void Trash::purge(uint64_t number) {
+  folders_.index_trash();
   const std::lock_guard lock(mutex_);
   catalog_.index.change([&] {
     Sweep& sweep = catalog_.sweeps.at(number);
@@ -135,7 +138,7 @@ std::optional<Time> Trash::expire_due() {
     std::optional<Time> next;
     for (const auto& [number, sweep] : catalog_.sweeps.all()) {
       const auto due = expiry_of(sweep);
-      if (!due) continue;
+      if (!due || folders_.awaits_indexing(sweep)) continue;
       if (*due <= catalog_.clock.now()) {
         expire(catalog_.sweeps.at(number));
       } else {
@@ -228,7 +231,7 @@ void Trash::remove_day_if_empty(const Sweep& sweep) {
   }
   Directories& directories = catalog_.directories;
   Directory* day = directories.follow(kTrashRoot, {sweep.namespace_name, sweep.day});
-  if (day == nullptr) return;
+  if (day == nullptr || folders_.awaits_indexing(sweep)) return;
   Directory& above = *directories.find(day->parent);
   directories.forget(above.children.size() == 1 ? above : *day);
 }
