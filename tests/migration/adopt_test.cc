@@ -121,6 +121,23 @@ TEST_F(Adopt, TrashWithoutDaysIsTrashedToday) {
   EXPECT_EQ(count("live"), "4");
 }
 
+TEST_F(Adopt, MtimesOfAnyAgeCountAndComeBack) {
+  make_node(2);
+  output_of(fmt::format("cd store/blobs; touch -d @1 {}; touch -d 2100-01-01 {}", piece_path(0),
+                        piece_path(1)));
+  const std::string before = tree_of("store/blobs");
+  output_of("piecefs init store --adopt");
+  mount();
+  output_of(fmt::format(
+      "echo {} | piecefs filter build --namespace {} -o weekly; cp weekly mnt/.control/",
+      storj_path(numbered_id(99)), kSatellite));
+  EXPECT_THAT(files_below(blobs_), ElementsAre(piece_path(1)));
+  output_of("piecefs restore mnt 2");
+  unmount();
+  output_of("piecefs eject store");
+  EXPECT_EQ(tree_of("store/blobs"), before);
+}
+
 TEST_F(Adopt, ADirectoryWithoutTrashGetsNone) {
   put_file(store_ / "blobs/sha256" / to_hex(numbered_id(1)), "layer");
   put_file(store_ / "index.json", "{}");

@@ -160,11 +160,13 @@ EjectReport eject(const std::string& path, const Clock& clock, const EjectProgre
     if (!examine(store.layout.root, "task")) begin_eject(store);
     // No note or claim may be left that a later recovery would check against files that have moved.
     store.close();
-    store.layout.begin_task(kEjectTask);
-    Unpacker(store, report).run(progress);
-    Assembler(store, top).run();
-    sync_disk(top);
-    move_entry(top, kStoreDirectory, top, kDiscardedDirectory);
+    store.space.with_ballast_room([&] {
+      store.layout.begin_task(kEjectTask);
+      Unpacker(store, report).run(progress);
+      Assembler(store, top).run();
+      sync_disk(top);
+      move_entry(top, kStoreDirectory, top, kDiscardedDirectory);
+    });
     top.sync();
   }
   Layout::discard(fmt::format("{}/{}", path, kDiscardedDirectory));

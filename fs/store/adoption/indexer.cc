@@ -240,7 +240,7 @@ void Indexer::record(const Source& source, const std::vector<std::string>& names
     PieceName name{twin, names[i]};
     if (std::ranges::count(registry_.slots_of(name), source.place.slot) > 0) continue;
     Version version = version_of_file(catalog_, *found[i], source.place.slot);
-    version.uploaded = version.attributes.mtime;
+    version.uploaded = upload_time_from(version.attributes.mtime);
     if (!is_storj_piece(source.place.path + name.leaf)) {
       version.uploaded = std::max(version.uploaded, from_timespec(found[i]->st_ctim));
     }
@@ -283,7 +283,6 @@ void Indexer::record_pieces(const Source& source, std::vector<NamedVersion> piec
 
   const DirectoryId twin = pieces.front().name.directory;
   Sweep& sweep = adopted_sweep(catalog_, catalog_.namespace_of(twin).name, source.day);
-  sweep.state = SweepState::kTrashed;
   sweep.findings.trashed += added.tally;
   catalog_.trash(added, sweep);
   const bool hidden = catalog_.directories.find(twin)->hidden;
@@ -293,18 +292,12 @@ void Indexer::record_pieces(const Source& source, std::vector<NamedVersion> piec
 }
 
 Sweep& adopted_sweep(Catalog& catalog, const std::string& namespace_name, const std::string& day) {
-  for (const auto& [number, sweep] : catalog.sweeps.all()) {
-    if (sweep.by_rename && sweep.day == day && sweep.namespace_name == namespace_name) {
-      return catalog.sweeps.at(number);
-    }
-  }
+  Sweep& sweep = catalog.sweeps.of_renames(namespace_name, day);
   // The day's last piece gets the whole retention.
   const Time day_end = parse_time(day) + std::chrono::days(1) - Duration(1);
-  return catalog.sweeps.add({.namespace_name = namespace_name,
-                             .state = SweepState::kTrashed,
-                             .by_rename = true,
-                             .day = day,
-                             .swept_at = std::min(day_end, catalog.clock.now())});
+  if (sweep.swept_at == Time()) sweep.swept_at = std::min(day_end, catalog.clock.now());
+  catalog.sweeps.save(sweep);
+  return sweep;
 }
 
 }  // namespace piecefs

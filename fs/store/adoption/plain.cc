@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "fs/store/catalog/spelling.h"
+#include "fs/store/catalog/timeline.h"
 #include "gc/support/error.h"
 #include "gc/support/text.h"
 
@@ -28,6 +29,8 @@ bool is_storj_piece(std::string_view path) {
   const Spelling spelling = read_spelling(leaf).spelling;
   return prefix.size() == 2 && (spelling == Spelling::kStorj || spelling == Spelling::kStorjBare);
 }
+
+Time upload_time_from(Time mtime) { return std::max(mtime, Corrections::kEarliestPlausible); }
 
 std::string absence_marker(std::string_view directory) {
   return fmt::format("without-{}", directory);

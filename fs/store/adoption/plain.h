@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "gc/support/clock.h"
 #include "gc/support/file.h"
 
 namespace piecefs {
@@ -20,6 +21,9 @@ std::optional<std::string> day_of_slot(std::string name);
 
 // Whether a node takes the file at `path` below blobs/ for a piece, and its mtime for its upload.
 bool is_storj_piece(std::string_view path);
+
+// The mtime, unless it is so early that it would pass for the stamp of an unset clock.
+Time upload_time_from(Time mtime);
 
 // A node refuses to run without it, so it is the first to go and the last to come back.
 constexpr const char* kVerificationFile = "storage-dir-verification";

@@ -94,10 +94,13 @@ void Unpacker::release(const LedgerRow& row) {
   Departure piece = plan(row);
   Attributes& attributes = piece.version.attributes;
   // A node takes the mtime for the upload time, and would collect a piece that only seems old.
+  const bool as_adopted = row.location.loose() && row.location.place >= kAdoptedSlot &&
+                          row.uploaded == upload_time_from(attributes.mtime);
+  const Time uploaded = store_.catalog.timeline.corrected(row.uploaded);
   const bool raise =
-      is_storj_piece(piece.path) && attributes.mtime < row.uploaded - kHarmlessMtimeAge;
+      !as_adopted && is_storj_piece(piece.path) && attributes.mtime < uploaded - kHarmlessMtimeAge;
   if (raise) {
-    attributes.mtime = row.uploaded;
+    attributes.mtime = uploaded;
     ++report_.mtimes_raised;
   }
   ++batch_pieces_;

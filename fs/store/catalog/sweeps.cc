@@ -57,6 +57,19 @@ Sweep& Sweeps::add(Sweep sweep) {
   return all_[sweep.number] = sweep;
 }
 
+Sweep& Sweeps::of_renames(const std::string& namespace_name, const std::string& day) {
+  const auto same = std::find_if(all_.rbegin(), all_.rend(), [&](const auto& entry) {
+    const Sweep& sweep = entry.second;
+    return sweep.by_rename && sweep.state != SweepState::kHeld && sweep.day == day &&
+           sweep.namespace_name == namespace_name;
+  });
+  Sweep& sweep = same != all_.rend()
+                     ? same->second
+                     : add({.namespace_name = namespace_name, .by_rename = true, .day = day});
+  sweep.state = SweepState::kTrashed;
+  return sweep;
+}
+
 void Sweeps::save(const Sweep& sweep) { index_.put(sweep_key(sweep.number), encode(sweep)); }
 
 void Sweeps::add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally) {

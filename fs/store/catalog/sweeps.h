@@ -22,6 +22,8 @@ class Sweeps {
 
   // Gives it the next number, and forgets the oldest finished sweep if there are many.
   Sweep& add(Sweep sweep);
+  // Finds, reopens or adds the sweep that takes pieces without a filter. The caller saves it.
+  Sweep& of_renames(const std::string& namespace_name, const std::string& day);
   void save(const Sweep& sweep);
   // These keep `in_trash` right, and save the sweep.
   void add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally);

@@ -170,18 +170,7 @@ void Trash::move_to_trash(Piece& piece, const PieceName& target, bool may_replac
 }
 
 void Trash::add_renamed(const PieceName& name, const Version& version, const std::string& day) {
-  const std::string& namespace_name = catalog_.namespace_of(name.directory).name;
-  const auto& all = catalog_.sweeps.all();
-  const auto same = std::find_if(all.rbegin(), all.rend(), [&](const auto& entry) {
-    const Sweep& sweep = entry.second;
-    return sweep.by_rename && sweep.state != SweepState::kHeld && sweep.day == day &&
-           sweep.namespace_name == namespace_name;
-  });
-  Sweep& sweep =
-      same != all.rend()
-          ? catalog_.sweeps.at(same->first)
-          : catalog_.sweeps.add({.namespace_name = namespace_name, .by_rename = true, .day = day});
-  sweep.state = SweepState::kTrashed;
+  Sweep& sweep = catalog_.sweeps.of_renames(catalog_.namespace_of(name.directory).name, day);
   // Whatever day the client names, each piece gets the whole retention.
   sweep.swept_at = catalog_.clock.now();
   sweep.findings.trashed += Tally::one(version.size);
