@@ -61,13 +61,18 @@ CountingFilter CountingFilter::decode(std::string_view bytes) {
   }
   const auto header = load<CountingHeader>(&body[kMagic.size()]);
   body.remove_prefix(kMagic.size() + sizeof header);
+  // Before the counters are allocated, so that a small file cannot ask for gigabytes.
+  if (header.table_bytes == 0 || header.table_bytes > body.size() ||
+      body.size() != header.namespace_bytes + header.table_bytes * kCounterBytesPerTableByte) {
+    fail(EINVAL, "its length is wrong");
+  }
+  if (header.seed > UINT8_MAX || header.hash_count == 0 || header.hash_count > UINT8_MAX) {
+    fail(EINVAL, "its seed or hash count is out of range");
+  }
   CountingFilter filter({static_cast<uint8_t>(header.seed), static_cast<uint8_t>(header.hash_count),
                          header.table_bytes},
                         std::string(body.substr(0, header.namespace_bytes)),
                         from_nanos(header.date_nanos));
-  if (header.table_bytes == 0 || body.size() != header.namespace_bytes + filter.counters_.size()) {
-    fail(EINVAL, "its length is wrong");
-  }
   filter.counters_ = body.substr(header.namespace_bytes);
   filter.id_count_ = header.id_count;
   filter.sum_ = header.sum;
