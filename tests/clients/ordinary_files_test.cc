@@ -146,6 +146,14 @@ TEST_F(Files, ADirectoryCanMoveWhileItsFilesAreInUse) {
   while (moving) ASSERT_EQ(below.open_below("file", O_RDONLY).read_all(), "content");
 }
 
+// Adopted pieces may be hard links to one file.
+TEST_F(Files, APieceThatMovesOutSharesItsFileWithNoOther) {
+  EXPECT_EQ(output_of(R"sh(
+    head -c 5000000 /dev/zero > mnt/blobs/ns/piece; ln store/.piecefs/loose/0/ns/piece twin
+    mv mnt/blobs/ns/piece mnt/file; echo >> mnt/file; stat -c %s mnt/file twin)sh"),
+            "5000001\n5000000\n");
+}
+
 TEST_F(Files, AnOpenFileThatCannotFollowARenameRefusesWrites) {
   // A piece's handles share one of the daemon's descriptors. An ordinary file's have one each.
   std::vector<File> handles(300);

@@ -204,7 +204,8 @@ void Body::mark_stored(const Location& location) {
 }
 
 const File& Body::as_file() {
-  if (!file_) move_to_new_file();
+  // Whoever takes the file may write to it, and another name may share it.
+  if (!file_ || file_.stat().st_nlink > 1) move_to_new_file();
   return file_;
 }
 
