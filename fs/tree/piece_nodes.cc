@@ -59,8 +59,11 @@ HandlePtr PieceNode::open(int flags) {
 PieceArea::PieceArea(Store& area_store, OrdinaryPtr ordinary_twin, DirectoryId area_root)
     : store(area_store), root(area_root), others(std::move(ordinary_twin)) {
   if (!others) fail(EIO, "a directory is missing from {}", store.layout.files.name());
-  has_deep_others = std::ranges::any_of(
-      others->entries(), [](const DirectoryEntry& entry) { return S_ISDIR(entry.type); });
+  // Indexing an adopted directory may find some.
+  has_deep_others = store.indexer.unfinished() ||
+                    std::ranges::any_of(others->entries(), [](const DirectoryEntry& entry) {
+                      return S_ISDIR(entry.type);
+                    });
 }
 
 OrdinaryPtr FolderNode::walk_others(bool make) {
@@ -106,10 +109,12 @@ NodePtr FolderNode::find(const std::string& name) {
 }
 
 Lister FolderNode::list() {
+  // First, because it may add to the others.
+  Listing listing = area_.store.folders.list(id);
   std::vector<DirectoryEntry> others;
   if (const OrdinaryPtr directory = find_others()) others = directory->entries();
   std::erase_if(others, [](const DirectoryEntry& entry) { return S_ISDIR(entry.type); });
-  return [listing = area_.store.folders.list(id), last = list_once(std::move(others))]() mutable {
+  return [listing, last = list_once(std::move(others))]() mutable {
     std::vector<DirectoryEntry> entries;
     for (FolderEntry& entry : listing.next()) {
       entries.push_back({std::move(entry.name),
