@@ -88,6 +88,26 @@ TEST_F(ImportSafetyTest, NeverOverwritesALivePiece) {
   EXPECT_EQ(files_below(blobs_).size(), 3);
 }
 
+TEST_F(ImportSafetyTest, FindsAdoptedPiecesThatAreNotIndexedYet) {
+  s0_.add(sample_piece(0), live(0, 0));
+  s0_.add(sample_piece(77), live(1, 1));
+  s0_.add(sample_piece(2), live(2, 2));
+  s0_.add(sample_piece(4), trashed(4, 1, 2));
+  s0_.write_table();
+  const auto place = [&](const Path& path, uint64_t piece) {
+    std::filesystem::create_directories((store_ / path).parent_path());
+    write_file(store_ / path, sample_piece(piece));
+  };
+  for (const uint64_t piece : {0, 1, 3}) place(live_path(piece).lexically_relative(mount_), piece);
+  place("trash/" + trash_name(5, 1), 5);
+  output_of("mv hashstore store/; piecefs init store --adopt");
+
+  expect_import("--delete-logs", 4, "2 deleted, 1 kept");
+  mount();
+  expect_live({0, 1, 2, 3});
+  EXPECT_EQ(files_below(mount_ / ".trash"), (Names{trash_name(4, 1), trash_name(5, 1)}));
+}
+
 TEST_F(ImportSafetyTest, RefusesARunningNodeAndAWrongDirectoryAndStillMounts) {
   fill(s0_, 2, 1, 1000);
   expect_import("hashstore/*/s0", 1, "is not a hashstore");
