@@ -23,13 +23,6 @@ bool answers_a_read(const File& directory, const std::string& name) try {
 
 Contents::Contents(const Layout& layout, Health& health)
     : packs(layout), loose(layout), layout_(layout), health_(health) {
-  for (const LooseFiles::LeftNote& note : loose.left_by_last_mount()) {
-    if (note.intent == LooseFiles::Intent::kDraft) continue;
-    tolerating(note.file.path, [&] {
-      const File file = loose.find(note.file, O_PATH);
-      if (file) changed_in_place_.insert(file.stat().st_ino);
-    });
-  }
   const bool one_disk = layout.root.stat().st_dev == layout.index.stat().st_dev;
   health.set_probe([this, one_disk] {
     probe_disk(layout_.root, "format");
@@ -61,7 +54,8 @@ bool Contents::holds(std::string_view claim) {
       return;
     }
     const File file = loose.find({location.place, path}, O_PATH);
-    whole = file && (file.size() == size || changed_in_place_.contains(file.stat().st_ino));
+    // It may have grown in place since. It shrinks only after a checkpoint.
+    whole = file && file.size() >= size;
   });
   return whole;
 }

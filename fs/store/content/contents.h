@@ -1,8 +1,6 @@
 // Every piece's bytes, packed or loose.
 #pragma once
 
-#include <set>
-
 #include "fs/store/base/health.h"
 #include "fs/store/content/loose_files.h"
 #include "fs/store/content/packs.h"
@@ -54,7 +52,6 @@ class Contents final : public IndexedContent {
 
   const Layout& layout_;
   Health& health_;
-  std::set<ino_t> changed_in_place_;  // when the last mount ended
 };
 
 }  // namespace piecefs

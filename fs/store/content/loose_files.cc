@@ -118,6 +118,7 @@ void LooseFiles::sync() {
   const std::lock_guard lock(sync_mutex_);
   if (!unsynced_.exchange(false)) return;
   check(syncfs(layout_.loose.descriptor()), "cannot sync {}", layout_.loose.name());
+  layout_.loose.sync();  // older kernels report a failed filesystem only to this call
 }
 
 bool LooseFiles::has_settled_notes() const {

@@ -146,6 +146,10 @@ void Piece::write(uint64_t offset, std::string_view bytes) {
 void Piece::resize(uint64_t size) {
   const std::lock_guard lock(mutex_);
   begin_change();
+  // A replay takes a loose file that is shorter than a version of it for torn, and ends there.
+  const bool shrinks_in_place = version_ && version_->location.loose() && size < version_->size &&
+                                (size > 0 || body_->changed());
+  if (shrinks_in_place) registry_.catalog.index.checkpoint();
   with_body([&] { body_->resize(size); });
 }
 
