@@ -2,7 +2,7 @@
 #include <cmath>
 #include <random>
 
-#include "gc/filter/bloom_filter.h"
+#include "gc/filter/filter_file.h"
 #include "gc/sweep/chance.h"
 #include "gc/sweep/policy.h"
 #include "tests/repair/repair_test.h"
@@ -167,6 +167,23 @@ TEST_F(HealMounted, AFilterOfOnlyTheFirstIdsIsUndoneByTheNodeAndTheNextFilter) {
   for (int i = 0; i < kLive; ++i) EXPECT_EQ(read_file(blobs_ / storj_name(i)), storj_file(i, 100));
   EXPECT_EQ(files_below(day).size(), kGarbage);
   expect_no_damage();
+}
+
+TEST_F(HealMounted, GarbageThatPassesACappedTableAgainIsNotHealed) {
+  mount("--no-hold");
+  Ids live;
+  for (int i = 0; i < 500; ++i) {
+    put(storj_name(i), "");
+    if (i < 100) live.push_back(numbered_id(i));
+  }
+  for (const uint8_t seed : {0, 37, 0}) {
+    FilterFile file{BloomFilter({seed, 4, 60}), system_clock().now(), kSatellite, Duration()};
+    file.filter.add(live);
+    write_file(scratch_ / "keep.filter", encode_filter_file(file));
+    EXPECT_THAT(output_of("piecefs sweep mnt keep.filter"), Not(HasSubstr("Healed")));
+  }
+  // The third filter contains every one of them.
+  EXPECT_GT(std::stoi(status("/sweeps/1/pieces")), 20);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "fs/store/adoption/plain.h"
 #include "fs/store/collect/ledger_scan.h"
 #include "fs/store/repair/checks.h"
 #include "fs/store/repair/loose_walk.h"
@@ -14,16 +15,12 @@ constexpr size_t kFilesPerStep = 1024;
 // Far above Storj's largest piece. A larger file is only read through.
 constexpr uint64_t kLargestHashedBytes = 16 * kMiB;
 
-struct OwnedFile {
+struct PieceFile {
   std::string leaf;
-  Version version;
+  uint64_t size = 0;
+  Seq seq = 0;
+  std::optional<struct stat> unindexed;  // instead of the seq, for one that was adopted
 };
-
-// Nothing has linked, unlinked or written it in between.
-bool is_untouched(const struct stat& before, const struct stat& after) {
-  return before.st_ino == after.st_ino &&
-         from_timespec(before.st_ctim) == from_timespec(after.st_ctim);
-}
 
 class LooseCheck final : public Check {
  public:
@@ -73,27 +70,48 @@ class LooseCheck final : public Check {
     return LoosePath{batch_->slot, batch_->path_of(leaf)}.relative();
   }
 
+  // Ask before asking for an owner: a directory's mark goes only once its files have theirs.
+  bool may_await_indexing() const {
+    return batch_->slot >= kAdoptedSlot &&
+           catalog_.index.read([&] { return !catalog_.directories.unindexed().empty(); });
+  }
+
   void check_some() {
-    std::vector<OwnedFile> owned;
+    const bool adopting = may_await_indexing();
+    VerifyTotals& totals = audit_.outcome.totals;
+    std::vector<PieceFile> files;
     std::vector<std::string> strays;
-    uint64_t bytes = 0;
-    while (done_ < batch_->entries.size() && bytes < Audit::kStepBytes &&
-           owned.size() + strays.size() < kFilesPerStep) {
+    const uint64_t until_bytes = totals.checked_bytes + Audit::kStepBytes;
+    const size_t until_entry = std::min(done_ + kFilesPerStep, batch_->entries.size());
+    while (done_ < until_entry && totals.checked_bytes < until_bytes) {
       const DirectoryEntry& entry = batch_->entries[done_++];
       if (entry.type != S_IFREG) continue;
       const auto owner = owner_of(entry.name);
-      if (!owner) strays.push_back(entry.name);
-      if (!owner || !audit_.kept_loose.contains(owner->seq)) continue;
-      seen_.insert(owner->seq);
-      bytes += owner->size;
-      if (!unsettled_.contains(relative(entry.name))) owned.push_back({entry.name, *owner});
+      if (owner && audit_.kept_loose.contains(owner->seq)) {
+        seen_.insert(owner->seq);
+        totals.checked_bytes += owner->size;
+        if (!unsettled_.contains(relative(entry.name))) {
+          files.push_back({entry.name, owner->size, owner->seq});
+        }
+      } else if (!owner && !adopting) {
+        strays.push_back(entry.name);
+      } else if (const auto status = was_adopted(owner) ? examine(entry.name) : std::nullopt) {
+        totals.unindexed += Tally::one(status->st_size);
+        totals.checked_bytes += status->st_size;
+        files.push_back({entry.name, static_cast<uint64_t>(status->st_size), 0, status});
+      }
     }
-    check_files(owned);
-    audit_.outcome.totals.checked_bytes += bytes;
+    check_files(files);
     if (!strays.empty()) find_leaks(strays);
   }
 
-  void check_files(const std::vector<OwnedFile>& files) {
+  // Of a file that the index did not have at the start.
+  bool was_adopted(const std::optional<Version>& owner) const {
+    if (batch_->slot < kAdoptedSlot || batch_->route.empty()) return false;
+    return !owner || catalog_.index.read([&] { return audit_.is_kept(owner->seq); });
+  }
+
+  void check_files(const std::vector<PieceFile>& files) {
     std::vector<std::optional<Suspect>> suspects(files.size());
     // As with packs, the cores take turns at the disk.
     std::mutex disk;
@@ -103,28 +121,37 @@ class LooseCheck final : public Check {
       const size_t at = next++;
       suspects[at] = check_file(files[at], turn, buffers_[worker]);
     });
-    for (const auto& suspect : suspects) {
-      if (suspect) audit_.confirm(*suspect);
+    for (size_t at = 0; at < files.size(); ++at) {
+      if (suspects[at]) confirm(files[at], *suspects[at]);
     }
   }
 
-  std::optional<Suspect> check_file(const OwnedFile& owned, std::unique_lock<std::mutex>& turn,
+  void confirm(const PieceFile& file, Suspect suspect) {
+    if (!file.unindexed) return audit_.confirm(suspect);
+    const auto owner = owner_of(file.leaf);
+    if (!is_untouched(file.leaf, *file.unindexed)) return;
+    if (!owner) return audit_.report(suspect.kind, "loose/" + relative(file.leaf), suspect.cause);
+    suspect.seq = owner->seq;
+    audit_.confirm(suspect);
+  }
+
+  std::optional<Suspect> check_file(const PieceFile& piece, std::unique_lock<std::mutex>& turn,
                                     std::string& buffer) const try {
-    const uint64_t size = owned.version.size;
-    const File file = batch_->directory->open_below(owned.leaf, O_RDONLY);
-    if (const uint64_t found = file.size(); found != size) {
-      fail(EBADMSG, "its file loose/{} has {} bytes, not {}", relative(owned.leaf), found, size);
+    const File file = batch_->directory->open_below(piece.leaf, O_RDONLY);
+    if (const uint64_t found = file.size(); found != piece.size) {
+      fail(EBADMSG, "its file loose/{} has {} bytes, not {}", relative(piece.leaf), found,
+           piece.size);
     }
-    buffer.resize(std::min(size, kLargestHashedBytes));
-    for (uint64_t at = 0; at < size; at += buffer.size()) {
+    buffer.resize(std::min(piece.size, kLargestHashedBytes));
+    for (uint64_t at = 0; at < piece.size; at += buffer.size()) {
       file.read_at(at, buffer);
       posix_fadvise(file.descriptor(), at, buffer.size(), POSIX_FADV_DONTNEED);
     }
     turn.unlock();
-    if (size > kLargestHashedBytes) return std::nullopt;
-    return check_storj_piece(owned.version.seq, batch_->path_of(owned.leaf), buffer);
+    if (piece.size > kLargestHashedBytes) return std::nullopt;
+    return check_storj_piece(piece.seq, batch_->path_of(piece.leaf), buffer);
   } catch (const Error& error) {
-    return Suspect{owned.version.seq, DamageKind::kContent, error.what()};
+    return Suspect{piece.seq, DamageKind::kContent, error.what()};
   }
 
   std::set<std::string> noted_files() const {
@@ -137,9 +164,19 @@ class LooseCheck final : public Check {
     return targets;
   }
 
-  std::optional<struct stat> examine(const std::string& leaf) const {
-    const File file = batch_->directory->find_below(leaf, O_PATH);
-    return file ? std::optional(file.stat()) : std::nullopt;
+  // One that cannot be examined must not end the check of the others.
+  std::optional<struct stat> examine(const std::string& leaf) const try {
+    return piecefs::examine(*batch_->directory, leaf);
+  } catch (const Error& error) {
+    audit_.report(DamageKind::kContent, "loose/" + relative(leaf), error.what());
+    return std::nullopt;
+  }
+
+  // Whether nothing has linked, unlinked or written it since.
+  bool is_untouched(const std::string& leaf, const struct stat& before) const {
+    const auto after = examine(leaf);
+    return after && before.st_ino == after->st_ino &&
+           from_timespec(before.st_ctim) == from_timespec(after->st_ctim);
   }
 
   // A file has a note until it has an owner, and an owner until it is removed. So one that has
@@ -152,7 +189,7 @@ class LooseCheck final : public Check {
     const std::set<std::string> noted = noted_files();
     for (const auto& [leaf, status] : before) {
       if (noted.contains(relative(leaf)) || owner_of(leaf)) continue;
-      if (const auto after = examine(leaf); after && is_untouched(status, *after)) {
+      if (is_untouched(leaf, status)) {
         audit_.report_leak("loose/" + relative(leaf), status.st_size, "this file");
       }
     }

@@ -1,6 +1,7 @@
-#include <cstdio>
 #include <set>
 
+#include "fs/store/adoption/plain.h"
+#include "fs/store/pieces/pieces.h"
 #include "fs/store/repair/loose_walk.h"
 #include "fs/store/repair/salvage.h"
 
@@ -28,7 +29,7 @@ Candidate candidate_for(const struct stat& file, uint64_t slot, Time now, bool i
   return {.version = {.location = Location::in_slot(slot),
                       .size = static_cast<uint64_t>(file.st_size),
                       .uploaded = std::max(now, changed),
-                      .attributes = {file.st_mode & ALLPERMS, file.st_uid, file.st_gid, mtime}},
+                      .attributes = attributes_of(file)},
           // Clients can set the mtime to anything, so it only makes the ctime more exact.
           .stored = mtime > changed && mtime < changed + kKernelClockLag ? mtime : changed,
           // Closing sets the mtime by our clock, so only after a plain write are the two equal.
@@ -38,9 +39,7 @@ Candidate candidate_for(const struct stat& file, uint64_t slot, Time now, bool i
 void move_to_ordinary(const Layout& layout, const LooseBatch& batch, const std::string& name) {
   const File target =
       layout.files.make_directories(split_path("blobs/" + batch.path_of(name)).first);
-  check(renameat2(batch.directory->descriptor(), name.c_str(), target.descriptor(), name.c_str(),
-                  RENAME_NOREPLACE),
-        "cannot move {} to {}", name, target.name());
+  move_entry(*batch.directory, name, target, name);
 }
 
 }  // namespace

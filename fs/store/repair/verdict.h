@@ -27,10 +27,11 @@ struct VerifyTotals {
   Tally live;  // these three are recounted from the ledger
   Tally trash;
   Tally freeing;
-  uint64_t checked_bytes = 0;  // of live and trashed pieces, so far
+  Tally unindexed;             // adopted pieces that the index did not have yet, so far
+  uint64_t checked_bytes = 0;  // of all but the freeing, so far
   uint64_t leaked_bytes = 0;
 
-  void fields(auto& visit) { visit(live, trash, freeing, checked_bytes, leaked_bytes); }
+  void fields(auto& visit) { visit(live, trash, freeing, unindexed, checked_bytes, leaked_bytes); }
 };
 
 struct VerifyStep {

@@ -62,6 +62,7 @@ class VerifyPrinter {
                     {"live", tally(totals_.live)},
                     {"trash", tally(totals_.trash)},
                     {"freeing", tally(totals_.freeing)},
+                    {"unindexed", tally(totals_.unindexed)},
                     {"leaked_bytes", totals_.leaked_bytes}};
     fmt::print("{}],\n{}\n", problems_ == 0 ? kJsonStart : "", rest.dump().substr(1));
   }
@@ -69,9 +70,13 @@ class VerifyPrinter {
   void finish_text() const {
     fmt::print("Checked {} live and {} trashed pieces, {}. ", totals_.live.pieces,
                totals_.trash.pieces, format_size(totals_.checked_bytes));
+    if (totals_.unindexed.pieces > 0) {
+      fmt::print("That includes the bytes of {} adopted pieces that were not indexed yet. ",
+                 totals_.unindexed.pieces);
+    }
     if (problems_ == 0) return fmt::print("No damage.\n");
     fmt::print("Problems: {}.\n", problems_);
-    if (index_is_damaged_ || totals_.leaked_bytes > 0) {
+    if (index_is_damaged_) {
       fmt::print("`piecefs rebuild` makes a new index from the pieces themselves.\n");
     }
   }
