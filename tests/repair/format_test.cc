@@ -1,0 +1,44 @@
+// Stores that each format version wrote. make_format_store.sh adds the current one.
+#include <unistd.h>
+
+#include "fs/store/base/layout.h"
+#include "tests/repair/repair_test.h"
+
+namespace piecefs {
+namespace {
+
+class Format : public RepairTest, public testing::WithParamInterface<int> {
+ protected:
+  void unpack() const {
+    output_of(fmt::format("tar xpf '{}/tests/repair/formats/{}.tar.gz'",
+                          source_directory().string(), GetParam()));
+  }
+};
+
+TEST_P(Format, ItsStoreOpensWhole) {
+  if (getpagesize() != 4096) GTEST_SKIP() << "its index has pages of 4 KiB";
+  unpack();
+  mount("--retention 36500d");
+  const std::string expected = read_file(scratch_ / "expected");
+  EXPECT_EQ(output_of("bash describe.sh"), expected);
+  expect_no_damage();
+  remount("--retention 36500d");
+  EXPECT_EQ(output_of("bash describe.sh"), expected);
+  output_of("piecefs restore mnt");
+  EXPECT_THAT(files_below(mount_ / ".trash"), ElementsAre(testing::EndsWith("/again")));
+  expect_no_damage();
+}
+
+TEST_P(Format, ItsPacksAndLooseFilesRebuildAnIndex) {
+  unpack();
+  output_of("rm -r store/.piecefs/index; piecefs rebuild store");
+  mount();
+  output_of(R"(cd mnt; grep -E '^\w{64}  ' ../expected | grep -v '\.trash/.*/again$' |
+                 sed -E 's|\.trash/(\w+)/[-0-9]+/|blobs/\1/|' | sha256sum --check --quiet)");
+  expect_no_damage();
+}
+
+INSTANTIATE_TEST_SUITE_P(Versions, Format, testing::Range(1, kFormatVersion + 1));
+
+}  // namespace
+}  // namespace piecefs
