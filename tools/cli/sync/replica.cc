@@ -46,18 +46,18 @@ Replica::Replica(const std::string& mount) : mount_(mount) {
   blobs_ = File::open(mount + "/blobs", O_RDONLY | O_DIRECTORY);
 }
 
-std::string Replica::ask(const std::string& request) {
+std::string_view Replica::ask(const std::string& request) {
   requests_.write_at(0, request);
-  std::string answer(4 * kKiB, '\0');
   size_t filled = 0;
-  while ((filled += requests_.read_at(filled, std::span(answer).subspan(filled))) ==
-         answer.size()) {
-    answer.resize(answer.size() * 8);
+  // The kernel pins all the pages of a read, so a short answer must not get a long buffer.
+  for (size_t wanted = 4 * kKiB;; wanted += 4 * kMiB) {
+    if (answer_.size() < wanted) answer_.resize(wanted);
+    filled += requests_.read_at(filled, std::span(answer_).first(wanted).subspan(filled));
+    if (filled < wanted) break;
   }
-  answer.resize(filled);
-  Decoder decoder(answer);
+  Decoder decoder(std::string_view(answer_).substr(0, filled));
   if (const int code = decoder.varint(); code != 0) fail(code, "{}: {}", mount_, decoder.rest());
-  return std::string(decoder.rest());
+  return decoder.rest();
 }
 
 void Replica::scan(uint64_t salt, bool by_content, const std::vector<CellRange>& ranges,
@@ -65,8 +65,7 @@ void Replica::scan(uint64_t salt, bool by_content, const std::vector<CellRange>&
   const auto total =
       decode<uint64_t>(ask(encode(SyncVerb::kStartList, salt).append(array_bytes(ranges))));
   for (uint64_t done = 0; done < total;) {
-    const std::string answer = ask(encode(SyncVerb::kListMore));
-    Decoder decoder(answer);
+    Decoder decoder(ask(encode(SyncVerb::kListMore)));
     const uint64_t looked_at = decoder.varint();
     auto entries = load_array<InventoryEntry>(decoder.rest());
     for (size_t at = 0; by_content && at < entries.size(); at += kMostOffers) {

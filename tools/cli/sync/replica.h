@@ -31,12 +31,14 @@ class Replica {
   void make_durable() const { requests_.sync(); }
 
  private:
-  std::string ask(const std::string& request);
+  // The answer lasts until the next request.
+  std::string_view ask(const std::string& request);
   void add_contents(std::span<InventoryEntry> entries);
 
   const std::string mount_;
   File requests_;
   File blobs_;
+  std::string answer_;
 };
 
 // Reads a piece a part at a time, and returns the hash of its content. Fails if it is damaged, or
