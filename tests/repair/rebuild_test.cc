@@ -25,7 +25,7 @@ class Rebuild : public RepairTest {
     return digest_of(blobs_);
   }
 
-  std::string rebuild() const { return output_of("piecefs rebuild store"); }
+  std::string rebuild() const { return output_of("umask 002; piecefs rebuild store"); }
 
   void expect_refusal_to_mount(const std::string& cause) const {
     const Outcome outcome = run("piecefs mount store mnt");
@@ -100,7 +100,8 @@ TEST_F(Rebuild, ARebuiltStoreSweepsAndFreesAsEver) {
   output_of("piecefs purge mnt 1");
   sweep_keeping("ns", "0 2 4 6 8");
   unmount();
-  EXPECT_THAT(rebuild(), HasSubstr("10 live pieces"));
+  EXPECT_EQ(output_of("piecefs rebuild store --json | jq -c '[.problems, .live, .sweeps]'"),
+            "[0,{\"pieces\":10,\"bytes\":500000},[]]\n");
   mount();
   sweep_keeping("ns", "0 2 4");
   output_of("piecefs purge mnt 1");
@@ -205,6 +206,34 @@ TEST_F(Rebuild, GoesPastDamagedRecordsAndCutsNothingOff) {
   EXPECT_EQ(read_file(blobs_ / "ns/whole"), "2");
   EXPECT_EQ(error_of([&] { read_file(blobs_ / "ns/flipped"); }).code(), EIO);
   EXPECT_TRUE(read_file(pack_).starts_with(pack));
+}
+
+TEST_F(Rebuild, CrossesAHoleOfGigabytesIntoTheNextPack) {
+  mount();
+  put("ns/first", "1");
+  unmount();
+  output_of("truncate -s $((2 ** 32 - 8192)) store/.piecefs/packs/00000000");
+  rebuild();
+  mount();
+  put("ns/last", "fits");
+  put("ns/next", sample_content(1, 10'000));
+  const FileContents pieces = digest_of(blobs_);
+  unmount();
+  ASSERT_EQ(files_below(root_ / "packs").size(), 2);
+  rebuild();
+  expect_to_mount_with(pieces);
+}
+
+TEST_F(Rebuild, MendsAnIndexWhosePagesAreGarbage) {
+  output_of("piecefs init store --index ssd");
+  mount();
+  const FileContents pieces = fill();
+  unmount();
+  const File index = File::open(scratch_ / "ssd/data.mdb", O_WRONLY);
+  index.write_at(8192, sample_content(1, index.size() - 8192));
+  EXPECT_THAT(damage_found(), HasSubstr("piecefs rebuild"));
+  rebuild();
+  expect_to_mount_with(pieces);
 }
 
 TEST_F(Rebuild, InterruptedAtAnyStageItRefusesToMountAndRunsAgain) {

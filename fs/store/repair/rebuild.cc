@@ -1,5 +1,7 @@
 #include "fs/store/repair/rebuild.h"
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <filesystem>
 
@@ -17,9 +19,12 @@ constexpr std::array kIndexFiles{"data.mdb", "lock.mdb", "journal-0", "journal-1
 
 // The index's directory may be lost too, or its whole disk replaced.
 void make_index_directory(const stdfs::path& root) {
-  if (!stdfs::exists(root / "format")) return;
+  struct stat format {};
+  // Opening the store explains either refusal.
+  if (stat((root / "format").c_str(), &format) < 0 || format.st_uid != geteuid()) return;
   const stdfs::path index = root / "index";
-  stdfs::create_directories(stdfs::is_symlink(index) ? root / stdfs::read_symlink(index) : index);
+  const stdfs::path target = stdfs::is_symlink(index) ? root / stdfs::read_symlink(index) : index;
+  if (stdfs::create_directories(target)) stdfs::permissions(target, stdfs::perms::owner_all);
 }
 
 bool belongs_to_another_store(const File& directory, uint64_t store_id) try {

@@ -5,13 +5,14 @@
 #include "gc/support/error.h"
 #include "gc/support/text.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/repair/damage_list.h"
 #include "tools/cli/repair/repair_commands.h"
 
 namespace piecefs {
 namespace {
 
 void print_outcome(const RebuildOutcome& outcome) {
-  fmt::print("The new index has {} live pieces, {}. Those that were in the trash are live again.\n",
+  fmt::print("The new index has {} live pieces, {}. Any that were in the trash are live again.\n",
              outcome.live.pieces, format_size(outcome.live.bytes));
   if (outcome.trashed.pieces > 0) {
     fmt::print("{} replaced or unfinished versions, {}, are in the trash and held:\n",
@@ -26,7 +27,16 @@ void print_outcome(const RebuildOutcome& outcome) {
   }
 }
 
-ExitCode run_rebuild(const std::string& store) {
+DamageList::Json outcome_json(const RebuildOutcome& outcome) {
+  DamageList::Json json{{"live", DamageList::to_json(outcome.live)},
+                        {"trash", DamageList::to_json(outcome.trashed)},
+                        {"sweeps", outcome.sweeps},
+                        {"foreign_index", nullptr}};
+  if (outcome.foreign_index) json["foreign_index"] = as_utf8(*outcome.foreign_index);
+  return json;
+}
+
+ExitCode run_rebuild(const std::string& store, bool json) {
   if (const auto mount = mount_of(store)) {
     fail(EBUSY, "{} is mounted at {}; unmount it first", mount->store, mount->mount_point);
   }
@@ -37,7 +47,7 @@ ExitCode run_rebuild(const std::string& store) {
       if (line) line->clear();
     }
   };
-  uint64_t problems = 0;
+  DamageList problems(json);
   const RebuildObserver observer{
       [&](RebuildStage stage, uint64_t done, uint64_t total) {
         static constexpr std::array kActivities{"Reading packs", "Listing loose files",
@@ -51,25 +61,29 @@ ExitCode run_rebuild(const std::string& store) {
       },
       [&](const Damage& damage) {
         clear_lines();
-        fmt::print("{}: {}\n", printable(damage.place), printable(damage.cause));
-        ++problems;
+        problems.print(damage);
       }};
   const RebuildOutcome outcome = rebuild_index(store, system_clock(), observer);
   clear_lines();
-  print_outcome(outcome);
-  if (problems == 0) return ExitCode::kSuccess;
-  fmt::print("What is listed above was left on the disk, and is not in the index.\n");
-  return ExitCode::kDamage;
+  if (json) {
+    problems.end_json(outcome_json(outcome));
+  } else {
+    if (problems.count() > 0) fmt::print("That was left on the disk, and is not in the index.\n");
+    print_outcome(outcome);
+  }
+  return problems.exit_code();
 }
 
 }  // namespace
 
 void add_rebuild(Command piecefs) {
   const auto store = std::make_shared<std::string>();
+  const auto json = std::make_shared<bool>();
   piecefs.subcommand("rebuild", "Make a new index from the pieces; the trash comes back live")
       .argument("STORE", *store, "The store, which must not be mounted")
+      .flag("--json", *json, "Print JSON")
       .example("piecefs rebuild /srv/store")
-      .action([store] { return run_rebuild(*store); });
+      .action([store, json] { return run_rebuild(*store, *json); });
 }
 
 }  // namespace piecefs

@@ -1,27 +1,26 @@
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
 #include "fs/store/repair/bare_store.h"
 #include "fs/store/repair/verifier.h"
 #include "fs/tree/control/commands.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/repair/damage_list.h"
 #include "tools/cli/repair/repair_commands.h"
 
 namespace piecefs {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// Prints damage as it is found, so that there may be any amount of it.
 class VerifyPrinter {
  public:
-  explicit VerifyPrinter(bool json) : json_(json) {}
+  explicit VerifyPrinter(bool json) : json_(json), damage_(json) {}
 
   // Returns whether more steps follow.
   bool show(const VerifyStep& step) {
     if (!step.damage.empty()) progress_.clear();
-    for (const Damage& damage : step.damage) print(damage);
+    for (const Damage& damage : step.damage) {
+      damage_.print(damage);
+      index_is_damaged_ |= damage.kind == DamageKind::kIndex;
+    }
     totals_ = step.totals;
     progress_.update(totals_.checked_bytes, totals_.live.bytes + totals_.trash.bytes);
     return !step.last;
@@ -34,37 +33,16 @@ class VerifyPrinter {
     } else {
       finish_text();
     }
-    return problems_ == 0 ? ExitCode::kSuccess : ExitCode::kDamage;
+    return damage_.exit_code();
   }
 
  private:
-  static constexpr const char* kJsonStart = "{\"damage\": [";
-
-  void print(const Damage& damage) {
-    static constexpr std::array kKinds{"index", "content", "storj", "leak"};
-    if (json_) {
-      const Json entry{{"kind", kKinds.at(static_cast<size_t>(damage.kind))},
-                       {"place", as_utf8(damage.place)},
-                       {"cause", as_utf8(damage.cause)}};
-      fmt::print("{}\n  {}", problems_ == 0 ? kJsonStart : ",", entry.dump());
-    } else {
-      fmt::print("{}: {}\n", printable(damage.place), printable(damage.cause));
-    }
-    ++problems_;
-    index_is_damaged_ |= damage.kind == DamageKind::kIndex;
-  }
-
   void finish_json() const {
-    const auto tally = [](const Tally& count) {
-      return Json{{"pieces", count.pieces}, {"bytes", count.bytes}};
-    };
-    const Json rest{{"problems", problems_},
-                    {"live", tally(totals_.live)},
-                    {"trash", tally(totals_.trash)},
-                    {"freeing", tally(totals_.freeing)},
-                    {"unindexed", tally(totals_.unindexed)},
-                    {"leaked_bytes", totals_.leaked_bytes}};
-    fmt::print("{}],\n{}\n", problems_ == 0 ? kJsonStart : "", rest.dump().substr(1));
+    damage_.end_json({{"live", DamageList::to_json(totals_.live)},
+                      {"trash", DamageList::to_json(totals_.trash)},
+                      {"freeing", DamageList::to_json(totals_.freeing)},
+                      {"unindexed", DamageList::to_json(totals_.unindexed)},
+                      {"leaked_bytes", totals_.leaked_bytes}});
   }
 
   void finish_text() const {
@@ -74,8 +52,8 @@ class VerifyPrinter {
       fmt::print("That includes the bytes of {} adopted pieces that were not indexed yet. ",
                  totals_.unindexed.pieces);
     }
-    if (problems_ == 0) return fmt::print("No damage.\n");
-    fmt::print("Problems: {}.\n", problems_);
+    if (damage_.count() == 0) return fmt::print("No damage.\n");
+    fmt::print("Problems: {}.\n", damage_.count());
     if (index_is_damaged_) {
       fmt::print("`piecefs rebuild` makes a new index from the pieces themselves.\n");
     }
@@ -84,7 +62,7 @@ class VerifyPrinter {
   const bool json_;
   ProgressLine progress_{"Verifying", ProgressLine::Unit::kBytes};
   VerifyTotals totals_;
-  uint64_t problems_ = 0;
+  DamageList damage_;
   bool index_is_damaged_ = false;
 };
 
