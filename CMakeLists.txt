@@ -22,6 +22,7 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3>=3.14)
 pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
@@ -49,11 +50,12 @@ add_layer(piecefs_gc gc PUBLIC fmt::fmt Threads::Threads
 add_layer(piecefs_store fs/store PUBLIC piecefs_gc PRIVATE PkgConfig::lmdb)
 add_layer(piecefs_tree fs/tree PUBLIC piecefs_store)
 add_layer(piecefs_fuse fs/fuse PUBLIC piecefs_tree PRIVATE PkgConfig::fuse)
-add_layer(piecefs_cli tools/cli PUBLIC piecefs_fuse)
+add_layer(piecefs_cli tools/cli PUBLIC piecefs_fuse PRIVATE PkgConfig::systemd)
 target_compile_definitions(piecefs_cli PRIVATE PIECEFS_VERSION="${PROJECT_VERSION}")
 
 add_executable(piecefs tools/main.cc)
 target_link_libraries(piecefs PRIVATE piecefs_cli)
+add_subdirectory(tools/packaging)
 
 file(GLOB bench_sources CONFIGURE_DEPENDS tools/bench/*.cc)
 add_executable(piecefs-bench EXCLUDE_FROM_ALL ${bench_sources})

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "fs/fuse/operations.h"
 
 namespace piecefs {
@@ -15,6 +17,7 @@ std::string kernel_options(const MountOptions& options) {
   fuse_opt_add_opt_escaped(&list, ("fsname=" + options.source).c_str());
   const std::unique_ptr<char, void (*)(void*)> owned(list, std::free);
   std::string text = std::string(list) + ",subtype=piecefs,noatime";
+  if (options.no_exec) text += ",noexec";
   if (options.allow_other) text += ",allow_other";
   // The kernel checks permissions, at the cost of a request now and then. Root alone needs none.
   if (options.allow_other || geteuid() != 0) text += ",default_permissions";
@@ -48,6 +51,8 @@ void serve_mount(Tree& tree, const MountOptions& options, const std::function<vo
       fuse_loop_cfg_create(), fuse_loop_cfg_destroy);
   fuse_loop_cfg_set_max_threads(config.get(), kMostThreads);
   const int result = fuse_session_loop_mt(session.get(), config.get());
+  // systemd signals the daemon right after an umount, while the store has yet to be closed.
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) std::signal(number, SIG_IGN);
   if (result < 0) fail(-result, "serving the mount failed: {}", std::strerror(-result));
 }
 

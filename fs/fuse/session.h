@@ -14,10 +14,11 @@ struct MountOptions {
   std::string source;  // what the mount table shows
   std::string mount_point;
   bool allow_other = false;
+  bool no_exec = false;
 };
 
 // Calls `on_mounted` once clients can come. Returns when the tree has been unmounted, by a client
-// or at SIGTERM, SIGINT or SIGHUP.
+// or at SIGTERM, SIGINT or SIGHUP. From then on the process ignores those.
 void serve_mount(Tree& tree, const MountOptions& options, const std::function<void()>& on_mounted);
 
 }  // namespace piecefs

@@ -4,11 +4,66 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cstdio>
+#include <sstream>
 
 #include "gc/support/error.h"
 #include "gc/support/text.h"
+#include "tools/cli/manual.h"
 
 namespace piecefs {
+namespace {
+
+constexpr std::string_view kExampleIndent = "  ";
+
+CommandDescription describe_command(const CLI::App& app) {
+  CommandDescription command{app.get_name(), app.get_description()};
+  std::istringstream footer(app.get_footer());
+  for (std::string line; std::getline(footer, line) && !line.empty();) {
+    if (line.starts_with(kExampleIndent)) {
+      command.examples.push_back(line.substr(kExampleIndent.size()));
+    }
+  }
+  for (const CLI::Option* option : app.get_options()) {
+    if (option == app.get_help_ptr() || option->get_group().empty()) continue;
+    std::vector<std::string> names;
+    for (const std::string& name : option->get_snames()) names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+    if (names.empty()) names.push_back(option->get_name());
+    command.options.push_back({names, option->get_type_name(), option->get_description(),
+                               option->get_required(), option->get_items_expected_max() > 1});
+  }
+  for (const CLI::App* below : app.get_subcommands({})) {
+    command.subcommands.push_back(describe_command(*below));
+  }
+  return command;
+}
+
+// A flag that --help leaves out, with which the build makes a file to install.
+void add_generator(CLI::App& app, const std::string& flag,
+                   std::string (*render)(const CommandDescription&)) {
+  const auto generate = [&app, render] {
+    fmt::print("{}", render(describe_command(app)));
+    check(std::fflush(stdout), "cannot write the output");
+    throw CLI::Success();
+  };
+  app.add_flag_callback(flag, generate)->group("");
+}
+
+std::string explain_usage_error(const CLI::App* app, const CLI::Error& error) {
+  std::string path = app->get_name();
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands().front();
+    path += " " + app->get_name();
+  }
+  // For a misspelt word, CLI11 would name whatever is missing as a result.
+  std::string cause = error.what();
+  if (const auto unknown = app->remaining(); !unknown.empty() && unknown.front() != "--") {
+    cause = fmt::format("'{}' is not expected here", unknown.front());
+  }
+  return fmt::format("{0}: {1}\n`{0} --help` shows how to use it.\n", path, printable(cause));
+}
+
+}  // namespace
 
 Command Command::subcommand(const std::string& name, const std::string& summary) {
   app_->require_subcommand(1);
@@ -17,7 +72,8 @@ Command Command::subcommand(const std::string& name, const std::string& summary)
 
 Command& Command::example(const std::string& command_line) {
   const std::string earlier = app_->get_footer();
-  app_->footer((earlier.empty() ? "Examples:" : earlier) + "\n  " + command_line);
+  app_->footer(fmt::format("{}\n{}{}", earlier.empty() ? "Examples:" : earlier, kExampleIndent,
+                           command_line));
   return *this;
 }
 
@@ -66,7 +122,11 @@ int run_program(const std::string& name, const std::string& summary, int argc, c
   CLI::App app(summary, name);
   try {
     app.set_version_flag("--version", name + " " PIECEFS_VERSION);
+    app.failure_message(explain_usage_error);
+    add_generator(app, "--manual", render_manual);
+    add_generator(app, "--bash-completion", render_bash_completion);
     declare(Command(app));
+    app.footer(app.get_footer() + "\n\n" + exit_code_help());
     app.parse(argc, argv);
     return static_cast<int>(ExitCode::kSuccess);
   } catch (const CLI::RuntimeError& outcome) {

@@ -10,6 +10,9 @@
 namespace piecefs {
 
 void add_commands(Command piecefs) {
+  piecefs.example("piecefs init /srv/store")
+      .example("piecefs mount /srv/store /mnt/node")
+      .example("piecefs filter build --help");
   add_init_commands(piecefs);
   add_mount_commands(piecefs);
   add_control_commands(piecefs);

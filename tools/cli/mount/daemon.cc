@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -107,7 +108,8 @@ ExitCode run_daemon(DaemonOptions options) {
   options.store = real_path(options.store);
   wait_for_predecessor(options.store);
   if (options.foreground) {
-    serve(options, [] {});
+    // Requests that come before the daemon serves them wait in the kernel.
+    serve(options, [] { sd_notify(0, "READY=1"); });
     return ExitCode::kSuccess;
   }
 

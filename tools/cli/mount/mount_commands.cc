@@ -1,6 +1,7 @@
 // mount and unmount.
 #include "tools/cli/mount/mount_commands.h"
 #include "tools/cli/mount/daemon.h"
+#include "tools/cli/mount/mount_options.h"
 
 namespace piecefs {
 namespace {
@@ -23,9 +24,14 @@ void add_mount(Command piecefs) {
               "Refuse uploads once live and trashed pieces take this much")
       .flag("--allow-other", options->mount.allow_other, "Let other users reach the mount")
       .flag("--no-hold", options->no_hold, "Let suspect sweeps expire like any other")
+      .option(
+          "-o", "OPTIONS",
+          [options](const std::string& list) { apply_mount_options(list, *options); },
+          "The options as fstab spells them, separated by commas")
       .example("piecefs mount /srv/store /mnt/node --capacity 8TB")
+      .example("mount -t fuse.piecefs /srv/store /mnt/node -o allow_other,retention=14d")
       .action([options] {
-        options->settings.hold = !options->no_hold;
+        if (options->no_hold) options->settings.hold = false;
         return run_daemon(*options);
       });
 }

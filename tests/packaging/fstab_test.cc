@@ -1,0 +1,79 @@
+// mount(8), fstab and read-only mounts.
+#include "tests/packaging/packaging_test.h"
+
+namespace piecefs {
+namespace {
+
+class Fstab : public PackagingTest {
+ protected:
+  void SetUp() override {
+    PackagingTest::SetUp();
+    if (run("unshare --mount true").status != 0) GTEST_SKIP() << "needs mount namespaces";
+    output_of("piecefs init 'my store'; mkdir mnt");
+  }
+
+  // Runs `script` on what looks like a machine with piecefs installed. Its mounts and its processes
+  // end with it, and mount(8) gets no PATH, as at boot.
+  std::string installed(const std::string& script) const {
+    write_file(scratch_ / "script", R"sh(
+        # These copies would keep the daemons of other tests running.
+        umount --all --types fuse.piecefs --lazy --no-mtab --no-canonicalize || true
+        for directory in /run /usr/local/bin; do mount --no-mtab -t tmpfs none $directory; done
+        ln -s "$(command -v piecefs)" /usr/local/bin/
+        mount() { env -i /bin/mount "$@"; }
+        settings() { jq -c '[.retention_seconds, .margin_seconds, .capacity_bytes]' mnt/.status/status.json; }
+        flags() { findmnt --noheadings --output VFS-OPTIONS mnt; }
+        )sh" + script);
+    return output_of("unshare --mount-proc --pid --kill-child bash -e -o pipefail script");
+  }
+};
+
+TEST_F(Fstab, ALineMountsOnceWithItsOptions) {
+  EXPECT_EQ(installed(R"(
+      options=defaults,nofail,_netdev,noatime,x-systemd.requires-mounts-for=/srv,comment=x
+      options+=,retention=2d,margin=1h,capacity=1MiB,allow_other,no_hold
+      echo "$PWD/my\\040store $PWD/mnt fuse.piecefs $options 0 0" > fstab
+      mount --all --fstab fstab; mount --all --fstab fstab
+      settings; flags; grep " $PWD/mnt " /proc/self/mounts | grep -o allow_other
+      mkdir mnt/blobs/ns; touch mnt/blobs/ns/{1..30}
+      echo other | piecefs filter build --namespace ns --margin 0s -o filter &> /dev/null
+      piecefs sweep mnt filter --json | jq -c '[.pieces, .state]'
+      umount mnt; mount --fstab fstab "$PWD/mnt"; find mnt/.trash -type f | wc -l; umount mnt)"),
+            "[172800,3600,1048576]\nrw,nosuid,nodev,noatime\nallow_other\n[30,\"trashed\"]\n30\n");
+}
+
+TEST_F(Fstab, MountTakesRelativePathsAndPassesFlagsToTheKernel) {
+  EXPECT_EQ(installed(R"(mount -t fuse.piecefs 'my store' mnt; flags; umount mnt
+                         mount -t fuse.piecefs 'my store' mnt -o noexec; flags; umount mnt)"),
+            "rw,nosuid,nodev,noatime\nrw,nosuid,nodev,noexec,noatime\n");
+}
+
+TEST_F(Fstab, MistakesAreNamedAndMountNothing) {
+  const std::string output = installed(R"(
+      for options in retension=1d retention=7 margin no_hold=false; do
+        mount -t fuse.piecefs 'my store' mnt -o $options && exit 1
+      done
+      mount -t fuse.piecefs . mnt && exit 1
+      mountpoint mnt && exit 1
+      mount -t fuse.piecefs 'my store' mnt
+      mount -o remount,noexec mnt && exit 1
+      umount mnt)");
+  for (const char* cause : {"retension=1d: unknown", "retention=7: ", "margin: ",
+                            "no_hold=false: unknown", "not a piecefs store", "mount it again"}) {
+    EXPECT_THAT(output, HasSubstr(cause));
+  }
+}
+
+TEST_F(Fstab, ADaemonInTheBackgroundLogsToSyslog) {
+  EXPECT_THAT(installed(R"(
+      mkdir dev; touch dev/{fuse,null}
+      for device in fuse null; do mount --bind /dev/$device dev/$device; done
+      mount --rbind dev /dev
+      timeout 60 socat -u UNIX-RECVFROM:dev/log CREATE:heard & listener=$!
+      until test -S dev/log; do kill -0 $listener; sleep 0.01; done
+      mount -t fuse.piecefs 'my store' mnt; wait $listener; umount mnt; cat heard)"),
+              testing::MatchesRegex("<30>.* piecefs.[0-9]+.: mounted .*/my store at .*/mnt"));
+}
+
+}  // namespace
+}  // namespace piecefs
