@@ -1,0 +1,182 @@
+// Crashes at the moments that random ones seldom hit, and damage that a mount has to live with.
+#include "fs/store/store.h"
+#include "tests/faults/fault_test.h"
+
+namespace piecefs {
+namespace {
+
+class Recovery : public FaultTest {
+ protected:
+  void mount_on(const Disks& disks) {
+    make_store(disks);
+    mount();
+    output_of("mkdir mnt/blobs/ns mnt/temp; sync mnt/temp");
+  }
+
+  void rename_in(const std::string& name, std::string_view content) const {
+    write_synced(mount_ / "temp/partial", content);
+    std::filesystem::rename(mount_ / "temp/partial", pieces_ / name);
+  }
+
+  void flip_a_bit_of(const std::string& content) const {
+    const Path pack = inside_ / "packs/00000000";
+    const size_t at = read_file(pack).find(content.substr(0, 64));
+    ASSERT_NE(at, std::string::npos);
+    File::open(pack, O_WRONLY).write_at(at, std::string(1, static_cast<char>(content[0] ^ 1)));
+  }
+
+  const Path pieces_ = blobs_ / "ns";
+  const std::string first_ = sample_content(1, 30'000);
+  const std::string second_ = sample_content(2, 20'000);
+};
+
+TEST_F(Recovery, AFileRenamedInAndOnSurvivesAPowerCut) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on(kExt4);
+  rename_in("a", first_);
+  std::filesystem::rename(pieces_ / "a", pieces_ / "b");
+  commit_filesystem_log();
+  power_cycle();
+  const Names names = files_below(pieces_);
+  ASSERT_EQ(names.size(), 1);
+  EXPECT_TRUE(read_file(pieces_ / *names.begin()) == first_);
+}
+
+TEST_F(Recovery, AFileRenamedInIsNotFreedInItsPredecessorsPlace) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on(kExt4);
+  rename_in("a", first_);
+  std::filesystem::remove(pieces_ / "a");
+  ASSERT_TRUE(eventually([&] { return status("/freeing_pieces") == "0"; }));
+  rename_in("a", second_);
+  commit_filesystem_log();
+  power_cycle();
+  EXPECT_TRUE(read_file(pieces_ / "a") == second_);
+}
+
+TEST_F(Recovery, AppendsDoNotCostWhatWasSyncedBefore) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on(kExt4);
+  write_synced(pieces_ / "a", first_);
+  append_to(pieces_ / "a", "one");
+  append_to(pieces_ / "a", "two");
+  write_back_the_journal();
+  power_cycle();
+  EXPECT_TRUE(read_file(pieces_ / "a").starts_with(first_));
+}
+
+TEST_F(Recovery, APieceThatGrewInPlaceAndWasRenamedStaysReadable) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on({.name = "loose", .mkfs = kMakeXfs, .packs = false});
+  write_synced(pieces_ / "a", first_);
+  append_to(pieces_ / "a", second_);
+  std::filesystem::rename(pieces_ / "a", pieces_ / "b");
+  write_back_the_journal();
+  power_cycle();
+  const Names names = files_below(pieces_);
+  ASSERT_EQ(names.size(), 1);
+  EXPECT_TRUE(read_file(pieces_ / *names.begin()).starts_with(first_));
+}
+
+TEST_F(Recovery, AnUploadBecomesDurableByItself) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on(kExt4);
+  const std::string turn = read_file(inside_ / "turn");
+  write_file(pieces_ / "a", first_);
+  ASSERT_TRUE(eventually([&] { return read_file(inside_ / "turn") != turn; }));
+  power_cycle();
+  EXPECT_TRUE(read_file(pieces_ / "a") == first_);
+}
+
+TEST_F(Recovery, ATornOverwriteLeavesItsPredecessor) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on(kExt4);
+  write_synced(pieces_ / "a", first_);
+  write_file(pieces_ / "a", second_);
+  write_back_the_journal();
+  power_cycle();
+  const std::string found = read_file(pieces_ / "a");
+  EXPECT_TRUE(found == first_ || found == second_);
+}
+
+TEST_F(Recovery, AFileThatMovedOutAndChangedDoesNotEndTheReplay) {
+  mount_on({"directory"});
+  rename_in("a", first_);
+  ASSERT_TRUE(eventually([&] { return is_empty(inside_ / "notes"); }));
+  std::filesystem::rename(pieces_ / "a", pieces_ / "b");
+  std::filesystem::rename(pieces_ / "b", mount_ / "ordinary");
+  append_to(mount_ / "ordinary", "more");
+  write_file(pieces_ / "later", second_);
+  kill_daemon();
+  mount();
+  EXPECT_THAT(files_below(pieces_), ElementsAre("later"));
+}
+
+TEST_F(Recovery, ADamagedPieceGivesEioAndCostsNoOther) {
+  mount_on({"directory"});
+  write_synced(pieces_ / "damaged", first_);
+  write_synced(pieces_ / "later", second_);
+  kill_daemon();
+  flip_a_bit_of(first_);
+  mount();
+  EXPECT_EQ(error_of([&] { read_file(pieces_ / "damaged"); }).code(), EIO);
+  EXPECT_TRUE(read_file(pieces_ / "later") == second_);
+  EXPECT_THAT(read_file(mount_ / ".status/summary"), HasSubstr("blobs/ns/damaged"));
+}
+
+// Storj's issue 6725.
+TEST_F(Recovery, AFilterThatWasAcknowledgedAsQueuedStillSweeps) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on(kExt4);
+  for (const char* name : {"kept", "garbage"}) write_file(pieces_ / name, name);
+  unmount();
+  {
+    Store store(store_, {}, system_clock());
+    store.sweeper->stop();
+    const std::string filter = filter_keeping("ns", {"kept"}, system_clock().now());
+    EXPECT_EQ(store.sweeper->submit(filter, "weekly", {}).state, SweepState::kQueued);
+    cut_power();
+  }
+  restore_power();
+  mount();
+  ASSERT_TRUE(eventually([&] { return status("/queued") == "[]"; }));
+  EXPECT_THAT(files_below(pieces_), ElementsAre("kept"));
+  EXPECT_THAT(files_below(trash_day("ns")), ElementsAre("garbage"));
+}
+
+// Storj's issues 5375 and 6482.
+TEST_F(Recovery, OneFileThatCannotBeReadOrDeletedStopsNothingElse) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on({.name = "loose", .mkfs = kMakeExt4, .packs = false});
+  for (const char* name : {"a", "missing", "stuck", "z", "kept"}) write_file(pieces_ / name, name);
+  remount();
+  output_of("cd store/.piecefs/loose/0/ns; chattr +i stuck; rm missing");
+  EXPECT_EQ(error_of([&] { read_file(pieces_ / "missing"); }).code(), EIO);
+  sweep_keeping("ns", "kept");
+  output_of("touch mnt/.control/purge-1");
+  EXPECT_TRUE(eventually([&] { return status("/freeing_pieces") == "1"; }));
+  EXPECT_THAT(files_below(inside_ / "loose/0/ns"), ElementsAre("kept", "stuck"));
+  EXPECT_GE(std::stoi(status("/problems")), 2);
+  EXPECT_THAT(read_file(mount_ / ".status/summary"), HasSubstr("blobs/ns/stuck"));
+
+  output_of("chattr -i store/.piecefs/loose/0/ns/stuck");
+  EXPECT_TRUE(eventually([&] { return status("/freeing_pieces") == "0"; }));
+  EXPECT_THAT(files_below(inside_ / "loose/0/ns"), ElementsAre("kept"));
+}
+
+TEST_F(Recovery, ADraftThatCannotBeDeletedDoesNotPreventTheMount) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on({.name = "loose", .mkfs = kMakeExt4, .packs = false});
+  write_file(pieces_ / "done", first_);
+  {
+    const File unfinished = File::open(pieces_ / "unfinished", O_WRONLY | O_CREAT);
+    kill_daemon();
+  }
+  output_of("chattr +i store/.piecefs/loose/0/ns/unfinished");
+  mount();
+  EXPECT_THAT(files_below(pieces_), ElementsAre("done"));
+  EXPECT_THAT(read_file(mount_ / ".status/summary"), HasSubstr("blobs/ns/unfinished"));
+}
+
+}  // namespace
+}  // namespace piecefs
