@@ -223,7 +223,8 @@ TEST_F(Adopt, IndexingResumesAfterKills) {
   const std::string blobs = tree_of("store/blobs");
   output_of("piecefs init store --adopt");
   for (const int count : {40, 200, 300}) {
-    run(killed_at("getdents64", count) + " timeout 20 piecefs mount store mnt -f");
+    const std::string daemon = " timeout 20 piecefs mount store mnt -f || echo status $?";
+    EXPECT_THAT(run(killed_at("getdents64", count) + daemon).output, HasSubstr("status 137"));
     run("fusermount3 -uz mnt");
   }
   mount();

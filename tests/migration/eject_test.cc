@@ -116,6 +116,36 @@ TEST_F(Eject, NoPieceSeemsOlderToANodeThanItIs) {
   EXPECT_EQ(output_of("stat -c %Y store/blobs/photos/a.jpg"), "1500000000\n");
 }
 
+TEST_F(Eject, KeepsWhatClientsDidToAdoptedFiles) {
+  make_node(3);
+  output_of("piecefs init store --adopt");
+  mount();
+  output_of(
+      fmt::format("cd mnt/blobs; chmod 400 {0}; touch -d 2020-01-01 {1}; echo more >>{2}; touch -d "
+                  "2020-01-01 {2}",
+                  piece_path(0), piece_path(1), piece_path(2)));
+  const std::string uploads =
+      output_of(fmt::format("cd mnt/blobs; stat -c %z {} {}", piece_path(1), piece_path(2)));
+  unmount();
+  output_of("piecefs eject store");
+  EXPECT_EQ(output_of("stat -c %a store/blobs/" + piece_path(0)), "400\n");
+  EXPECT_EQ(
+      output_of(fmt::format("cd store/blobs; stat -c %y {} {}", piece_path(1), piece_path(2))),
+      uploads);
+}
+
+TEST_F(Eject, LosesNoFileToANameThatIsTaken) {
+  mount();
+  put_file(mount_ / ".piecefs/format", "a client's");
+  put_file(mount_ / "info.db", "the node's");
+  unmount();
+  put_file(store_ / "info.db", "made on the bare directory");
+  EXPECT_THAT(output_of("piecefs eject store"), HasSubstr("piecefs-set-aside"));
+  EXPECT_EQ(read_file(store_ / "info.db"), "the node's");
+  EXPECT_EQ(output_of("grep -rh . store/piecefs-set-aside | sort"),
+            "a client's\nmade on the bare directory\n");
+}
+
 TEST_F(Eject, SetsAsideADamagedPieceAndFinishes) {
   mount();
   const std::string content = sample_content(1, 600'000);

@@ -54,17 +54,22 @@ TEST_F(Operator, TheStatusWarnsOfHashstore) {
 }
 
 TEST_F(Operator, ACopyOnANewDiskKeepsUploadTimes) {
+  REQUIRE_LOOP_DEVICES();
   make_node(3);
-  output_of("piecefs init store --adopt");
-  mount();
-  put_file(blobs_ / piece_path(10), piece_content(10));
-  await_indexing();
-  const std::string times = "cd mnt; find blobs trash/ -name '*.sj1' -printf '%p %C@\\n' | sort";
-  const std::string before = tree_of("mnt/blobs") + output_of(times);
-  unmount();
-  output_of("rsync -aHS store/ new/; rm -r store; mv new store");
-  mount();
-  EXPECT_EQ(tree_of("mnt/blobs") + output_of(times), before);
+  output_of(R"(mkdir node old; mv store node/storage; piecefs init node/storage --adopt
+               piecefs mount node/storage node/storage; mount --bind node old)");
+  const Path blobs = scratch_ / "node/storage/blobs";
+  put_file(blobs / piece_path(10), piece_content(10));
+  run("rsync -aHS old/storage/ new/");  // files may vanish under it
+  put_file(blobs / piece_path(11), piece_content(11));
+  remove(blobs / piece_path(0));
+  const std::string times =
+      "cd node/storage; find blobs trash/ -name '*.sj1' -printf '%p %C@\\n' | sort";
+  const std::string before = tree_of(blobs) + output_of(times);
+  output_of(R"(piecefs unmount node/storage
+               rsync -aHS --delete --modify-window=-1 node/storage/ new/
+               piecefs mount new node/storage)");
+  EXPECT_EQ(tree_of(blobs) + output_of(times), before);
 }
 
 }  // namespace

@@ -35,6 +35,10 @@ class Assembler {
     for (const DirectoryEntry& entry : layout_.files.list()) {
       if (entry.name == "blobs" || entry.name == ".trash" || entry.name == kVerificationFile)
         continue;
+      // Merged with the store's own directory, it would be deleted.
+      if (entry.name == kStoreDirectory || entry.name == kDiscardedDirectory) {
+        set_aside(layout_.files, entry.name);
+      }
       merge(layout_.files, entry.name, top_, entry.name);
     }
     sync_disk(top_);

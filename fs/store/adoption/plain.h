@@ -7,12 +7,16 @@
 
 #include <optional>
 
-#include "gc/support/clock.h"
+#include "fs/store/base/version.h"
 #include "gc/support/file.h"
 
 namespace piecefs {
 
 constexpr uint64_t kAdoptedSlot = 1'000'000;
+
+inline bool is_adopted(const Location& location) {
+  return location.loose() && location.place >= kAdoptedSlot;
+}
 
 // `day` is empty for live pieces.
 uint64_t home_slot(std::string_view day);

@@ -73,10 +73,15 @@ void Unpacker::check_inodes(Store& store) {
 void Unpacker::run(const EjectProgress& progress) {
   const SeqSet versions = kept_versions(store_.catalog);
   const uint64_t total = versions.count();
+  Catalog& catalog = store_.catalog;
+  const SeqSet unaltered = catalog.index.read([&] { return catalog.live() - catalog.altered(); });
   uint64_t done = 0;
-  visit_ledger(store_.catalog, versions, [&](const LedgerBlock& block, size_t row) {
+  visit_ledger(catalog, versions, [&](const LedgerBlock& block, size_t row) {
     const Seq seq = block.seq(row);
-    if (seq >= cursor_.durable) {
+    // Most of an adopted store, and knowing that from the ledger spares reading the name table.
+    const bool untouched =
+        block.location(row) == Location::in_slot(kAdoptedSlot) && unaltered.contains(seq);
+    if (seq >= cursor_.durable && !untouched) {
       // The first batch is empty but for what an interrupted run had still to free.
       const uint64_t bytes = block.location(row).loose() ? 0 : block.bytes(row);
       if (batch_pieces_ >= kMostBatchPieces || batch_bytes_ + bytes >= most_batch_bytes_) {
@@ -94,8 +99,8 @@ void Unpacker::release(const LedgerRow& row) {
   Departure piece = plan(row);
   Attributes& attributes = piece.version.attributes;
   // A node takes the mtime for the upload time, and would collect a piece that only seems old.
-  const bool as_adopted = row.location.loose() && row.location.place >= kAdoptedSlot &&
-                          row.uploaded == upload_time_from(attributes.mtime);
+  const bool as_adopted =
+      is_adopted(row.location) && row.uploaded == upload_time_from(attributes.mtime);
   const Time uploaded = store_.catalog.timeline.corrected(row.uploaded);
   const bool raise =
       !as_adopted && is_storj_piece(piece.path) && attributes.mtime < uploaded - kHarmlessMtimeAge;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fs/store/adoption/plain.h"
 #include "fs/store/base/codec.h"
 
 namespace piecefs {
@@ -26,7 +27,8 @@ Catalog::Catalog(Index& store_index, const Layout& layout, Space& space, const C
       chores_(chores),
       live_(index, "live"),
       freeing_(index, "freeing"),
-      contested_(index, "contested") {
+      contested_(index, "contested"),
+      altered_(index, "altered") {
   if (const auto row = index.get(key_in(Table::kCounters))) counters = decode<Counters>(*row);
   index.for_each(Table::kNamespaces, [&](const Row& row) {
     const auto record = decode<Namespace>(row.value);
@@ -106,6 +108,11 @@ void Catalog::add(const PieceName& name, Version& version) {
   NamedVersion added{name, version};
   add_all({&added, 1});
   version.seq = added.version.seq;
+  note_altered(version);
+}
+
+void Catalog::note_altered(const Version& version) {
+  if (is_adopted(version.location)) altered_.add(SeqSet(version.seq));
 }
 
 Selection Catalog::add_all(std::span<NamedVersion> added) {
@@ -145,6 +152,7 @@ void Catalog::update_attributes(const PieceName& name, const Version& version) {
   const auto found = std::ranges::find(versions, version.seq, &Version::seq);
   if (found == versions.end()) return;
   found->attributes = version.attributes;
+  note_altered(version);
   save(name, versions);
 }
 
@@ -218,6 +226,7 @@ void Catalog::expire(Sweep& sweep) {
 
 void Catalog::reclaimed(const SeqSet& seqs) {
   freeing_.remove(seqs);
+  altered_.remove(seqs & *altered_);
   seqs.for_each([&](Seq seq) { ++untidy_rows[namespace_number(seq)]; });
 }
 

@@ -76,6 +76,8 @@ class Catalog {
   const SeqSet& freeing() const { return *freeing_; }
   // Trashed versions that cannot come back without a look at their name or directory.
   const SeqSet& contested() const { return *contested_; }
+  // Versions in adopted files whose attributes a client may have changed.
+  const SeqSet& altered() const { return *altered_; }
   // Live, trashed or freeing.
   SeqSet unreclaimed(uint64_t namespace_number) const;
 
@@ -117,6 +119,7 @@ class Catalog {
   std::map<uint64_t, uint64_t> untidy_rows;  // ledger rows added or dead, by namespace number
 
  private:
+  void note_altered(const Version& version);
   void leave_trash(const Selection& chosen, Sweep& sweep);
 
   Space& space_;
@@ -125,6 +128,7 @@ class Catalog {
   StoredSeqSet live_;
   StoredSeqSet freeing_;
   StoredSeqSet contested_;
+  StoredSeqSet altered_;
 };
 
 // How long clean-up may wait, so that one pass serves many changes.
