@@ -53,6 +53,15 @@ TEST_F(Operator, TheStatusWarnsOfHashstore) {
   EXPECT_EQ(status("/hashstore_in_use"), "true");
 }
 
+TEST_F(Operator, MetricsTellStoresAndNamespacesApart) {
+  mount();
+  output_of(R"(mkdir mnt/blobs/$'x\xff' 'mnt/blobs/x\xff')");
+  EXPECT_EQ(output_of("grep ^piecefs_live_pieces mnt/.status/metrics | sort -u | wc -l"), "2\n");
+  EXPECT_EQ(output_of("jq '.namespaces | length' mnt/.status/status.json"), "2\n");
+  EXPECT_THAT(read_file(mount_ / ".status/metrics"),
+              HasSubstr(fmt::format("piecefs_held_sweeps{{store=\"{}\"}} 0", store_.string())));
+}
+
 TEST_F(Operator, ACopyOnANewDiskKeepsUploadTimes) {
   REQUIRE_LOOP_DEVICES();
   make_node(3);

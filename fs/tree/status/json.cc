@@ -19,7 +19,7 @@ double seconds_of(Duration duration) { return std::chrono::duration<double>(dura
 Json sweep_json(const SweepStatus& status) {
   const Sweep& sweep = status.sweep;
   Json json{{"number", sweep.number},
-            {"namespace", as_utf8(sweep.namespace_name)},
+            {"namespace", namespace_key(sweep.namespace_name)},
             {"pieces", sweep.findings.trashed.pieces},
             {"bytes", sweep.findings.trashed.bytes},
             {"state", state_name(sweep.state)},
@@ -58,10 +58,11 @@ std::string render_json(const Status& status) {
             {"namespaces", Json::object()}};
   for (const char* list : {"sweeps", "queued", "cancelled", "refusals"}) json[list] = Json::array();
   for (const auto& [record, trash, overdue] : status.namespaces) {
-    json["namespaces"][as_utf8(record.name)] = {{"live", tally_json(record.live)},
-                                                {"trash", tally_json(trash)},
-                                                {"trash_hits", record.trash_hits},
-                                                {"last_filter", time_json(record.last_filter)}};
+    json["namespaces"][namespace_key(record.name)] = {
+        {"live", tally_json(record.live)},
+        {"trash", tally_json(trash)},
+        {"trash_hits", record.trash_hits},
+        {"last_filter", time_json(record.last_filter)}};
   }
   for (const SweepStatus& each : status.sweeps) {
     const SweepState state = each.sweep.state;

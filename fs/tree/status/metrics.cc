@@ -26,14 +26,16 @@ int64_t unix_seconds(Time time) { return to_timespec(time).tv_sec; }
 
 std::string render_metrics(const Status& status) {
   std::string text;
+  // A collector refuses two mounts' files if they have a series in common.
+  const std::string store = fmt::format("store=\"{}\"", label_value(status.store));
   const auto single = [&](std::string_view name, std::string_view help, uint64_t value) {
-    text += heading(name, help) + fmt::format("piecefs_{} {}\n", name, value);
+    text += heading(name, help) + fmt::format("piecefs_{}{{{}}} {}\n", name, store, value);
   };
   const auto by_namespace = [&](std::string_view name, std::string_view help, auto value) {
     text += heading(name, help);
     for (const NamespaceStatus& each : status.namespaces) {
-      text += fmt::format("piecefs_{}{{namespace=\"{}\"}} {}\n", name,
-                          label_value(each.record.name), value(each));
+      text += fmt::format("piecefs_{}{{namespace=\"{}\",{}}} {}\n", name,
+                          label_value(namespace_key(each.record.name)), store, value(each));
     }
   };
   const auto sweeps_that_are = [&](SweepState state) {

@@ -1,5 +1,7 @@
 #include "fs/tree/status/status.h"
 
+#include "gc/support/hash.h"
+
 namespace piecefs {
 namespace {
 
@@ -17,6 +19,7 @@ std::string format_count(uint64_t count) {
 Status gather_status(Store& store, const Refusals& refusals) {
   const struct statvfs disk = store.space.statistics();
   Status status{.now = store.clock.now(),
+                .store = split_path(store.layout.root.name()).first,
                 .settings = store.settings,
                 .hashstore = inspect_hashstore(store.layout.files),
                 .packs = store.contents.packs.usable(),
@@ -72,6 +75,12 @@ std::string namespace_label(const std::string& name) {
   const auto found = public_satellites.find(name);
   return found == public_satellites.end() ? printable(name)
                                           : fmt::format("{} ({})", found->second, name);
+}
+
+std::string namespace_key(const std::string& name) {
+  // No directory's name has a slash.
+  const std::string text = as_utf8(name);
+  return text == name ? name : fmt::format("{}/{:016x}", text, checksum(name));
 }
 
 std::vector<std::string> needs_attention(const Status& status) {

@@ -25,6 +25,7 @@ struct HashstoreStatus {
 
 struct Status {
   Time now;
+  std::string store;  // its path
   Settings settings;
   bool adopting = false;
   uint64_t unindexed_directories = 0;  // of those that are known so far
@@ -49,6 +50,8 @@ std::string_view state_name(SweepState state);
 std::string format_tally(const Tally& tally);
 // With the name of a public Storj satellite, if it is one.
 std::string namespace_label(const std::string& name);
+// Valid UTF-8 that differs for each name.
+std::string namespace_key(const std::string& name);
 // Each says what is wrong and which command mends it.
 std::vector<std::string> needs_attention(const Status& status);
 
