@@ -9,8 +9,8 @@ namespace {
 
 // A header with the longest path ends in its second block.
 constexpr uint64_t kHeaderBlocks = 2;
-// Records below this size are read through, which is cheaper than a request for each header.
-constexpr uint64_t kSmallRecordBlocks = 64 * kKiB / kBlockBytes;
+// About one turn of a hard disk. Smaller records are read through, which is cheaper than a request
+// for each header.
 constexpr uint64_t kWindowBlocks = kMiB / kBlockBytes;
 
 // Goes from header to header. Where there is none, it tries each block that is no hole: checksums
@@ -58,7 +58,7 @@ class PackSalvage {
   // The bytes from `address` on, enough for a header. Empty if its block cannot be read.
   std::optional<std::string_view> read(uint64_t address, uint64_t data_end) {
     if (address + kHeaderBlocks > window_.end) {
-      const bool read_through = last_blocks_ < kSmallRecordBlocks && address >= careful_until_;
+      const bool read_through = last_blocks_ < kWindowBlocks && address >= careful_until_;
       const uint64_t wanted = std::min(kWindowBlocks, data_end - address);
       if (!fill(address, read_through ? std::max(wanted, kHeaderBlocks) : kHeaderBlocks)) {
         careful_until_ = address + kWindowBlocks;
