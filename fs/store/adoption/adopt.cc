@@ -88,7 +88,8 @@ class Adopter {
     for (const auto& [day, namespace_name, name] : parts) {
       Directory& above = *directories.child(trash, namespace_name);
       if (directories.child(above, day) != nullptr) continue;
-      const Attributes attributes = attributes_of(*examine(trash_, namespace_name + "/" + name));
+      const Attributes attributes =
+          attributes_of(*examine(trash_, fmt::format("{}/{}", namespace_name, name)));
       directories.mark_unindexed(directories.make(above, day, attributes), true);
       adopted_sweep(store_.catalog, namespace_name, day);
     }

@@ -87,12 +87,30 @@ void Unpacker::run(const EjectProgress& progress) {
       if (batch_pieces_ >= kMostBatchPieces || batch_bytes_ + bytes >= most_batch_bytes_) {
         finish_batch(seq);
       }
+      if (seq >= read_ahead_until_) read_ahead(block, row);
       release(block.row(row));
     }
     if (seq >= cursor_.freed) note_record(block.location(row), block.bytes(row));
     progress(++done, total);
   });
   finish_batch(UINT64_MAX);
+}
+
+// Packs are read at random elsewhere, so the kernel fetches no neighbours unless it is asked to.
+void Unpacker::read_ahead(const LedgerBlock& block, size_t row) {
+  const Location first = block.location(row);
+  if (first.loose()) return;
+  uint64_t blocks = 0;
+  for (; row < block.size() && blocks * kBlockBytes < kMiB; ++row) {
+    const Location next = block.location(row);
+    if (next.loose() || next.place != first.place + blocks) break;
+    blocks += record_blocks(next.header_bytes, block.bytes(row));
+    read_ahead_until_ = block.seq(row) + 1;
+  }
+  if (const Packs::Pack pack = store_.contents.packs.find(first.place)) {
+    posix_fadvise(pack->descriptor(), Packs::offset_in_pack(first.place), blocks * kBlockBytes,
+                  POSIX_FADV_WILLNEED);
+  }
 }
 
 void Unpacker::release(const LedgerRow& row) {

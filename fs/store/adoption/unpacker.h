@@ -33,6 +33,7 @@ class Unpacker {
     uint64_t blocks = 0;
   };
 
+  void read_ahead(const LedgerBlock& block, size_t row);
   void release(const LedgerRow& row);
   Departure plan(const LedgerRow& row);
   void unpack(Departure& piece);
@@ -52,6 +53,7 @@ class Unpacker {
   uint64_t batch_pieces_ = 0;
   uint64_t batch_bytes_ = 0;
   uint64_t most_batch_bytes_ = 0;
+  Seq read_ahead_until_ = 0;
   std::string content_;
 };
 
