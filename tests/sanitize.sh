@@ -14,5 +14,5 @@ for sanitizers in address,undefined thread; do
     -DCMAKE_CXX_FLAGS="-g1 -fsanitize=$sanitizers -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
   # The sanitizers of GCC 12 cannot start under the wider address randomisation of recent kernels.
   setarch --addr-no-randomize "$BUILD/tests/store_tests" --gtest_brief=1 \
-    --gtest_filter='Concurren*:Seed/*/[02]'
+    --gtest_filter='Concurren*:Seed/*/0:Seed/*/2'
 done
