@@ -88,7 +88,9 @@ TEST_F(ImportTest, TrashStaysAtLeastAsLongAsInTheHashstore) {
   const auto sweeps = store.index.read([&] { return store.catalog.sweeps.all(); });
   ASSERT_EQ(sweeps.size(), 3);
   for (const auto& [number, sweep] : sweeps) {
-    EXPECT_GE(*store.trash.expiry_of(sweep), started + std::chrono::days(7));
+    const Time end_of_last_day = parse_time(sweep.day) + std::chrono::days(8) - Duration(1);
+    EXPECT_GE(*store.trash.expiry_of(sweep),
+              std::max(end_of_last_day, started + std::chrono::days(7)));
   }
 }
 

@@ -295,7 +295,9 @@ Sweep& adopted_sweep(Catalog& catalog, const std::string& namespace_name, const 
   Sweep& sweep = catalog.sweeps.of_renames(namespace_name, day);
   // The day's last piece gets the whole retention.
   const Time day_end = parse_time(day) + std::chrono::days(1) - Duration(1);
-  if (sweep.swept_at == Time()) sweep.swept_at = std::min(day_end, catalog.clock.now());
+  if (sweep.swept_at != Time()) return sweep;
+  sweep.swept_at = std::min(day_end, catalog.clock.now());
+  sweep.grace = std::min<Duration>(day_end - sweep.swept_at, std::chrono::days(1));
   catalog.sweeps.save(sweep);
   return sweep;
 }

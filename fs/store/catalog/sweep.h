@@ -43,8 +43,9 @@ struct Sweep {
   SweepState state = SweepState::kQueued;
   bool by_rename = false;  // clients moved its pieces in, and it has no filter
   SweepFilter filter;
-  std::string day;  // its directory in the trash
-  Time swept_at;    // the retention counts from here
+  std::string day;   // its directory in the trash
+  Time swept_at;     // the retention counts from here
+  Duration grace{};  // added to the retention, because no stamp may lie in the future
   Findings findings;
   Suspicion suspicion = Suspicion::kNone;
   Tally healed;       // what its filter brought back from older sweeps
@@ -59,7 +60,7 @@ struct Sweep {
   void fields(auto& visit) {
     visit(number, namespace_name, state, by_rename, filter, day, swept_at, findings.kept_old,
           findings.kept_recent, findings.spared, findings.trashed, suspicion, healed, cause,
-          in_trash, restored, deleted);
+          in_trash, restored, deleted, grace);
   }
 };
 

@@ -129,7 +129,7 @@ std::optional<Time> Trash::expiry_of(const Sweep& sweep) const {
   const bool expires = sweep.state == SweepState::kTrashed ||
                        (sweep.state == SweepState::kRestored && sweep.in_trash.pieces > 0);
   if (!expires) return std::nullopt;
-  return catalog_.timeline.corrected(sweep.swept_at) + settings_.retention;
+  return catalog_.timeline.corrected(sweep.swept_at) + sweep.grace + settings_.retention;
 }
 
 std::optional<Time> Trash::expire_due() {

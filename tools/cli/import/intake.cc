@@ -21,6 +21,15 @@ bool has_same_content(Store& store, const std::string& path, const Version& vers
           !storj_piece_defect(stored));
 }
 
+// Needs a change of the index.
+void put_in_trash(Store& store, const PieceName& name, const Version& version, Time trashed) {
+  store.trash.add_renamed(name, version, format_day(trashed));
+  // The retention counts from now, or for a piece that was trashed today, from the end of the day.
+  Sweep& sweep = *store.catalog.sweeps.holding(version.seq);
+  sweep.grace = std::clamp<Duration>(trashed - sweep.swept_at, {}, std::chrono::days(1));
+  store.catalog.sweeps.save(sweep);
+}
+
 void add_version(Store& store, const PieceName& name, const std::string& path,
                  const IncomingPiece& piece, const Versions& replaced) {
   Catalog& catalog = store.catalog;
@@ -43,7 +52,7 @@ void add_version(Store& store, const PieceName& name, const std::string& path,
       catalog.counters.pack_tail = std::max(catalog.counters.pack_tail, pack_tail);
       catalog.add(name, version);
       store.index.claim(Contents::claim_for(path, version));
-      if (piece.trashed) store.trash.add_renamed(name, version, format_day(*piece.trashed));
+      if (piece.trashed) put_in_trash(store, name, version, *piece.trashed);
     });
   });
 }
