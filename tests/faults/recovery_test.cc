@@ -65,6 +65,16 @@ TEST_F(Recovery, AppendsDoNotCostWhatWasSyncedBefore) {
   EXPECT_TRUE(read_file(pieces_ / "a").starts_with(first_));
 }
 
+TEST_F(Recovery, ATruncationDoesNotCostWhatItLeaves) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on(kExt4);
+  write_synced(pieces_ / "a", first_);
+  std::filesystem::resize_file(pieces_ / "a", 8 * kKiB);
+  write_back_the_journal();
+  power_cycle();
+  EXPECT_TRUE(read_file(pieces_ / "a").starts_with(first_.substr(0, 8 * kKiB)));
+}
+
 TEST_F(Recovery, APieceThatGrewInPlaceAndWasRenamedStaysReadable) {
   REQUIRE_LOOP_DEVICES();
   mount_on({.name = "loose", .mkfs = kMakeXfs, .packs = false});

@@ -13,7 +13,7 @@ first_failure() {
   local status=0
   CI=true SKIP_SYNC=$1 LD_PRELOAD=$work/skip_sync.so PIECEFS_POWER_CUTS=${PIECEFS_POWER_CUTS:-12} \
     build/tests/faults_tests --gtest_fail_fast \
-    --gtest_filter='PowerCuts.*:Recovery.Appends*:Recovery.*Queued*' >"$work/log" 2>&1 || status=$?
+    --gtest_filter='PowerCuts.*:Recovery.*Truncation*:Recovery.*Queued*' >"$work/log" 2>&1 || status=$?
   ((status == 0)) || grep -m 1 -oP '^\[  FAILED  \] \K[^ ,]+' "$work/log" || {
     cat "$work/log" >&2
     return 1
