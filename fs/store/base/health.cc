@@ -44,6 +44,7 @@ void Health::mark_stopped(std::string_view cause) const {
 }
 
 void Health::stop(std::string_view cause) {
+  check();  // an earlier cause is the one that counts
   mark_stopped(cause);
   fail(EIO, "the store has stopped: {}", cause);
 }
