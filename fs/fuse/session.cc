@@ -17,6 +17,7 @@ std::string kernel_options(const MountOptions& options) {
   fuse_opt_add_opt_escaped(&list, ("fsname=" + options.source).c_str());
   const std::unique_ptr<char, void (*)(void*)> owned(list, std::free);
   std::string text = std::string(list) + ",subtype=piecefs,noatime";
+  if (options.read_only) text += ",ro";
   if (options.no_exec) text += ",noexec";
   if (options.allow_other) text += ",allow_other";
   // The kernel checks permissions, at the cost of a request now and then. Root alone needs none.

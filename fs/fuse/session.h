@@ -14,6 +14,7 @@ struct MountOptions {
   std::string source;  // what the mount table shows
   std::string mount_point;
   bool allow_other = false;
+  bool read_only = false;
   bool no_exec = false;
 };
 

@@ -1,4 +1,7 @@
 // mount(8), fstab and read-only mounts.
+#include <thread>
+
+#include "fs/store/store.h"
 #include "tests/packaging/packaging_test.h"
 
 namespace piecefs {
@@ -44,8 +47,8 @@ TEST_F(Fstab, ALineMountsOnceWithItsOptions) {
 
 TEST_F(Fstab, MountTakesRelativePathsAndPassesFlagsToTheKernel) {
   EXPECT_EQ(installed(R"(mount -t fuse.piecefs 'my store' mnt; flags; umount mnt
-                         mount -t fuse.piecefs 'my store' mnt -o noexec; flags; umount mnt)"),
-            "rw,nosuid,nodev,noatime\nrw,nosuid,nodev,noexec,noatime\n");
+                         mount -t fuse.piecefs -r 'my store' mnt -o noexec; flags; umount mnt)"),
+            "rw,nosuid,nodev,noatime\nro,nosuid,nodev,noexec,noatime\n");
 }
 
 TEST_F(Fstab, MistakesAreNamedAndMountNothing) {
@@ -73,6 +76,33 @@ TEST_F(Fstab, ADaemonInTheBackgroundLogsToSyslog) {
       until test -S dev/log; do kill -0 $listener; sleep 0.01; done
       mount -t fuse.piecefs 'my store' mnt; wait $listener; umount mnt; cat heard)"),
               testing::MatchesRegex("<30>.* piecefs.[0-9]+.: mounted .*/my store at .*/mnt"));
+}
+
+using ReadOnly = PackagingTest;
+
+TEST_F(ReadOnly, ServesPiecesAndNeitherExpiresNorSweeps) {
+  mount("--no-hold");
+  output_of("mkdir mnt/blobs/ns; for name in a b c; do echo $name > mnt/blobs/ns/$name; done");
+  sweep_keeping("ns", "a b");
+  unmount();
+  output_of("echo a | piecefs filter build --namespace ns --margin 0s -o queued.filter");
+  Store(store_, Settings::for_task("test"), system_clock())
+      .sweeper->submit(read_file(scratch_ / "queued.filter"), "queued.filter", {});
+
+  mount("-o ro,retention=0");
+  for (const char* change : {"touch blobs/ns/d", "rm blobs/ns/a", "rm .trash/ns/*/c", "touch file",
+                             "touch .control/purge-1", "cp ../queued.filter .control/"}) {
+    EXPECT_THAT(run(fmt::format("cd mnt; {}", change)).output, HasSubstr("Read-only file system"));
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  EXPECT_EQ(output_of("cat mnt/blobs/ns/{a,b} mnt/.trash/ns/*/c"), "a\nb\nc\n");
+  EXPECT_EQ(status("/queued/0/number"), "2");
+  EXPECT_EQ(status("/read_only"), "true");
+  EXPECT_THAT(output_of("piecefs status mnt"), HasSubstr("Mounted read-only"));
+
+  remount("-o ro,retention=0,rw");
+  EXPECT_TRUE(eventually([&] { return status("/sweeps/0/state") == "expired"; }));
+  EXPECT_TRUE(eventually([&] { return files_below(blobs_) == Names{"ns/a"}; }));
 }
 
 }  // namespace

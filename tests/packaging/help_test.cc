@@ -43,6 +43,11 @@ TEST_F(Help, TheManualHasEachCommandsOptionsAndExamples) {
             "");
 }
 
+TEST_F(Help, EveryCommandThatReportsHasJson) {
+  EXPECT_EQ(for_each_command(R"([[ -n $names ]] || grep -q -e --json help || echo "$path")"),
+            "piecefs init\npiecefs mount\npiecefs unmount\n");
+}
+
 TEST_F(Help, TheDocsHaveEachExitCodeAndTheVersion) {
   EXPECT_THAT(project_output(R"(piecefs --help | sed '1,/^Exit codes:/d; /^$/d' |
       while read -r code name meaning; do grep -F "| $code | $name | $meaning |" "$SOURCE/docs/operations.md"; done
@@ -69,7 +74,7 @@ TEST_F(Help, BashCompletesCommandsAndOptionsAndLeavesTheRestToFileNames) {
   EXPECT_EQ(completions("unm"), "unmount");
   EXPECT_EQ(completions("filter co"), "counting");
   EXPECT_EQ(completions("filter build list --as"), "--as-of");
-  EXPECT_EQ(completions("mount status mnt --re"), "--retention");
+  EXPECT_EQ(completions("mount status mnt --re"), "--retention --read-only");
   EXPECT_EQ(completions("mount st"), "");
 }
 

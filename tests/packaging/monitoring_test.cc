@@ -23,15 +23,15 @@ TEST_F(Monitoring, PromtoolAcceptsTheMetricsWhateverTheNamespacesAreCalled) {
       R"("$SOURCE/tests/packaging/promtool.sh" check metrics < mnt/.status/metrics)";
   mount_with_a_sweep();
   for (const char* name : {"quo\"te", "back\\slash\\", "two\nlines", "carriage\rreturn",
-                           "a b,c={d}", "#", "größe", "stray\xff", "stray\xfe"}) {
+                           "a b,c={d}", "#", "größe", "stray\xff", "stray\xfe", "stray\\xff"}) {
     std::filesystem::create_directory(blobs_ / name);
     write_file(blobs_ / name / "piece", "x");
   }
   project_output(check);
   // promtool does not notice two samples of one series.
   EXPECT_EQ(output_of("grep -a '^piecefs_live_pieces{' mnt/.status/metrics | sort -u | wc -l"),
-            "10\n");
-  EXPECT_EQ(output_of("jq '.namespaces | length' mnt/.status/status.json"), "10\n");
+            "11\n");
+  EXPECT_EQ(output_of("jq '.namespaces | length' mnt/.status/status.json"), "11\n");
 }
 
 TEST_F(Monitoring, TheAlertRulesFireWhenTheyShould) {

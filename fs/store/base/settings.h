@@ -14,7 +14,8 @@ struct Settings {
   Duration margin = std::chrono::hours(72);
   std::optional<uint64_t> capacity_bytes;  // for live and trashed pieces together
   bool hold = true;
-  std::string task;  // the command that opens the store, if that is not a mount
+  bool read_only = false;  // nothing expires, and queued sweeps wait
+  std::string task;        // the command that opens the store, if that is not a mount
 
   // For a command that works on an unmounted store. It does not know the mount's retention, so it
   // lets nothing expire.

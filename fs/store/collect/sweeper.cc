@@ -77,7 +77,7 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
   for (const DirectoryEntry& entry : layout_.queue.list()) {
     if (!needed.contains(entry.name)) layout_.queue.remove(entry.name);
   }
-  if (settings_.task.empty()) worker_.start([this] { run_queue(); });
+  if (settings_.task.empty() && !settings_.read_only) worker_.start([this] { run_queue(); });
 }
 
 void Sweeper::wake() {

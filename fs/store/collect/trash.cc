@@ -133,6 +133,7 @@ std::optional<Time> Trash::expiry_of(const Sweep& sweep) const {
 }
 
 std::optional<Time> Trash::expire_due() {
+  if (settings_.read_only) return std::nullopt;
   const std::lock_guard lock(mutex_);
   return catalog_.index.change([&] {
     std::optional<Time> next;

@@ -51,6 +51,7 @@ std::string render_json(const Status& status) {
             {"capacity_bytes", status.total_bytes},
             {"retention_seconds", seconds_of(status.settings.retention)},
             {"margin_seconds", seconds_of(status.settings.margin)},
+            {"read_only", status.settings.read_only},
             {"packs", status.packs},
             {"freeing_pieces", status.freeing_pieces},
             {"problems", status.problems.count},

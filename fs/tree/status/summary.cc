@@ -25,6 +25,7 @@ std::string render_summary(const Status& status) {
       "\nFree: {} of {}. Retention {}, margin {}{}.\n", format_size(status.free_bytes),
       format_size(status.total_bytes), format_duration(status.settings.retention),
       format_duration(status.settings.margin), status.packs ? "" : ", one file for each piece");
+  if (status.settings.read_only) text += "Mounted read-only: nothing expires or is swept.\n";
   if (status.adopting) {
     text += fmt::format(
         "Adopting: {} of {} directories are indexed. Every piece is served, but the counts below "

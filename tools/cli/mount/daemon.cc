@@ -65,6 +65,7 @@ void serve(DaemonOptions options, const std::function<void()>& on_mounted) {
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
 
+  options.settings.read_only = options.mount.read_only;
   Store store(options.store, options.settings, system_clock());
   // This copy is never closed, so that the lock lasts until the process has exited.
   check(fcntl(store.layout.root.descriptor(), F_DUPFD_CLOEXEC, 0), "cannot hold the lock");

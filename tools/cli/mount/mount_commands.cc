@@ -24,6 +24,7 @@ void add_mount(Command piecefs) {
               "Refuse uploads once live and trashed pieces take this much")
       .flag("--allow-other", options->mount.allow_other, "Let other users reach the mount")
       .flag("--no-hold", options->no_hold, "Let suspect sweeps expire like any other")
+      .flag("--read-only", options->mount.read_only, "Refuse writes; nothing expires or is swept")
       .option(
           "-o", "OPTIONS",
           [options](const std::string& list) { apply_mount_options(list, *options); },

@@ -15,7 +15,7 @@ bool is_ignored_option(const std::string& name) {
   static const std::set<std::string> ignored{
       "",      "_netdev", "async",    "atime", "auto",   "comment",    "defaults", "dev",
       "group", "noatime", "noauto",   "nodev", "nofail", "nodiratime", "nosuid",   "nouser",
-      "owner", "suid",    "relatime", "user",  "users",  "rw",         "lazytime"};
+      "owner", "suid",    "relatime", "user",  "users",  "lazytime"};
   return ignored.contains(name) || lower_case(name).starts_with("x-");
 }
 
@@ -36,13 +36,16 @@ void apply_mount_option(const std::string& option, DaemonOptions& options) {
     options.settings.hold = false;
   } else if (word == "allow_other") {
     options.mount.allow_other = true;
+  } else if (word == "ro" || word == "rw") {
+    options.mount.read_only = word == "ro";
   } else if (word == "noexec" || word == "exec") {
     options.mount.no_exec = word == "noexec";
   } else if (word == "remount") {
     fail(EINVAL, "a mount's options cannot change; unmount it and mount it again");
   } else if (!is_ignored_option(name)) {
-    fail(EINVAL,
-         "unknown; piecefs has noexec, retention=, margin=, capacity=, allow_other and no_hold");
+    fail(
+        EINVAL,
+        "unknown; piecefs has ro, noexec, retention=, margin=, capacity=, allow_other and no_hold");
   }
 }
 
