@@ -69,6 +69,18 @@ TEST_F(FilterBuild, AnEmptyListNeedsTheFlag) {
   EXPECT_EQ(report("echo | " + build_ + "-o f --allow-empty", "[.entries, .fill]"), "[0,0]");
 }
 
+TEST_F(FilterBuild, APieceThatLooksLikeAHeaderIsKept) {
+  for (const std::string name : {"piece", "name", "id", "total 8"}) {
+    write_file(scratch_ / "one", name + "\n");
+    // A query without rows prints the same.
+    expect_failure(build_ + "one -o f", "--literal");
+    for (const std::string input : {"one --allow-empty", "one --literal", "<(cat one keep)"}) {
+      output_of(build_ + input + " -o f");
+      EXPECT_TRUE(built().filter.contains(piece_id(name))) << name << " in " << input;
+    }
+  }
+}
+
 TEST_F(FilterBuild, AFailureLeavesTheOldFilterAndNothingElse) {
   output_of(build_ + "keep -o f");
   const std::string old = read_file(scratch_ / "f");
@@ -98,10 +110,13 @@ TEST_F(FilterBuild, AnEndlessLineIsRefused) {
 TEST_F(FilterBuild, BadOptionsAreNamed) {
   for (const std::string option :
        {"--false-positives 10", "--false-positives 0", "--false-positives 0,1", "--margin 3",
-        "--as-of yesterday", "--seed 256", "--size 0", "--count 1,5M", "--count 1.500",
-        "--count x"}) {
+        "--as-of yesterday", "--seed 256", "--size 0", "--count 1,5M", "--count 1.500", "--count x",
+        "--size 2GiB", "--column 0", "--node-column 0 --by-node", "--counts keep",
+        "--node-column 1", "--node-column 2 --column 2 --by-node"}) {
     expect_failure(build_ + "keep -o f " + option, option.substr(0, option.find(' ')), 2);
   }
+  expect_failure(build_ + "keep --by-node -o -", "needs a directory", 2);
+  expect_failure(build_ + "keep --by-node --shard 1/2 --seed 1 -o d", "give --counts", 2);
   expect_failure("piecefs filter show keep", "keep is not a usable filter");
 }
 

@@ -166,8 +166,9 @@ TEST_F(Shards, AreNoFiltersByThemselves) {
   EXPECT_THAT(error_of([&] { decode_filter_file(read_file(scratch_ / "s1"), "s1"); }).what(),
               HasSubstr("only shard 1 of 3"));
   EXPECT_EQ(report("piecefs filter show s2", ".shard"), "2/3");
-  expect_failure("piecefs filter build list --namespace demo --count 9 --shard 1/2 -o x", "--seed");
-  expect_failure(build_ + "list --shard 1/2 -o x", "--count");
+  expect_failure("piecefs filter build list --namespace demo --count 9 --shard 1/2 -o x", "--seed",
+                 2);
+  expect_failure(build_ + "list --shard 1/2 -o x", "--count", 2);
   expect_failure(shard_ + "list --shard 0/2 -o x", "1/4", 2);
 }
 

@@ -41,16 +41,22 @@ Shard parse_shard(std::string_view text) {
   fail(EINVAL, "'{}' is not a shard; the four of a run are 1/4, 2/4, 3/4 and 4/4", text);
 }
 
-void check_combination(const BuildOptions& options) {
+// What is wrong with these options together, or nothing.
+std::string_view usage_mistake(const BuildOptions& options) {
   if (!options.by_node && !(options.counts.empty() && options.node_column.empty())) {
-    fail(EINVAL, "--counts and --node-column go with --by-node");
+    return "--counts and --node-column go with --by-node";
   }
-  if (!options.shard) return;
-  if (!*options.is_seed_given) fail(EINVAL, "shards need one --seed for the whole run");
+  if (options.by_node && options.output == "-") return "--by-node needs a directory for -o";
+  if (!options.node_column.empty() && options.node_column == options.format.column) {
+    return "--node-column and --column name the same column";
+  }
+  if (!options.shard) return {};
+  if (!*options.is_seed_given) return "shards need one --seed for the whole run";
   if (options.by_node ? options.counts.empty() : !options.count) {
-    fail(EINVAL, "shards need one size for the whole run; give {}",
-         options.by_node ? "--counts" : "--count");
+    return options.by_node ? "shards need one size for the whole run; give --counts"
+                           : "shards need one size for the whole run; give --count";
   }
+  return {};
 }
 
 void build_one(const BuildOptions& options, const File& list, Time date) {
@@ -114,7 +120,8 @@ void add_filter_build(Command filter) {
               "The list is part I of N; only filter merge accepts the result")
       .flag("--by-node", options->by_node,
             "Read (node, piece) rows, and write NODE.filter for each node in the directory -o")
-      .option("--node-column", "NAME|N", into(options->node_column), "The column of the nodes")
+      .option("--node-column", "NAME|N", into(options->node_column, parse_column),
+              "The column of the nodes")
       .option("--counts", "FILE", into(options->counts),
               "(node, count) rows to size by, such as the last run's counts.tsv")
       .example("piecefs filter build keep.txt --namespace photos -o weekly.filter")
@@ -122,7 +129,11 @@ void add_filter_build(Command filter) {
       .example("    --false-positives 1% -o /mnt/node/.control/weekly.filter")
       .example("piecefs filter build --by-node placements.csv --namespace photos -o filters")
       .action([options] {
-        check_combination(*options);
+        if (const std::string_view mistake = usage_mistake(*options); !mistake.empty()) {
+          fmt::print(stderr, "{0}: {1}\n`{0} --help` shows how to use it.\n",
+                     "piecefs filter build", mistake);
+          return ExitCode::kUsage;
+        }
         const File list = open_list(options->list);
         const Time date = options->stamp.as_of.value_or(list_date(list));
         (options->by_node ? build_by_node : build_one)(*options, list, date);

@@ -21,6 +21,11 @@ uint64_t parse_table_size(std::string_view text) {
   return bytes;
 }
 
+uint64_t parse_exact_table_size(std::string_view text) {
+  // This refuses a size that no filter can have.
+  return choose_shape(1, {.table_bytes = parse_table_size(text)}).table_bytes;
+}
+
 uint8_t parse_seed(std::string_view text) {
   const double seed = leading_number(text).first;
   if (!is_number(text) || seed > UINT8_MAX) fail(EINVAL, "'{}' is not a seed from 0 to 255", text);
@@ -29,13 +34,18 @@ uint8_t parse_seed(std::string_view text) {
 
 }  // namespace
 
+std::string parse_column(std::string_view text) {
+  if (made_of(text, "0")) fail(EINVAL, "columns are numbered from 1");
+  return std::string(text);
+}
+
 void add_json_flag(Command& command, bool& json) { command.flag("--json", json, "Report in JSON"); }
 
 void add_list_options(Command& command, std::string& path, ListFormat& format) {
   command
       .argument("LIST", path, "Ids or paths, one to a line (default: standard input)",
                 Command::kOptional)
-      .option("--column", "NAME|N", into(format.column),
+      .option("--column", "NAME|N", into(format.column, parse_column),
               "The list is a table, with the pieces in this column")
       .flag("--literal", format.literal,
             "Each line is exactly one path: spaces and quotes are part of it");
@@ -45,7 +55,7 @@ void add_sizing_options(Command& command, Sizing& sizing) {
   command
       .option("--false-positives", "RATE", into(sizing.false_positive_rate, parse_rate),
               "The share of garbage that the filter lets stay (default: 0.1)")
-      .option("--size", "SIZE", into(sizing.table_bytes, parse_table_size),
+      .option("--size", "SIZE", into(sizing.table_bytes, parse_exact_table_size),
               "The table's exact size, in place of a rate")
       .option("--max-size", "SIZE", into(sizing.cap_bytes, parse_table_size),
               "A cap on the table's size");
@@ -71,7 +81,7 @@ void StampOptions::check_not_empty(bool has_entries, const std::string& source) 
   if (!has_entries && !allow_empty) {
     fail(EINVAL,
          "{} names no piece, so the filter would trash the whole namespace; give --allow-empty if "
-         "you mean that",
+         "you mean that (or, if a line that looks like a header is a piece, build with --literal)",
          source);
   }
 }

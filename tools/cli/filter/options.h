@@ -13,6 +13,9 @@
 
 namespace piecefs {
 
+// A column's name, or its number from 1.
+std::string parse_column(std::string_view text);
+
 void add_json_flag(Command& command, bool& json);
 void add_list_options(Command& command, std::string& path, ListFormat& format);
 void add_namespace_option(Command& command, ListFormat& format);
