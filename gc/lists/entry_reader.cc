@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "gc/lists/quoting.h"
 #include "gc/lists/words.h"
 #include "gc/namespace_name.h"
 #include "gc/support/error.h"
@@ -54,6 +55,18 @@ bool is_plain(std::string_view text) {
 
 Readings literal_readings(std::string_view text) {
   return {std::string(without_cr(text)), std::string(text)};
+}
+
+// Object stores encode their keys as URLs, some with a plus for a space.
+void add_decoded_paths(std::vector<std::string>& paths) {
+  for (size_t i = 0, count = paths.size(); i < count; ++i) {
+    if (!has_any(paths[i], "%+")) continue;
+    std::string spaced = paths[i];
+    std::ranges::replace(spaced, '+', ' ');
+    for (const std::string& decoded : {decode_percents(paths[i]), decode_percents(spaced)}) {
+      paths.push_back(joined_path(parts_of(decoded).names));
+    }
+  }
 }
 
 void drop_repeats(EntryIds& ids) {
@@ -178,6 +191,7 @@ EntryIds EntryReader::read_names(std::string_view text, const Readings& readings
            excerpt(resolution.outside), namespace_);
     }
   }
+  if (!literal_) add_decoded_paths(resolution.paths);
   EntryIds ids;
   for (const std::string& path : resolution.paths) {
     if (!path.empty()) ids.spare.push_back(piece_id(path));
@@ -186,7 +200,6 @@ EntryIds EntryReader::read_names(std::string_view text, const Readings& readings
   }
   if (!resolution.paths.empty() && !resolution.paths.front().empty()) {
     ids.likely = {ids.spare.front()};
-    ids.is_nested = has(resolution.paths.front(), "/");
   }
   if (!literal_) {
     const FoundIds found = find_ids(text, "");

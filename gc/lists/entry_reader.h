@@ -19,7 +19,6 @@ std::optional<PieceId> bare_id(std::string_view text);
 struct EntryIds {
   std::vector<PieceId> likely;  // empty if the text names no piece
   std::vector<PieceId> spare;   // whatever else it may mean
-  bool is_nested = false;       // the likeliest path has a directory
 };
 
 // Failures are EINVAL, with a cause that lacks the line's number.

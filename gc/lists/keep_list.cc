@@ -5,6 +5,7 @@
 #include "gc/lists/entry_reader.h"
 #include "gc/lists/line_forms.h"
 #include "gc/lists/line_reader.h"
+#include "gc/lists/shown_directories.h"
 #include "gc/lists/table_reader.h"
 #include "gc/lists/words.h"
 #include "gc/support/error.h"
@@ -36,9 +37,10 @@ class ListParser {
       }
       if (lines_.must_refill()) flush(consume);
     }
-    if (directory_line_ != 0 && !is_recursive_) {
-      fail(EINVAL, "{}, line {}: this is a directory, and nothing in it is listed; use find",
-           input_.name(), directory_line_);
+    if (const auto line = shown_.first_unlisted_line()) {
+      fail(EINVAL,
+           "{}, line {}: this is a directory, and nothing in it is listed; use find . -type f",
+           input_.name(), *line);
     }
     flush(consume);
     consuming_.get();
@@ -71,7 +73,7 @@ class ListParser {
     const auto id = bare_id(text.substr(reader_.ids_only() && text.starts_with("./") ? 2 : 0));
     if (!id || id == satellite_) return false;
     add_entry(text, *id);
-    is_recursive_ |= text[2] == '/' || reader_.ids_only();
+    if (!shown_.empty()) shown_.add_entry(text);
     if (text.size() != line.size() && !reader_.ids_only()) {
       for (const std::string_view name : padded_readings(line)) {
         if (name != text) batch_.spare_ids.push_back(piece_id(name));
@@ -80,13 +82,14 @@ class ListParser {
     return true;
   }
 
-  // The short cut knows nothing of frames, nor of what shows a listing to be recursive.
+  // The short cut knows nothing of frames.
   bool take_plain_path(std::string_view line) {
     if (!directories_.empty() || expects_header_) return false;
-    if (!is_recursive_ && has(line.substr(line.starts_with("./") ? 2 : 0), "/")) return false;
     const auto id = reader_.read_plain_path(line);
-    if (id) add_entry(line, *id);
-    return id.has_value();
+    if (!id) return false;
+    add_entry(line, *id);
+    if (!shown_.empty()) shown_.add_entry(line);
+    return true;
   }
 
   void take_line(std::string_view line) {
@@ -95,15 +98,19 @@ class ListParser {
     check_line_form(text);
     const EntryIds ids = reader_.read_line(line, directories_);
     const bool has_id = reader_.ids_only() && !ids.likely.empty();
-    if (!has_id && take_frame(text)) {
+    const auto listing = long_listing(text);
+    if (!has_id && take_frame(text, listing)) {
       // A piece could have such a name.
       if (unambiguous_ && !text.empty() && !ids.likely.empty()) refuse_ambiguous(text);
       add_spares(ids.likely);
       add_spares(ids.spare);
     } else if (has_id || !reader_.ids_only()) {
       add_entries(line, ids);
+      if (listing || !shown_.empty()) shown_.add_entry(listing ? listing->name : text);
     } else if (!reader_.is_storj_directory(text, !directories_.empty())) {
       refuse_non_id(text);
+    } else if (!directories_.empty() && !has(text, "/")) {
+      shown_.add_directory(split_at(text, "\t").back(), lines_.line_number(), false);
     }
     follows_blank_ = text.empty();
   }
@@ -111,24 +118,22 @@ class ListParser {
   void add_entries(std::string_view line, const EntryIds& ids) {
     const bool is_ambiguous =
         !reader_.ids_only() && ids.spare.size() > (line.ends_with('\r') ? 1 : 0);
-    is_recursive_ |= ids.is_nested || reader_.ids_only();
     if (unambiguous_ && is_ambiguous) refuse_ambiguous(line);
     for (const PieceId& id : ids.likely) add_entry(without_cr(line), id, is_ambiguous);
     add_spares(ids.spare);
   }
 
   // Takes what programs print around the entries, if `text` is such a line.
-  bool take_frame(std::string_view text) {
+  bool take_frame(std::string_view text, const std::optional<LongListing>& listing) {
     if (is_row_count(text)) expects_header_ = true;
     if (text.empty() || is_decoration(text)) return true;
-    if (text.ends_with(':')) {
+    if (!listing && text.ends_with(':')) {
       enter_directory(text.substr(0, text.size() - 1));
       return true;
     }
-    const auto listing = long_listing(text);
     if ((listing && listing->is_directory) || text.ends_with('/')) {
-      const std::string_view name = listing ? listing->name : text;
-      if (directory_line_ == 0 && !made_of(name, "./")) directory_line_ = lines_.line_number();
+      shown_.add_directory(listing ? listing->name : text, lines_.line_number(),
+                           listing ? listing->is_from_walk : text.starts_with("./"));
       return true;
     }
     if (expects_header_ && (is_ruler(trim(lines_.peek())) || looks_like_header(text))) {
@@ -147,7 +152,7 @@ class ListParser {
     directories_.insert(directories_.end(), certain_directories_.begin(),
                         certain_directories_.end());
     if (is_certain) certain_directories_ = directories_;
-    is_recursive_ = true;
+    shown_.add_heading(heading, is_certain || lines_.peek().starts_with("total "));
   }
 
   const File& input_;
@@ -164,8 +169,7 @@ class ListParser {
   bool follows_blank_ = true;
   Readings directories_;
   Readings certain_directories_;
-  uint64_t directory_line_ = 0;  // the first line that shows a directory
-  bool is_recursive_ = false;
+  ShownDirectories shown_;
 };
 
 void read_column(const File& input, const ListFormat& format, const ListConsumer& consume) {
@@ -190,6 +194,9 @@ void read_column(const File& input, const ListFormat& format, const ListConsumer
     }
     // With a column chosen by number, the heading could be a piece.
     if (!more && !table.heading(0).empty()) batch.spare_ids.push_back(piece_id(table.heading(0)));
+    if (!more) {
+      for (const std::string& text : table.passed_over()) batch.spare_ids.push_back(piece_id(text));
+    }
     batch.consumed_bytes = table.lines().consumed_bytes();
     consume(batch);
   }

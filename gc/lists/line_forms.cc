@@ -62,13 +62,19 @@ std::optional<LongListing> long_listing(std::string_view line) {
   const auto mode = std::ranges::find_if_not(
       words, [](std::string_view word) { return made_of(word, "0123456789.KMG"); });
   if (words.end() - mode < 5 || !is_mode(*mode)) return std::nullopt;
-  const auto ends_date = [](auto word) {
-    return has(*word, ":") || (word->size() == 4 && is_number(*word) && word[-1].size() <= 2);
+  const auto ends_date = [&](auto word) {
+    // Sooner in the line, four digits are a size.
+    return has(*word, ":") ||
+           (word > mode + 4 && word->size() == 4 && is_number(*word) && word[-1].size() <= 2);
   };
-  auto date = mode + 4;
+  auto date = mode + 3;
   while (date + 1 < words.end() && !ends_date(date)) ++date;
+  // --full-time puts a zone after the fraction of a second.
+  if (date + 2 < words.end() && has(*date, ".") && has_any(date[1].substr(0, 1), "+-")) ++date;
   const auto name = std::min(date + 1, words.end() - 1);
-  return LongListing{mode->starts_with('d'), {name->begin(), line.end()}};
+  // find starts with two numbers; tar has a slash in the owner, and rsync in the date.
+  const bool is_from_walk = mode - words.begin() == 2 || has({mode->end(), name->begin()}, "/");
+  return LongListing{mode->starts_with('d'), is_from_walk, {name->begin(), line.end()}};
 }
 
 std::optional<std::string_view> checksummed_name(std::string_view line) {

@@ -17,9 +17,10 @@ bool is_decoration(std::string_view line);
 
 struct LongListing {
   bool is_directory = false;
-  std::string_view name;  // a guess: the date's format varies
+  bool is_from_walk = false;  // it is laid out as by find, tar or rsync, and not as by ls -l
+  std::string_view name;      // a guess: the date's format varies
 };
-// A line of ls -l, find -ls or tar tv.
+// A line of ls -l, find -ls, tar tv or rsync --list-only.
 std::optional<LongListing> long_listing(std::string_view line);
 
 // What follows the hash in a line of sha256sum, md5sum or b3sum.

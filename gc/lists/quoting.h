@@ -10,6 +10,11 @@ namespace piecefs {
 // Replaces backslash escapes, as ls -b, C, JSON and PostgreSQL's COPY write them.
 std::string unescape(std::string_view text);
 
+// Replaces each %XX.
+std::string decode_percents(std::string_view text);
+// Replaces each \#ooo. rsync leaves other backslashes as they are.
+std::string decode_rsync_escapes(std::string_view text);
+
 struct Unquoted {
   std::string text;
   size_t length = 0;  // how much of the input it took, quotes included

@@ -30,6 +30,12 @@ void check_is_text(std::string_view word) {
          "--literal if the name really has these bytes",
          excerpt(word));
   }
+  if (has(word, "??")) {
+    fail(EINVAL,
+         "{} has question marks, which ls -q prints in place of other characters; use find, or "
+         "give --literal if the name really has them",
+         excerpt(word));
+  }
 }
 
 void add_spellings(std::string_view text, Readings& readings) {
@@ -41,6 +47,7 @@ void add_spellings(std::string_view text, Readings& readings) {
                                                                                     {"*", ""},
                                                                                     {"", "*"},
                                                                                     {"", ":"}}};
+  if (has(text, "\\#")) readings.push_back(decode_rsync_escapes(text));
   readings.emplace_back(text);
   for (const auto& [open, close] : kWrappers) {
     const size_t marks = open.size() + close.size();
@@ -53,7 +60,7 @@ void add_spellings(std::string_view text, Readings& readings) {
     readings.push_back(unescape(text));
     // Windows' paths. A backslash in front is more often an escape than a root.
     const bool is_root = has(text.substr(1), "\\") && !has_any(text, " \"'") &&
-                         !has_any(text.substr(1, 1), "0123456789u") && !text.starts_with("\\\\x");
+                         !has_any(text.substr(1, 1), "0123456789u#") && !text.starts_with("\\\\x");
     if (!text.starts_with('\\') || is_root) {
       std::ranges::replace(readings.emplace_back(text), '\\', '/');
     }

@@ -196,11 +196,17 @@ bool TableReader::next() {
   while (const auto line = lines_.next()) {
     const std::string_view text = trim(*line);
     lines_.blame([&] { check_line_form(text); });
-    if (text.empty() || is_ruler(text) || is_row_count(text)) continue;
+    if (text.empty()) continue;
     // A name may start with #, but a comment has a space after it.
-    if (places_.empty() && is_decoration(text) &&
-        (!text.starts_with('#') || text.starts_with("# ")))
+    const bool is_title = places_.empty() && is_decoration(text) &&
+                          (!text.starts_with('#') || text.starts_with("# "));
+    if (is_title || is_ruler(text) || is_row_count(text)) {
+      passed_over_.emplace(text);
+      for (const std::string_view cell : split_at(text, ",;|\t")) {
+        if (!is_blank(cell)) passed_over_.emplace(trim(cell));
+      }
       continue;
+    }
     const std::string_view row = places_.empty() ? take_layout_from(*line) : take_row(*line);
     if (places_.size() == 2 && places_[0] == places_[1]) {
       lines_.refuse(

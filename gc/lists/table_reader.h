@@ -2,6 +2,7 @@
 // have as many cells as the first is refused, since its cells may have slipped.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ class TableReader {
     return header_.empty() ? std::string_view() : header_[places_[column]];
   }
   const LineReader& lines() const { return lines_; }
+  // The comments, rulers and totals so far, and their cells. A piece could have such a name.
+  const std::set<std::string>& passed_over() const { return passed_over_; }
 
  private:
   bool find_header();
@@ -56,6 +59,7 @@ class TableReader {
   std::vector<std::string_view> cells_;
   std::string joined_lines_;
   std::string unquoted_;  // never grows past its capacity while cells_ points into it
+  std::set<std::string> passed_over_;
 };
 
 }  // namespace piecefs

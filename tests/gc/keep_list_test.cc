@@ -140,6 +140,10 @@ const std::vector<std::string> kOtherForms{
     "ls -lR",
     "ls -laR --time-style=full-iso",
     "ls -lisRh",
+    "ls -lnR",
+    "ls -lRb",
+    "ls -RFQ",
+    "find . -depth -ls",
     "ls -RQ",
     "ls -Rb",
     "ls -R --quoting-style=shell-escape",
@@ -288,6 +292,77 @@ TEST_F(KeepList, WhatCannotBeReadIsRefusedByItsLine) {
   for (const std::string mode : {"column", "table", "box", "markdown"}) {
     expect_refused("sqlite3 $db '.mode " + mode + " --wrap 60' 'SELECT n, hex(id), size FROM t'",
                    mode == "table" || mode == "box" ? 1 : 2, "sqlite3 breaks longer values");
+  }
+}
+
+TEST_F(KeepList, EachDirectoryThatIsShownMustBeListed) {
+  make_pieces("demo", {"a.jpg", "other/b.jpg", "sub/c.jpg", "sub/other/d.jpg"});
+  for (const auto& [script, line] :
+       std::vector<std::pair<std::string, int>>{{"ls -l *", 10},
+                                                {"ls -l * | grep .", 8},
+                                                {"ls -l . sub", 4},
+                                                {"ls -lisa . sub", 6},
+                                                {"ls -l . other sub/other", 5},
+                                                {"ls -F *", 8},
+                                                {"ls -ld * sub/*", 2},
+                                                {"ls -dF * */*", 6},
+                                                {"find . -maxdepth 2 -ls | sort -k11", 7}}) {
+    expect_refused(script, line, "nothing in it is listed");
+  }
+  expect_exact({"ls -l . other sub sub/other", "ls -ld * */* */*/*"});
+}
+
+TEST_F(KeepList, AnEmptyDirectoryIsAcceptedWhereTheListShowsThatItIs) {
+  make_pieces("demo", {"a.jpg", "sub/b.jpg"});
+  output_of("mkdir 'blobs/demo/no pieces'");
+  expect_exact({"ls -lR", "ls -RF", "find . -ls", "find $PWD -ls", "tar c . | tar t",
+                "tar c . | tar tv", "rsync -r --list-only ."});
+  expect_refused("mkdir sub/last; find . -ls | sort -k11", 6, "nothing in it is listed");
+}
+
+TEST_F(KeepList, EachOfASatellitesDirectoriesMustBeListed) {
+  make_storj_pieces();
+  output_of(fmt::format("mkdir blobs/{}/22", kSatellite));
+  expect_exact({"ls -R", "ls -lR", "find .", "find . -ls", "tar c . | tar t"});
+  expect_refused("ls . l7", 2, "nothing in it is listed");
+  expect_refused("ls -l . l7", 3, "nothing in it is listed");
+}
+
+TEST_F(KeepList, EncodedKeysAreKept) {
+  make_pieces("demo", {"my dir/f.jpg", "é+1.jpg", "100%", "a%20b"});
+  const std::vector<std::string> scripts{
+      "cat $clean", "printf '%s\\n' my%20dir/f.jpg %C3%A9+1.jpg 100%25 a%2520b",
+      "printf '%s\\n' my+dir/f.jpg e%cc%81%2B1.jpg 100%25 a%2520b"};
+  expect_all_kept(scripts);
+  expect_all_kept({R"(printf '"bucket","%s",9\n' my%20dir%2Ff.jpg %C3%A9%2B1.jpg 100%25 a%2520b)"});
+  format_.column = "1";
+  expect_all_kept(scripts);
+  format_.literal = true;
+  EXPECT_FALSE(read("echo a%20b").kept.contains(piece_id("a b")));
+}
+
+TEST_F(KeepList, QuestionMarksInPlaceOfLettersAreRefused) {
+  make_pieces("demo", {"a.jpg", "é.jpg"});
+  expect_refused("LC_ALL=C ls -Rq", 3, "question marks");
+  format_.literal = true;
+  EXPECT_TRUE(read("echo 'what??.jpg'").likely.contains(piece_id("what??.jpg")));
+}
+
+TEST_F(KeepList, RsyncsEscapesAreDecoded) {
+  make_pieces("demo", {"é.jpg", "é dir/日本 語", "back\\slash é", "a\\#101"});
+  expect_exact({"LC_ALL=C rsync -r --list-only .", "rsync -r --list-only ."});
+}
+
+TEST_F(KeepList, APieceThatLooksLikeAFrameIsKept) {
+  for (const std::string column : {"", "1"}) {
+    format_.column = column;
+    for (const std::string name : {"piece", "name", "id", "total 8", "# a", "----", "(2 rows)"}) {
+      for (const std::string script :
+           {"echo \"$n\"", "echo \"$n\"; echo a", "echo a; echo \"$n\""}) {
+        EXPECT_TRUE(read(fmt::format("n='{}'; {}", name, script)).kept.contains(piece_id(name)))
+            << name << " in " << script << " with the column " << column;
+      }
+    }
   }
 }
 
