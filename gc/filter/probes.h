@@ -17,18 +17,22 @@ class Probes {
   explicit Probes(const FilterShape& shape)
       : shape_(shape), divider_(std::max<uint64_t>(shape.table_bytes, 2)) {}
 
+  // The byte of an id at which a round begins to read.
+  static unsigned round_offset(const FilterShape& shape, unsigned round) {
+    constexpr std::array<unsigned, 4> kSteps{9, 13, 19, 23};
+    return (shape.seed + round * kSteps[shape.seed / kRingBytes % kSteps.size()]) % kRingBytes;
+  }
+
   // Calls `visit(i, position)` with each position of each `ids[i]`, where a position is a byte's
   // number times 8 plus a bit's. Tables are far larger than the cache, so `prefetch(position)`
   // comes a batch ahead.
   template <typename Prefetch, typename Visit>
   void for_each(std::span<const PieceId> ids, Prefetch prefetch, Visit visit) const {
-    constexpr std::array<unsigned, 4> kSteps{9, 13, 19, 23};
-    const unsigned step = kSteps[shape_.seed / kRingBytes % kSteps.size()];
     std::array<uint64_t, kBatchIds> positions;
     for (size_t start = 0; start < ids.size(); start += kBatchIds) {
       const size_t count = std::min(kBatchIds, ids.size() - start);
       for (unsigned round = 0; round < shape_.hash_count; ++round) {
-        const unsigned offset = (shape_.seed + round * step) % kRingBytes;
+        const unsigned offset = round_offset(shape_, round);
         for (size_t i = 0; i < count; ++i) {
           positions[i] = position(ids[start + i], offset);
           prefetch(positions[i]);

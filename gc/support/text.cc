@@ -100,8 +100,14 @@ Duration parse_duration(std::string_view text) {
   std::string_view rest = lower;
   double nanos = 0;
   do {
+    const size_t start = text.size() - rest.size();
     const auto part = take_quantity(rest, duration_units());
     if (!part) fail(EINVAL, "'{}' is not a duration; write it like 30s, 15m, 72h or 7d", text);
+    const std::string_view typed = text.substr(start, text.size() - rest.size() - start);
+    if (typed[typed.find_last_not_of(' ')] == 'M') {
+      fail(EINVAL, "'{}' is ambiguous: M could be minutes or months; write it like 15m or 30d",
+           text);
+    }
     nanos += *part;
   } while (!rest.empty());
   if (nanos > kCenturyNanos) fail(EINVAL, "'{}' is longer than the limit of 100 years", text);

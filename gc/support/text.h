@@ -13,7 +13,7 @@ constexpr uint64_t kKiB = 1024;
 constexpr uint64_t kMiB = 1024 * kKiB;
 constexpr uint64_t kGiB = 1024 * kMiB;
 
-// "90s", "7d", "1.5 hours", "1d12h". A bare number other than 0 is refused as ambiguous.
+// "90s", "7d", "1.5 hours", "1d12h". "1M" and a bare number but 0 are refused as ambiguous.
 Duration parse_duration(std::string_view text);
 // "4096", "500GB", "1.5 TiB". kB, MB and so on are decimal; K, M and KiB, MiB are binary.
 uint64_t parse_size(std::string_view text);

@@ -6,18 +6,19 @@
 #include <cmath>
 #include <numeric>
 
+#include "gc/filter/probes.h"
+
 namespace piecefs {
 namespace {
 
-constexpr size_t kIdBytes = 32;
+constexpr size_t kIdBytes = sizeof(PieceId);
 constexpr size_t kLongestHistory = 32;
 
 // The bytes of an id at which the filter's rounds begin.
 std::bitset<kIdBytes> offsets_read(const FilterShape& shape) {
-  constexpr std::array<unsigned, 4> kStrides{9, 13, 19, 23};
   std::bitset<kIdBytes> offsets;
   for (unsigned round = 0; round < shape.hash_count; ++round) {
-    offsets.set((shape.seed + round * kStrides[shape.seed / kIdBytes % 4]) % kIdBytes);
+    offsets.set(Probes::round_offset(shape, round));
   }
   return offsets;
 }

@@ -20,7 +20,7 @@ struct PastFilter {
   uint64_t healed = 0;
 };
 
-// For the `swept` pieces of one sweep, given the filters that came before that sweep, in order.
+// For the `swept` pieces that one sweep took or examined, given the filters before it, in order.
 // It errs on the high side.
 double chance_match_rate(const FilterShape& shape, double fill, uint64_t swept,
                          std::span<const PastFilter> earlier);

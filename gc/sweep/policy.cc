@@ -23,19 +23,23 @@ double chance_of(uint64_t matches, uint64_t pieces, double rate) {
 
 }  // namespace
 
-Suspicion judge_sweep(const Findings& findings, double false_positive_rate) {
+Suspicion judge_sweep(const Findings& findings, const Circumstances& known) {
   const uint64_t trashed = findings.trashed.pieces;
   const uint64_t examined = findings.examined().pieces;
   if (trashed == 0) return Suspicion::kNone;
   // Uploads that came after the filter was made would drown its matches, so the old pieces are
   // also judged by themselves.
   const uint64_t old_matches = findings.kept_old.pieces;
-  if (chance_of(findings.kept().pieces, examined, false_positive_rate) > kMissedHoldRisk &&
-      chance_of(old_matches, old_matches + trashed, false_positive_rate) > kMissedHoldRisk) {
+  // A filter that heals has passed a harder test of knowing the pieces.
+  if (known.to_heal == 0 &&
+      chance_of(findings.kept().pieces, examined, known.chance_rate) > kMissedHoldRisk &&
+      chance_of(old_matches, old_matches + trashed, known.old_chance_rate) > kMissedHoldRisk) {
     return Suspicion::kMatchesOnlyByChance;
   }
-  return trashed >= kManyPieces && trashed * 2 > examined ? Suspicion::kTakesMost
-                                                          : Suspicion::kNone;
+  // As if the held sweeps had not run. Otherwise a wrong list gets through at its second try.
+  const uint64_t taken = trashed + known.held_and_lacked;
+  const uint64_t all = examined + known.held_and_lacked + known.to_heal;
+  return taken >= kManyPieces && taken * 2 > all ? Suspicion::kTakesMost : Suspicion::kNone;
 }
 
 bool should_heal(uint64_t matches, uint64_t pieces, double false_positive_rate) {

@@ -3,6 +3,7 @@
 
 #include "gc/filter/filter_file.h"
 #include "gc/support/file.h"
+#include "gc/support/text.h"
 #include "tests/mount/demo_namespace.h"
 
 namespace piecefs {
@@ -19,12 +20,13 @@ TEST_F(Control, EveryWayOfCopyingSweepsOnce) {
            "install -m 600 ab.filter mnt/.control/",
            "rsync ab.filter mnt/.control/by-rsync",
            "rsync -a --inplace ab.filter mnt/.control/in-place",
+           "scp -D /usr/lib/openssh/sftp-server ab.filter here:mnt/.control/scp",
+           "scp -p -D /usr/lib/openssh/sftp-server ab.filter here:mnt/.control/",
            "mkdir out; cp ab.filter out/deep; rsync -a out/ mnt/.control/",
            "cp ab.filter copy; mv copy mnt/.control/",
            "cp ab.filter mnt/inside; mv mnt/inside mnt/.control/; test ! -e mnt/inside",
            "dd if=ab.filter of=mnt/.control/ab.filter bs=100 conv=notrunc,fsync",
-           "cp ab.filter mnt/.control/.hidden; test -e mnt/blobs/demo/sub/c; cd mnt/.control; "
-           "mv .hidden shown",
+           "cd mnt/.control; cp ../../ab.filter .hid; test -e ../blobs/demo/sub/c; mv .hid shown",
        }) {
     output_of(drop);
     EXPECT_THAT(live(), ElementsAre("a", "b")) << drop;
@@ -33,8 +35,8 @@ TEST_F(Control, EveryWayOfCopyingSweepsOnce) {
   }
   EXPECT_EQ(status("/refusals"), "[]");
   EXPECT_THAT(files_below(mount_ / ".control"),
-              ElementsAre("ab.filter", "by-rsync", "copy", "deep", "in-place", "inside", "shown",
-                          "weekly"));
+              ElementsAre("ab.filter", "by-rsync", "copy", "deep", "in-place", "inside", "scp",
+                          "shown", "weekly"));
 }
 
 TEST_F(Control, AnIncompleteFilterFailsOneCloseAndIsJudgedAgain) {
@@ -68,6 +70,11 @@ TEST_F(Control, ABadFilterFailsTheCopyAndNamesItsCause) {
     EXPECT_THAT(files_below(mount_ / ".control"), IsEmpty());
   }
   EXPECT_NE(run("echo junk > bad; rsync bad mnt/.control/").status, 0);
+  EXPECT_NE(run("scp -D /usr/lib/openssh/sftp-server bad here:mnt/.control/").status, 0);
+  for (const std::string from : {"mnt/.control/.bad", "mnt/bad"}) {
+    EXPECT_THAT(run(fmt::format("cp bad {0}; mv {0} mnt/.control/bad", from)).output,
+                HasSubstr("Bad message"));
+  }
   EXPECT_EQ(status("/sweeps"), "[]");
   EXPECT_EQ(live().size(), 3);
 }
@@ -146,6 +153,64 @@ TEST_F(Control, AFilterThatIsTooSmallIsAppliedWithAWarning) {
   write_file(mount_ / ".control/crowded", encode_filter_file(crowded));
   // (1 - exp(-4 * 50,000 / 80,000))^4 is 71%.
   EXPECT_THAT(report(1), testing::ContainsRegex("lets about 7[01][0-9.]*% of the garbage through"));
+}
+
+TEST_F(Control, ANameThatIsNearlyACommandFails) {
+  output_of("cp ab.filter mnt/.control/restore.filter");
+  for (const std::string name : {"restore-all", "restore_1", "restore1", "restore-", "Restore",
+                                 "confirm", "purge", "purge-1x", "verify"}) {
+    EXPECT_NE(run("touch mnt/.control/" + name).status, 0) << name;
+    EXPECT_NE(run("cp ab.filter mnt/.control/" + name).status, 0) << name;
+    EXPECT_NE(run("rsync ab.filter mnt/.control/" + name).status, 0) << name;
+    EXPECT_THAT(summary(), testing::ContainsRegex(name + " at [^ ]* it is no command"));
+  }
+  output_of("cp ab.filter mnt/.control/purge-2027.filter");
+  EXPECT_THAT(files_below(mount_ / ".control"), ElementsAre("purge-2027.filter", "restore.filter"));
+  EXPECT_THAT(files_below(mount_ / ".status/sweeps"), ElementsAre("1", "2"));
+  EXPECT_EQ(status("/sweeps/0/state"), "trashed");
+}
+
+TEST_F(Control, ARepeatedRsyncAfterARemountDoesNotUndoARestore) {
+  const std::string describe = "stat -c '%a %y' ";
+  output_of(R"(
+    chmod 640 ab.filter; touch -d '2020-01-02 03:04:05.678' ab.filter
+    rsync -a ab.filter mnt/.control/renamed; rsync -a --inplace ab.filter mnt/.control/in-place
+    cp ab.filter mnt/.control/later; chmod 640 mnt/.control/later
+    touch -r ab.filter mnt/.control/later; touch mnt/.control/restore)");
+  remount();
+  for (const std::string path :
+       {"mnt/.control/renamed", "mnt/.control/in-place", "mnt/.control/later"}) {
+    EXPECT_EQ(output_of(describe + path), output_of(describe + "ab.filter")) << path;
+    output_of("rsync -a ab.filter " + path);
+  }
+  EXPECT_EQ(live().size(), 3);
+  const std::string arrival = "stat -c %x store/.piecefs/control/later";
+  const std::string before = output_of(arrival);
+  output_of("cmp ab.filter mnt/.control/later");
+  EXPECT_EQ(output_of(arrival), before);
+}
+
+TEST_F(Control, ASweepThatTrashedNothingHasNoExpiry) {
+  sweep_keeping("demo", "a b sub/c");
+  EXPECT_THAT(report(1), Not(HasSubstr("expires")));
+  EXPECT_THAT(summary(), Not(HasSubstr("expires")));
+  EXPECT_EQ(output_of("piecefs restore mnt"), "Nothing was in the trash to restore.\n");
+}
+
+TEST_F(Control, AmbiguousOrMalformedArgumentsAreUsageErrors) {
+  for (const std::string time : {"1M", "'1 M'", "1M2d", "'1d 2M '"}) {
+    const Outcome outcome = run("piecefs mount no-store nowhere --retention " + time);
+    EXPECT_EQ(outcome.status, 2) << time;
+    EXPECT_THAT(outcome.output, HasSubstr("minutes or months"));
+  }
+  for (const char* minute : {"1m", "1Min", "1 MINUTE", "60000MS"}) {
+    EXPECT_EQ(parse_duration(minute), std::chrono::minutes(1));
+  }
+  for (const std::string number : {"x", "''", "1x", "99999999999999999999"}) {
+    const Outcome outcome = run("piecefs restore mnt " + number);
+    EXPECT_EQ(outcome.status, 2) << number;
+    EXPECT_THAT(outcome.output, HasSubstr("not a sweep's number"));
+  }
 }
 
 }  // namespace

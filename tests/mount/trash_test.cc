@@ -19,6 +19,9 @@ TEST_F(TrashView, ShowsASweptPieceReadOnlyAndCountsLookUpsOfItsOldPath) {
   EXPECT_EQ(output_of("stat -c %z mnt/.trash/demo/*/sub/c"), uploaded);
   EXPECT_EQ(error_of([&] { write_file(trash_day("demo") / "sub/c", "x"); }).code(), EPERM);
   EXPECT_EQ(error_of([&] { write_file(trash_day("demo") / "new", "x"); }).code(), EPERM);
+  for (const std::string change : {"chmod 600", "touch -c", "touch -d 2020-01-01"}) {
+    EXPECT_THAT(run(change + " mnt/.trash/demo/*/sub/c").output, HasSubstr("not permitted"));
+  }
   EXPECT_EQ(status("/namespaces/demo/trash"), R"({"bytes":6,"pieces":1})");
 }
 
@@ -106,6 +109,20 @@ TEST_F(TrashView, SaysWhenANamespaceHasHadNoFilterForLong) {
   unmount();
   mount("", "faketime -f +30d");
   EXPECT_THAT(summary(), HasSubstr("demo has had no filter for 30 days"));
+}
+
+TEST_F(TrashView, ARestoreSaysEachTimeWhatStayed) {
+  output_of("cp ab.filter mnt/.control/; echo new > mnt/blobs/demo/sub/c");
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_THAT(output_of("piecefs restore mnt"), HasSubstr("1 could not come back"));
+  }
+}
+
+TEST_F(TrashView, AFilterThatHealsEverythingDoesNotDoubtItsNamespace) {
+  sweep_keeping("demo", "x");
+  sweep_keeping("demo", "a b sub/c");
+  EXPECT_EQ(live().size(), 3);
+  EXPECT_THAT(report(2), HasSubstr("every piece was in the trash already"));
 }
 
 }  // namespace

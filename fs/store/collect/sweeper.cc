@@ -24,15 +24,43 @@ SweepFilter scan_terms(const Sweep& sweep) {
   return terms;
 }
 
-// The filters that ran on a sweep's namespace before it did. Needs the index's lock.
+// The sweeps whose filters examined the namespace before `sweep` did, or would in a dry run.
+// This and the next two need the index's lock.
+std::vector<const Sweep*> sweeps_before(const Sweeps& sweeps, const Sweep& sweep) {
+  std::vector<const Sweep*> found;
+  for (const auto& [number, other] : sweeps.all()) {
+    if (number == sweep.number) break;
+    if (other.by_rename || other.namespace_name != sweep.namespace_name) continue;
+    if (other.findings.examined().pieces > 0) found.push_back(&other);
+  }
+  return found;
+}
+
+PastFilter past_filter(const Sweep& sweep) {
+  const uint64_t examined = sweep.findings.examined().pieces;
+  return {sweep.filter.shape, sweep.filter.fill, examined, examined - sweep.findings.kept().pieces,
+          sweep.healed.pieces};
+}
+
 std::vector<PastFilter> filters_before(const Sweeps& sweeps, const Sweep& sweep) {
   std::vector<PastFilter> filters;
-  for (const auto& [number, other] : sweeps.all()) {
-    if (number >= sweep.number || other.by_rename) continue;
-    const uint64_t examined = other.findings.examined().pieces;
-    if (other.namespace_name != sweep.namespace_name || examined == 0) continue;
-    filters.push_back({other.filter.shape, other.filter.fill, examined,
-                       examined - other.findings.kept().pieces, other.healed.pieces});
+  for (const Sweep* other : sweeps_before(sweeps, sweep)) filters.push_back(past_filter(*other));
+  return filters;
+}
+
+// The filters that the live pieces may have got past by chance alone. Those before one that was
+// seen to know the pieces do not count: with one seed and size, their survivors would add up until
+// right filters were held.
+std::vector<PastFilter> filters_survived(const Sweeps& sweeps, const Sweep& sweep) {
+  std::vector<PastFilter> filters;
+  for (const Sweep* other : sweeps_before(sweeps, sweep)) {
+    if (other->state == SweepState::kRestored) continue;
+    const bool passed = other->findings.trashed.pieces > 0 && other->suspicion == Suspicion::kNone;
+    if (passed || other->healed.pieces > 0) {
+      filters.clear();
+    } else {
+      filters.push_back(past_filter(*other));
+    }
   }
   return filters;
 }
@@ -57,7 +85,8 @@ struct Sweeper::Job {
 
 struct Sweeper::Plan {
   ScanResult scan;
-  std::map<uint64_t, SeqSet> to_heal;  // by sweep
+  std::map<uint64_t, SeqSet, std::greater<>> to_heal;  // by sweep, newest first
+  Circumstances known;
 };
 
 Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layout& layout,
@@ -91,7 +120,7 @@ void Sweeper::stop() {
 }
 
 void Sweeper::resume(const Sweep& sweep) {
-  const File file = layout_.queue.find_below(std::to_string(sweep.number), O_RDONLY);
+  const File file = layout_.queue.find_below(std::to_string(sweep.number), O_RDONLY | O_NOATIME);
   const std::string bytes = file ? file.read_all(kMaxFilterFileBytes) : "";
   if (checksum(bytes) != sweep.filter.checksum) {
     return cancel(sweep.number, "the mount ended before its filter was saved");
@@ -153,13 +182,34 @@ Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Dura
   });
   const auto job = std::make_shared<Job>(layout_.queue, sweep, std::move(file.filter));
   enqueue(job);
+  const bool saved = save(*job, bytes, on_saved);
   // A filter that could not be saved, on a full disk say, is durable only once it has been applied.
-  if (!save(*job, bytes, on_saved)) patience = kNoTimeout;
-  bool done = job->done.wait(patience);
-  while (!done && patience == kNoTimeout) done = job->done.wait(patience);
-  if (done && job->failure) throw Error(*job->failure);
+  while (!job->done.wait(patience) && (!saved || patience == kNoTimeout)) {
+    if (saved || !indexer_.busy()) continue;
+    constexpr const char* kCause = "its filter cannot be saved until the adoption is indexed";
+    cancel(sweep.number, kCause);
+    fail(ENOSPC, "sweep {} is cancelled: {}", sweep.number, kCause);
+  }
+  return outcome(*job, {});
+}
+
+Sweep Sweeper::await(uint64_t number, Duration patience) {
+  std::unique_lock lock(mutex_);
+  const auto queued = queue_.find(number);
+  const std::shared_ptr<Job> job = queued != queue_.end() ? queued->second : running_.lock();
+  lock.unlock();
+  if (job && job->sweep.number == number) return outcome(*job, patience);
+  Sweep sweep = catalog_.index.read([&] { return catalog_.sweeps.at(number); });
+  if (sweep.state == SweepState::kQueued) fail(EIO, "sweep {} failed; the log says why", number);
+  return sweep;
+}
+
+Sweep Sweeper::outcome(const Job& job, Duration patience) {
+  const bool done = job.done.wait(patience);
+  if (done && job.failure) throw Error(*job.failure);
+  Sweep sweep = catalog_.index.read([&] { return catalog_.sweeps.at(job.sweep.number); });
   if (!done) catalog_.index.sync();
-  return catalog_.index.read([&] { return catalog_.sweeps.at(sweep.number); });
+  return sweep;
 }
 
 bool Sweeper::save(const Job& job, std::string_view bytes,
@@ -207,6 +257,7 @@ void Sweeper::run_queue() {
     std::unique_lock lock(mutex_);
     if (queue_.empty()) return;
     const std::shared_ptr<Job> job = std::move(queue_.extract(queue_.begin()).mapped());
+    running_ = job;
     lock.unlock();
     try {
       run(*job);
@@ -269,6 +320,7 @@ Sweeper::Plan Sweeper::plan(const Sweep& sweep, const BloomFilter& filter) {
   const uint64_t number = namespace_number(sweep.filter.seq_limit);
   SeqSet live;
   std::map<uint64_t, SeqSet> trashed;
+  std::set<uint64_t> held;
   std::map<uint64_t, std::vector<PastFilter>> earlier;
   auto snapshot = catalog_.index.change([&] {
     catalog_.timeline.observe();  // the clock may have been put right this very second
@@ -276,6 +328,7 @@ Sweeper::Plan Sweeper::plan(const Sweep& sweep, const BloomFilter& filter) {
     for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
       if (namespace_number(versions->front()) != number) continue;
       trashed[other] = *versions;
+      if (catalog_.sweeps.at(other).state == SweepState::kHeld) held.insert(other);
       earlier[other] = filters_before(catalog_.sweeps, catalog_.sweeps.at(other));
     }
     return catalog_.ledger.snapshot(number);
@@ -286,7 +339,9 @@ Sweeper::Plan Sweeper::plan(const Sweep& sweep, const BloomFilter& filter) {
     SeqSet matches = versions & found.scan.other_matches;
     const double chance =
         chance_match_rate(sweep.filter.shape, sweep.filter.fill, versions.count(), earlier[other]);
+    if (held.contains(other)) found.known.held_and_lacked += versions.count() - matches.count();
     if (should_heal(matches.count(), versions.count(), chance)) {
+      found.known.to_heal += matches.count();
       found.to_heal[other] = std::move(matches);
     }
   }
@@ -303,7 +358,13 @@ Selection Sweeper::decide(Sweep& sweep, Plan& plan) {
   sweep.findings.spared -= garbage.tally;
   sweep.findings.trashed = garbage.tally;
 
-  sweep.suspicion = judge_sweep(sweep.findings, sweep.filter.false_positive_rate);
+  const std::vector<PastFilter> survived = filters_survived(catalog_.sweeps, sweep);
+  const auto chance_among = [&](const Tally& some) {
+    return chance_match_rate(sweep.filter.shape, sweep.filter.fill, some.pieces, survived);
+  };
+  plan.known.chance_rate = chance_among(sweep.findings.examined());
+  plan.known.old_chance_rate = chance_among(sweep.findings.kept_old + sweep.findings.trashed);
+  sweep.suspicion = judge_sweep(sweep.findings, plan.known);
   sweep.state = settings_.hold && sweep.suspicion != Suspicion::kNone ? SweepState::kHeld
                                                                       : SweepState::kTrashed;
   sweep.swept_at = catalog_.clock.now();

@@ -32,6 +32,8 @@ class Sweeper {
   // filter throws EINVAL and changes nothing. `on_saved` may link to the saved copy of `bytes`.
   Sweep submit(std::string_view bytes, const std::string& file_name, Duration patience,
                const std::function<void(const File&)>& on_saved = {});
+  // Goes on waiting for a sweep that submit() returned as queued, and returns as that does.
+  Sweep await(uint64_t number, Duration patience);
   // What submit() would do. The sweep's number is 0.
   Sweep dry_run(std::string_view bytes, const std::string& file_name);
 
@@ -43,6 +45,7 @@ class Sweeper {
   void admit(Sweep& sweep);  // needs the index's lock
   bool save(const Job& job, std::string_view bytes,
             const std::function<void(const File&)>& on_saved);
+  Sweep outcome(const Job& job, Duration patience);
   void resume(const Sweep& sweep);
   void enqueue(const std::shared_ptr<Job>& job);
   void run_queue();
@@ -59,8 +62,9 @@ class Sweeper {
   const Settings& settings_;
 
   std::atomic<bool> stopping_ = false;
-  std::mutex mutex_;  // guards queue_
+  std::mutex mutex_;  // guards the next two
   std::map<uint64_t, std::shared_ptr<Job>> queue_;
+  std::weak_ptr<Job> running_;
   Event indexed_;
   Worker worker_;
 };

@@ -44,9 +44,14 @@ void Trash::restore_sweep(uint64_t number) {
     return Selection{catalog_.sweeps.versions_of(sweep), sweep.in_trash};
   });
   if (!all) return;
-  const Tally back = bring_back(number, std::move(*all));
+  const Tally back = bring_back(number, std::move(*all), Superseded::kComeBack);
   catalog_.index.change([&] {
     Sweep& sweep = catalog_.sweeps.at(number);
+    if (sweep.state == SweepState::kHeld) {
+      // What could not come back was never confirmed as garbage, so its retention starts now.
+      sweep.grace = std::max<Duration>(
+          sweep.grace, catalog_.clock.now() - catalog_.timeline.corrected(sweep.swept_at));
+    }
     sweep.state = SweepState::kRestored;
     catalog_.sweeps.save(sweep);
   });
@@ -60,10 +65,35 @@ Tally Trash::heal(uint64_t number, const SeqSet& seqs) {
     chosen.seqs.insert(block.seq(row));
     chosen.tally += Tally::one(block.bytes(row));
   });
-  return bring_back(number, std::move(chosen));
+  return bring_back(number, std::move(chosen), Superseded::kStay);
 }
 
-Tally Trash::bring_back(uint64_t number, Selection chosen) {
+void Trash::note_hit(const PieceName& name) {
+  catalog_.index.read([&] {
+    const auto seq = newest_trashed(name);
+    if (!seq) return;
+    std::erase_if(hits_, [&](const auto& entry) {
+      return !catalog_.sweeps.version_sets().contains(entry.first);
+    });
+    hits_[catalog_.sweeps.holding(*seq)->number].insert(*seq);
+  });
+}
+
+uint64_t Trash::wanted_pieces(const Sweep& sweep) const {
+  const auto found = hits_.find(sweep.number);
+  if (found == hits_.end()) return 0;
+  return ((found->second & catalog_.sweeps.versions_of(sweep)) - catalog_.contested()).count();
+}
+
+std::optional<Seq> Trash::newest_trashed(const PieceName& name) {
+  std::optional<Seq> newest;
+  for (const Version& version : catalog_.versions_of(name)) {
+    if (catalog_.is_trashed(version.seq)) newest = std::max(newest.value_or(0), version.seq);
+  }
+  return newest;
+}
+
+Tally Trash::bring_back(uint64_t number, Selection chosen, Superseded superseded) {
   // Reads from disk what the change below needs of the ledger.
   visit_ledger(catalog_, catalog_.index.read([&] { return chosen.seqs & catalog_.contested(); }),
                [](const LedgerBlock&, size_t) {});
@@ -82,8 +112,10 @@ Tally Trash::bring_back(uint64_t number, Selection chosen) {
   std::ranges::reverse(rows);
   for (const LedgerRow& row : rows) {
     catalog_.index.warm(name_key(row.name));
-    const bool revived = catalog_.index.change(
-        [&] { return revive_if_free(row.name, row.seq, catalog_.sweeps.at(number)); });
+    const bool revived = catalog_.index.change([&] {
+      if (superseded == Superseded::kStay && newest_trashed(row.name) != row.seq) return false;
+      return revive_if_free(row.name, row.seq, catalog_.sweeps.at(number));
+    });
     if (revived) chosen.tally += Tally::one(row.size);
   }
   catalog_.index.change([&] { remove_day_if_empty(catalog_.sweeps.at(number)); });

@@ -1,6 +1,7 @@
 // The ways into and out of the trash, other than a filter's.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -22,8 +23,15 @@ class Trash {
   void confirm(uint64_t number);
   void purge(uint64_t number);
 
-  // Brings back those of `seqs` that sweep `number` still has. Returns what came back.
+  // Brings back those of `seqs` that sweep `number` still has, but none whose name has a newer
+  // version in the trash. Returns what came back.
   Tally heal(uint64_t number, const SeqSet& seqs);
+
+  // Remembers, until the unmount, that a client looked for a swept name of blobs/.
+  void note_hit(const PieceName& name);
+  // How many such pieces the sweep still has, other than those that were uploaded again.
+  // Needs the index's lock.
+  uint64_t wanted_pieces(const Sweep& sweep) const;
 
   // A rename between a live name and the same name in the trash, both as clients see them.
   // EXDEV or EPERM if they are not the same.
@@ -42,9 +50,12 @@ class Trash {
   void show_directories(const Sweep& sweep, const std::set<DirectoryId>& twins);
 
  private:
+  enum class Superseded { kComeBack, kStay };  // versions with a newer one in the trash
+
   void restore_sweep(uint64_t number);
-  Tally bring_back(uint64_t number, Selection chosen);
+  Tally bring_back(uint64_t number, Selection chosen, Superseded superseded);
   // These need a change of the index.
+  std::optional<Seq> newest_trashed(const PieceName& name);
   bool revive_if_free(const PieceName& name, Seq seq, Sweep& sweep);
   void expire(Sweep& sweep);
   void remove_day_if_empty(const Sweep& sweep);
@@ -53,6 +64,7 @@ class Trash {
   Catalog& catalog_;
   Folders& folders_;
   const Settings& settings_;
+  std::map<uint64_t, SeqSet> hits_;  // by sweep; under the index's lock
   // Taken before the index's lock. A restore takes several changes, and expiry must not fall
   // between them.
   std::mutex mutex_;

@@ -47,6 +47,7 @@ PieceStatus Piece::status() {
 
 void Piece::change_attributes(const std::function<void(Attributes&)>& change) {
   const std::lock_guard lock(mutex_);
+  check_not_trashed();
   change(attributes_);
   if (!version_ || (body_ && body_->changed())) return;  // the next flush stores them
   Catalog& catalog = registry_.catalog;
@@ -129,11 +130,16 @@ size_t Piece::read(uint64_t offset, std::span<char> buffer) {
   return with_body([&] { return body_->read(offset, buffer); });
 }
 
-void Piece::begin_change() {
+void Piece::check_not_trashed() {
   // A client can move a piece to the trash while another has it open.
-  if (!body_->changed() && registry_.catalog.index.read([&] { return is_trashed(); })) {
+  if (body_ && body_->changed()) return;
+  if (registry_.catalog.index.read([&] { return is_trashed(); })) {
     fail(EPERM, "the trash is read-only");
   }
+}
+
+void Piece::begin_change() {
+  check_not_trashed();
   attributes_.mtime = last_written_ = registry_.catalog.clock.now();
 }
 

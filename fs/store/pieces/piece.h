@@ -29,6 +29,7 @@ class Piece : public std::enable_shared_from_this<Piece> {
 
   uint64_t inode() const { return inode_; }
   PieceStatus status();
+  // EPERM in the trash.
   void change_attributes(const std::function<void(Attributes&)>& change);
 
   // A sweep spares a piece that is open for writing, and an open piece keeps its bytes.
@@ -67,6 +68,7 @@ class Piece : public std::enable_shared_from_this<Piece> {
 
   // These need mutex_.
   auto with_body(auto access);
+  void check_not_trashed();
   void begin_change();
   void store_changes();
   Version next_version() const;

@@ -1,6 +1,7 @@
 #include "fs/tree/control/commands.h"
 
 #include <charconv>
+#include <utility>
 
 #include "fs/store/repair/verifier.h"
 #include "fs/tree/status/status.h"
@@ -9,6 +10,7 @@ namespace piecefs {
 namespace {
 
 constexpr Duration kPurgePatience = std::chrono::seconds(5);
+constexpr Duration kRequestPatience = std::chrono::seconds(1);
 
 struct ParsedCommand {
   std::string_view verb;
@@ -56,7 +58,7 @@ class SweepRequest final : public Handle {
   }
   size_t read(uint64_t offset, std::span<char> buffer) override {
     const std::lock_guard lock(mutex_);
-    if (answer_.empty()) answer_ = answer();
+    if (answer_.empty() || (offset == 0 && queued_)) answer_ = answer();
     return read_from(answer_, offset, buffer);
   }
 
@@ -66,8 +68,11 @@ class SweepRequest final : public Handle {
     const auto filter =
         std::string_view(request_).substr(std::min(name.size() + 1, request_.size()));
     try {
-      const Sweep sweep = dry_run_ ? store_.sweeper->dry_run(filter, name)
-                                   : store_.sweeper->submit(filter, name, Sweeper::kNoTimeout);
+      const auto awaited = std::exchange(queued_, std::nullopt);
+      const Sweep sweep = dry_run_  ? store_.sweeper->dry_run(filter, name)
+                          : awaited ? store_.sweeper->await(*awaited, kRequestPatience)
+                                    : store_.sweeper->submit(filter, name, kRequestPatience);
+      if (sweep.state == SweepState::kQueued) queued_ = sweep.number;
       return render_sweep_answer(describe_sweep(store_, sweep));
     } catch (const Error& error) {
       return render_refusal_answer(error.what());
@@ -79,6 +84,7 @@ class SweepRequest final : public Handle {
   std::mutex mutex_;
   std::string request_;
   std::string answer_;
+  std::optional<uint64_t> queued_;  // the sweep, while answer_ says that it has not run
 };
 
 class Verification final : public Handle {
@@ -101,6 +107,21 @@ class Verification final : public Handle {
 }  // namespace
 
 bool is_command(std::string_view name) { return parse_command(name).has_value(); }
+
+void refuse_near_command(std::string_view name) {
+  if (is_command(name) || name.find('.') != std::string_view::npos) return;
+  const std::string lower = lower_case(name);
+  const std::string word = lower.substr(0, lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+  if (word == "verify") {
+    fail(EINVAL,
+         "it is no command; `piecefs verify` checks the store, and `piecefs sweep --dry-run` tries "
+         "a filter");
+  }
+  if (word == "restore" || word == "confirm" || word == "purge") {
+    fail(EINVAL,
+         "it is no command; those are restore, and restore-N, confirm-N and purge-N for sweep N");
+  }
+}
 
 void run_command(Store& store, std::string_view name) {
   const ParsedCommand command = parse_command(name).value();

@@ -8,10 +8,14 @@ namespace piecefs {
 
 // restore, restore-N, confirm-N, purge-N and kVerifyCommand.
 bool is_command(std::string_view name);
+// EINVAL for a name that was probably meant as a command, such as restore-all or purge.
+void refuse_near_command(std::string_view name);
 void run_command(Store& store, std::string_view name);
 
 // How `piecefs sweep` gets its own report. It writes the filter's name, a NUL and the filter to a
 // new file of one of these names, and reading that file then gives the outcome as JSON.
+// A read waits only briefly, so that signals get through to both sides: while the outcome is a
+// queued sweep, the client reads again from the start.
 constexpr std::string_view kSweepRequest = ".piecefs-sweep";
 constexpr std::string_view kDryRunRequest = ".piecefs-dry-run";
 

@@ -14,9 +14,10 @@ ControlDirectory::ControlDirectory(Store& store, Refusals& refusals)
   for (const DirectoryEntry& entry : store.layout.control.list()) {
     if (entry.type != S_IFREG) continue;
     const struct stat kept = store.layout.control.open_below(entry.name, O_PATH).stat();
-    const Attributes attributes{S_IRUSR | S_IWUSR, attributes_.uid, attributes_.gid,
+    const Attributes attributes{kept.st_mode & ACCESSPERMS, attributes_.uid, attributes_.gid,
                                 from_timespec(kept.st_mtim)};
-    drops_[entry.name] = std::make_shared<Drop>(*this, entry.name, attributes, kept.st_size);
+    drops_[entry.name] = std::make_shared<Drop>(*this, entry.name, attributes,
+                                                from_timespec(kept.st_atim), kept.st_size);
   }
 }
 
@@ -79,6 +80,7 @@ void ControlDirectory::or_refuse(uint64_t attempt, const std::string& name,
 Created ControlDirectory::create(const std::string& name, const NewEntry& entry, int flags) {
   const Attributes attributes{entry.mode & ALLPERMS, entry.uid, entry.gid, store_.clock.now()};
   if (!opens_for_writing(flags)) fail(EPERM, "files in .control are made by writing them");
+  or_refuse(new_virtual_inode(), name, [&] { refuse_near_command(name); });
   if (is_command(name)) or_refuse(new_virtual_inode(), name, [&] { run_command(store_, name); });
   if (is_command(name) || name == kSweepRequest || name == kDryRunRequest) {
     return open_unlisted(store_, name, attributes);
@@ -86,7 +88,7 @@ Created ControlDirectory::create(const std::string& name, const NewEntry& entry,
   if (name == kSyncRequest) {
     return {open_unlisted(store_, name, attributes).node, make_sync_handle(store_)};
   }
-  const auto drop = std::make_shared<Drop>(*this, name, attributes, std::nullopt);
+  const auto drop = std::make_shared<Drop>(*this, name, attributes, attributes.mtime, std::nullopt);
   HandlePtr handle = drop->open(flags | O_TRUNC);
   show(name, drop);
   return {drop, std::move(handle)};
@@ -98,12 +100,17 @@ void ControlDirectory::remove(const std::string& name) {
   drop->remove();
 }
 
-void ControlDirectory::rename(const std::string& name, const std::string& new_name) {
+void ControlDirectory::rename(const std::string& name, const std::string& new_name) try {
   const auto drop = listed(name);
   if (!drop) fail(ENOENT, "there is no {}", name);
+  or_refuse(drop->inode, new_name, [&] { refuse_near_command(new_name); });
   if (!is_command(new_name)) return drop->rename(new_name);
   or_refuse(drop->inode, new_name, [&] { run_command(store_, new_name); });
   drop->remove();
+} catch (const Error& error) {
+  // To mv, a rename's EINVAL means a directory that is moved into itself.
+  if (error.code() == EINVAL) fail(EBADMSG, "{}", error.what());
+  throw;
 }
 
 void ControlDirectory::take(Node& file, const std::string& name) {
@@ -116,6 +123,7 @@ void ControlDirectory::take(Node& file, const std::string& name) {
     std::string content(status.st_size, '\0');
     content.resize(file.open(O_RDONLY)->read(0, content));
     copy.handle->write(0, content);
+    copy.node->change({.mtime = from_timespec(status.st_mtim)});
     rename(temporary, name);
   } catch (const Error&) {
     if (listed(temporary)) remove(temporary);

@@ -13,6 +13,8 @@ namespace {
 constexpr Duration kClosePatience = std::chrono::seconds(10);
 // A rename holds the kernel's locks on the directory.
 constexpr Duration kRenamePatience = std::chrono::seconds(1);
+// A kept filter's atime is its arrival, from which its time in the list is counted.
+constexpr int kReadKept = O_RDONLY | O_NOATIME;
 
 }  // namespace
 
@@ -30,7 +32,7 @@ class Drop::DropHandle final : public Handle {
     const std::lock_guard lock(drop_->mutex_);
     if (drop_->content_) return read_from(*drop_->content_, offset, buffer);
     const File& kept = drop_->directory_.store_.layout.control;
-    return kept.open_below(drop_->name_, O_RDONLY).read_at(offset, buffer);
+    return kept.open_below(drop_->name_, kReadKept).read_at(offset, buffer);
   }
   void write(uint64_t offset, std::string_view bytes) override {
     drop_->edit([&](std::string& content) { write_filter_bytes(content, offset, bytes); });
@@ -52,9 +54,9 @@ class Drop::DropHandle final : public Handle {
 };
 
 Drop::Drop(ControlDirectory& directory, std::string name, const Attributes& attributes,
-           std::optional<uint64_t> kept_bytes)
+           Time arrived, std::optional<uint64_t> kept_bytes)
     : directory_(directory),
-      arrived_(attributes.mtime),
+      arrived_(arrived),
       name_(std::move(name)),
       attributes_(attributes),
       kept_bytes_(kept_bytes) {}
@@ -68,6 +70,16 @@ struct stat Drop::stat() {
 void Drop::change(const AttributeChange& change) {
   const std::lock_guard lock(mutex_);
   change.apply_to(attributes_);
+  if (!kept_bytes_ || unjudged_ || refusal_ || directory_.listed(name_).get() != this) return;
+  describe(directory_.store_.layout.control.open_below(name_, kReadKept), arrived_);
+}
+
+// With the client's mtime and mode, so that `rsync -a` finds nothing to send after a remount.
+void Drop::describe(const File& kept, Time arrived) const {
+  const std::array times{to_timespec(arrived), to_timespec(attributes_.mtime)};
+  check(futimens(kept.descriptor(), times.data()), "cannot keep the times of {}", name_);
+  check(fchmod(kept.descriptor(), (attributes_.mode & ACCESSPERMS) | S_IRUSR),
+        "cannot keep the mode of {}", name_);
 }
 
 HandlePtr Drop::open(int flags) {
@@ -79,7 +91,7 @@ HandlePtr Drop::open(int flags) {
 std::string& Drop::content() {
   if (content_) return *content_;
   const File kept =
-      kept_bytes_ ? directory_.store_.layout.control.find_below(name_, O_RDONLY) : File();
+      kept_bytes_ ? directory_.store_.layout.control.find_below(name_, kReadKept) : File();
   return content_.emplace(kept ? kept.read_all() : "");
 }
 
@@ -133,10 +145,7 @@ void Drop::judge(const std::string& name, Duration patience) {
 }
 
 void Drop::keep(const File& saved, const std::string& name) {
-  // The file's mtime is its arrival, from which its time in the list is counted.
-  const timespec now = to_timespec(directory_.store_.clock.now());
-  const std::array times{now, now};
-  futimens(saved.descriptor(), times.data());
+  describe(saved, directory_.store_.clock.now());
   const File& kept = directory_.store_.layout.control;
   kept.remove(name);
   check(linkat(AT_FDCWD, saved.proc_path().c_str(), kept.descriptor(), name.c_str(),

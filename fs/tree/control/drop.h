@@ -9,7 +9,7 @@ namespace piecefs {
 class Drop final : public Node {
  public:
   // `kept_bytes` is set for a filter that an earlier mount accepted.
-  Drop(ControlDirectory& directory, std::string name, const Attributes& attributes,
+  Drop(ControlDirectory& directory, std::string name, const Attributes& attributes, Time arrived,
        std::optional<uint64_t> kept_bytes);
 
   struct stat stat() override;
@@ -33,6 +33,7 @@ class Drop final : public Node {
   std::string& content();
   void judge(const std::string& name, Duration patience);
   void keep(const File& saved, const std::string& name);
+  void describe(const File& kept, Time arrived) const;
   bool waits_for_rename() const { return name_.starts_with('.'); }
   std::shared_ptr<Drop> self() { return std::static_pointer_cast<Drop>(shared_from_this()); }
 

@@ -16,6 +16,9 @@ std::string percent(double share) {
 
 std::string why_nothing(const Sweep& sweep) {
   const Findings& findings = sweep.findings;
+  if (findings.examined().pieces == 0 && sweep.healed.pieces > 0) {
+    return "every piece was in the trash already.";
+  }
   if (findings.examined().pieces == 0) {
     return fmt::format("blobs/{} has no pieces. Check that the filter names the right namespace.",
                        printable(sweep.namespace_name));
@@ -32,7 +35,9 @@ std::string why_nothing(const Sweep& sweep) {
 }
 
 std::string why_suspect(const Sweep& sweep) {
-  if (sweep.suspicion == Suspicion::kTakesMost) return "it takes more than half of the pieces";
+  if (sweep.suspicion == Suspicion::kTakesMost) {
+    return "it takes more than half of the pieces, counting those of held sweeps that it lacks";
+  }
   return "the filter matches no more of the pieces than chance explains, as an empty filter would, "
          "or another node's, or one from a list with the wrong paths";
 }
@@ -85,15 +90,14 @@ std::string fate_lines(const SweepStatus& status) {
   if (sweep.restored.pieces > 0)
     text += report_line("Restored since", format_tally(sweep.restored));
   if (sweep.deleted.pieces > 0) text += report_line("Deleted since", format_tally(sweep.deleted));
-  if (sweep.in_trash.pieces > 0) {
-    text +=
-        report_line("In the trash", fmt::format("{} in .trash/{}/{}", format_tally(sweep.in_trash),
-                                                printable(sweep.namespace_name), sweep.day));
-  }
+  if (sweep.in_trash.pieces == 0) return text;
+  text +=
+      report_line("In the trash", fmt::format("{} in .trash/{}/{}", format_tally(sweep.in_trash),
+                                              printable(sweep.namespace_name), sweep.day));
   if (status.expires) text += report_line("Trash expires", format_time(*status.expires));
   if (sweep.state == SweepState::kHeld)
     text += report_line("Trash expires", "not while it is held");
-  if (sweep.state == SweepState::kRestored && sweep.in_trash.pieces > 0) {
+  if (sweep.state == SweepState::kRestored) {
     text += "\nWhat is still in the trash could not be restored, as its names are in use again.\n";
   }
   return text;

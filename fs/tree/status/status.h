@@ -36,6 +36,7 @@ struct Status {
   uint64_t total_bytes = 0;
   uint64_t freeing_pieces = 0;
   std::vector<NamespaceStatus> namespaces;
+  std::map<std::string, uint64_t> wanted;  // trashed pieces that clients looked for, by namespace
   std::vector<SweepStatus> sweeps;
   std::deque<Refusals::Entry> refusals;
   Health::Problems problems;

@@ -11,7 +11,9 @@ std::string sweep_line(const SweepStatus& status) {
   return fmt::format("  {:>3}  {:<9}  {}  {}: {}{}\n", sweep.number, state_name(sweep.state),
                      format_day(sweep.swept_at), namespace_label(sweep.namespace_name),
                      format_tally(sweep.findings.trashed),
-                     status.expires ? ", expires " + format_time(*status.expires) : "");
+                     status.expires && sweep.in_trash.pieces > 0
+                         ? ", expires " + format_time(*status.expires)
+                         : "");
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // status, sweep, restore, confirm and purge: clients of a mount's .status/ and .control/.
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
 #include "fs/tree/control/commands.h"
@@ -71,13 +73,17 @@ ExitCode run_sweep(const SweepOptions& options) {
                                   O_RDWR | O_CREAT);
   request.write_at(0, name);
   request.write_at(name.size(), filter);
-  const Json answer = Json::parse(request.read_all());
+  Json answer = Json::parse(request.read_all());
+  while (answer.contains("sweep") && answer["sweep"]["state"] == "queued") {
+    check(lseek(request.descriptor(), 0, SEEK_SET), "cannot read {}", request.name());
+    answer = Json::parse(request.read_all());
+  }
   if (answer.contains("refused")) {
     fail(EINVAL, "{} was refused: {}", options.filter, answer["refused"].get<std::string>());
   }
   fmt::print("{}",
              options.json ? answer["sweep"].dump(2) + "\n" : answer["report"].get<std::string>());
-  return ExitCode::kSuccess;
+  return answer["sweep"]["state"] == "cancelled" ? ExitCode::kFailure : ExitCode::kSuccess;
 }
 
 void add_sweep(Command piecefs) {
@@ -95,7 +101,7 @@ void add_sweep(Command piecefs) {
 
 struct TrashOptions {
   std::string mount;
-  std::string sweep;  // empty for all
+  std::optional<uint64_t> sweep;  // empty for all
   bool json = false;
 };
 
@@ -109,31 +115,54 @@ void send_command(const std::string& mount, const std::string& name) {
   }
 }
 
-ExitCode run_trash_command(const std::string& verb, const TrashOptions& options) {
-  const std::string name = options.sweep.empty() ? verb : verb + "-" + options.sweep;
-  if (!is_command(name)) fail(EINVAL, "'{}' is not a sweep's number", options.sweep);
-  const Json before = read_status_json(options.mount)["sweeps"];
-  send_command(options.mount, name);
+uint64_t parse_sweep_number(const std::string& text) {
+  if (!is_command("restore-" + text)) fail(EINVAL, "'{}' is not a sweep's number", text);
+  return std::stoull(text);
+}
 
-  Json changed = Json::array();
-  const Json after = read_status_json(options.mount)["sweeps"];
-  for (const Json& sweep : after) {
-    const bool concerned = options.sweep.empty() ? std::ranges::find(before, sweep) == before.end()
-                                                 : sweep["number"] == std::stoull(options.sweep);
-    if (concerned) changed.push_back(sweep);
-  }
+void print_fate(const Json& sweep) {
+  const auto pieces = [&](const char* fate) { return sweep[fate]["pieces"].get<uint64_t>(); };
+  const std::string until =
+      sweep["expires"].is_null() ? "" : " until " + sweep["expires"].get<std::string>();
+  const auto number = sweep["number"].get<uint64_t>();
+  fmt::print("Sweep {} is {}. Of its pieces, {} restored, {} deleted, {} in the trash{}.\n", number,
+             sweep["state"].get<std::string>(), pieces("restored"), pieces("deleted"),
+             pieces("in_trash"), until);
+  if (sweep["state"] != "restored" || pieces("in_trash") == 0) return;
+  fmt::print(
+      "  {} could not come back: a restore never overwrites a name that is in use again. Free the "
+      "name and restore sweep {} again, or copy from .trash.\n",
+      pieces("in_trash"), number);
+}
+
+ExitCode run_trash_command(const std::string& verb, const TrashOptions& options) {
+  const Json before = read_status_json(options.mount);
+  send_command(options.mount, options.sweep ? fmt::format("{}-{}", verb, *options.sweep) : verb);
+  const Json after = read_status_json(options.mount);
+
+  const auto concerned = [&](const char* list) {
+    Json found = Json::array();
+    for (const Json& sweep : after[list]) {
+      const bool changed = std::ranges::find(before[list], sweep) == before[list].end();
+      const bool empty = sweep["pieces"] == 0 && sweep["state"] != "cancelled";
+      if (options.sweep ? sweep["number"] == *options.sweep
+                        : !empty && (changed || sweep["in_trash"]["pieces"] != 0)) {
+        found.push_back(sweep);
+      }
+    }
+    return found;
+  };
+  const Json sweeps = concerned("sweeps");
+  const Json cancelled = concerned("cancelled");
   if (options.json) {
-    fmt::print("{}\n", Json{{"sweeps", changed}}.dump(2));
+    fmt::print("{}\n", Json{{"sweeps", sweeps}, {"cancelled", cancelled}}.dump(2));
     return ExitCode::kSuccess;
   }
-  for (const Json& sweep : changed) {
-    const auto pieces = [&](const char* fate) { return sweep[fate]["pieces"].get<uint64_t>(); };
-    fmt::print("Sweep {} is {}. Of its pieces, {} restored, {} deleted, {} in the trash{}.\n",
-               sweep["number"].get<uint64_t>(), sweep["state"].get<std::string>(),
-               pieces("restored"), pieces("deleted"), pieces("in_trash"),
-               sweep["expires"].is_null() ? "" : " until " + sweep["expires"].get<std::string>());
+  for (const Json& sweep : sweeps) print_fate(sweep);
+  for (const Json& sweep : cancelled) {
+    fmt::print("Sweep {} is cancelled, and never ran.\n", sweep["number"].get<uint64_t>());
   }
-  if (changed.empty()) fmt::print("Nothing was in the trash to {}.\n", verb);
+  if (sweeps.empty()) fmt::print("Nothing was in the trash to {}.\n", verb);
   return ExitCode::kSuccess;
 }
 
@@ -142,7 +171,8 @@ void add_trash_command(Command piecefs, const std::string& verb, const std::stri
   const auto options = std::make_shared<TrashOptions>();
   piecefs.subcommand(verb, summary)
       .argument("MOUNT", options->mount, "The mount point")
-      .argument("N", options->sweep, "The sweep's number, as `piecefs status` shows it", number)
+      .option("N", "", into(options->sweep, parse_sweep_number),
+              "The sweep's number, as `piecefs status` shows it", number)
       .flag("--json", options->json, "Print JSON")
       .example(fmt::format("piecefs {} /mnt/node 12", verb))
       .action([verb, options] { return run_trash_command(verb, *options); });
