@@ -8,6 +8,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each directory as one unit")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -26,7 +27,7 @@ pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-# With CMAKE_UNITY_BUILD, each directory is compiled as one unit, as it is for clang-tidy.
+# Library headers are most of the time that a build takes, so each directory reads them once.
 function(unite_by_directory target)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format, shellcheck and clang-tidy on everything, or clang-tidy on the given directories.
+# Checks formatting, scripts and links, and runs clang-tidy on the given directories or on all.
 set -euo pipefail
 source "$(dirname "$0")/../tools/setup/common.sh"
 cd "$ROOT"
@@ -9,6 +9,11 @@ files() { git ls-files --cached --others --exclude-standard "$@"; }
 install_packages tools/setup/{build,test,lint}.packages
 files '*.cc' '*.h' | xargs clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck --external-sources --source-path=SCRIPTDIR
+for page in README.md docs/*.md; do
+  { grep -oP '\]\(\K[^)#:]+(?=[)#])' "$page" || true; } | while read -r link; do
+    [[ -e $(dirname "$page")/$link ]] || { echo "$page links to the missing $link" >&2 && false; }
+  done
+done
 
 # clang-tidy spends most of its time in library headers, so it gets each directory as one unit.
 # Private names must therefore differ between the files of a directory.

@@ -10,7 +10,7 @@ export TSAN_OPTIONS=halt_on_error=1 SPDLOG_LEVEL=warn
 for sanitizers in address,undefined thread; do
   BUILD=$ROOT/build/sanitize-${sanitizers%,*}
   # Unoptimised, as building is most of the cost.
-  build store_tests -DPIECEFS_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
+  build store_tests -DPIECEFS_TESTS=ON -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_CXX_FLAGS="-g1 -fsanitize=$sanitizers -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
   # The sanitizers of GCC 12 cannot start under the wider address randomisation of recent kernels.
   setarch --addr-no-randomize "$BUILD/tests/store_tests" --gtest_brief=1 \

@@ -98,7 +98,6 @@ INSTANTIATE_TEST_SUITE_P(, LostDisk,
                          testing::Values(kExt4, kXfs, kExt4WithIndexDisk, kXfsWithIndexDisk),
                          testing::PrintToStringParamName());
 
-// restic's issue 3724, and Storj's 7682.
 class FullDisk : public OnImages {
  protected:
   static constexpr int kPieces = 60;

@@ -134,7 +134,6 @@ TEST_F(Recovery, ADamagedPieceGivesEioAndCostsNoOther) {
   EXPECT_THAT(read_file(mount_ / ".status/summary"), HasSubstr("blobs/ns/damaged"));
 }
 
-// Storj's issue 6725.
 TEST_F(Recovery, AFilterThatWasAcknowledgedAsQueuedStillSweeps) {
   REQUIRE_LOOP_DEVICES();
   mount_on(kExt4);
@@ -154,7 +153,6 @@ TEST_F(Recovery, AFilterThatWasAcknowledgedAsQueuedStillSweeps) {
   EXPECT_THAT(files_below(trash_day("ns")), ElementsAre("garbage"));
 }
 
-// Storj's issues 5375 and 6482.
 TEST_F(Recovery, OneFileThatCannotBeReadOrDeletedStopsNothingElse) {
   REQUIRE_LOOP_DEVICES();
   mount_on({.name = "loose", .mkfs = kMakeExt4, .packs = false});

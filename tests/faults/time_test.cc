@@ -175,7 +175,6 @@ TEST_F(TimeTest, NothingExpiresInTheFirstTenMinutesAfterAMountOrAJump) {
   EXPECT_TRUE(expired_after(2min, number));
 }
 
-// Storj's issue 5416.
 TEST_F(TimeTest, ARestoreAtTheInstantOfExpiryTakesAllOrNothing) {
   constexpr uint64_t kPieces = 20;
   open();
@@ -198,7 +197,6 @@ TEST_F(TimeTest, ARestoreAtTheInstantOfExpiryTakesAllOrNothing) {
   }
 }
 
-// Erigon's issue 1463.
 TEST_F(TimeTest, TheIndexStaysBoundedUnderChurnWithADirectoryHeldOpen) {
   open();
   upload("first");
