@@ -45,6 +45,15 @@ void write_parts(const File& pack, uint64_t offset, const std::vector<std::strin
   }
 }
 
+// Has the disk take each stretch of a pack as it fills, so that little is left for a sync.
+void start_writing_back(const File& pack, uint64_t address, uint64_t blocks) {
+  constexpr uint64_t kStretchBlocks = 2 * kLargestPackedBytes / kBlockBytes;
+  if (address % kStretchBlocks + blocks < kStretchBlocks) return;
+  // A failure comes out at the next sync.
+  sync_file_range(pack.descriptor(), Packs::offset_in_pack(address - address % kStretchBlocks),
+                  kStretchBlocks * kBlockBytes, SYNC_FILE_RANGE_WRITE);
+}
+
 }  // namespace
 
 Packs::Packs(const Layout& layout)
@@ -98,7 +107,7 @@ Location Packs::append(const RecordHeader& header, std::string_view content,
   const uint32_t header_bytes = record_header_bytes(header.path);
   const uint64_t blocks = record_blocks(header_bytes, content.size());
 
-  const std::lock_guard lock(append_mutex_);
+  std::unique_lock lock(append_mutex_);
   const uint64_t left_in_pack = kPackBlocks - tail_ % kPackBlocks;
   const uint64_t address = blocks <= left_in_pack ? tail_ : tail_ + left_in_pack;
   const uint64_t record_salt = salt(address);
@@ -122,6 +131,8 @@ Location Packs::append(const RecordHeader& header, std::string_view content,
     throw;
   }
   tail_ = address + blocks;
+  lock.unlock();
+  start_writing_back(*pack, address, blocks);
   return {address, header_bytes};
 }
 

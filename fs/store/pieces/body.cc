@@ -92,6 +92,8 @@ void Body::prepare_change(uint64_t new_size) {
   if (buffer_) {
     if (new_size > kLargestPackedBytes || buffered_.set(new_size) > kMostBufferedBytes) {
       move_to_new_file();
+    } else if (new_size > kChunkBytes) {
+      buffer_->reserve(kLargestPackedBytes);  // only address space, and saves copying as it grows
     }
   } else if (!changed_ && file_ && file_.stat().st_nlink == 1) {
     file_ = File::open(file_.proc_path(), O_RDWR);
