@@ -102,7 +102,10 @@ NodePtr FolderNode::find(const std::string& name) {
   Pieces::Found found = area_.store.pieces.find({id, name});
   if (found.directory) return std::make_shared<FolderNode>(area_, *found.directory);
   if (found.piece) return std::make_shared<PieceNode>(area_.store.space, std::move(found.piece));
-  if (found.swept) area_.store.pieces.count_trash_hit(id);
+  if (found.swept) {
+    area_.store.pieces.count_trash_hit(id);
+    area_.store.trash.note_hit({id, name});
+  }
   const OrdinaryPtr others = find_others();
   const OrdinaryPtr other = others ? others->child(name) : nullptr;
   return other && !other->is_directory() ? other : nullptr;

@@ -25,6 +25,18 @@ TEST_F(TrashView, ShowsASweptPieceReadOnlyAndCountsLookUpsOfItsOldPath) {
   EXPECT_EQ(status("/namespaces/demo/trash"), R"({"bytes":6,"pieces":1})");
 }
 
+TEST_F(TrashView, WarnsOnlyOfHitsOnPiecesThatAreStillMissing) {
+  sweep_keeping("demo", "a");
+  output_of("echo again > mnt/blobs/demo/b");
+  EXPECT_NE(status("/namespaces/demo/trash_hits"), "0");
+  EXPECT_THAT(summary(), Not(HasSubstr("looked for")));
+  output_of("test ! -e mnt/blobs/demo/sub/c; test ! -e mnt/blobs/demo/sub/c");
+  EXPECT_THAT(summary(), HasSubstr("looked for 1 of the pieces"));
+  output_of("touch mnt/.control/restore");
+  sweep_keeping("demo", "a b");
+  EXPECT_THAT(summary(), Not(HasSubstr("looked for")));
+}
+
 TEST_F(TrashView, MovesOnePieceInAndOutAndKeepsItsUploadTime) {
   const std::string uploaded = output_of("stat -c %z mnt/blobs/demo/a");
   output_of(

@@ -32,6 +32,9 @@ Status gather_status(Store& store, const Refusals& refusals) {
     std::map<std::string, Tally> trash;
     for (const auto& [number, sweep] : catalog.sweeps.all()) {
       trash[sweep.namespace_name] += sweep.in_trash;
+      if (const uint64_t wanted = store.trash.wanted_pieces(sweep)) {
+        status.wanted[sweep.namespace_name] += wanted;
+      }
       status.sweeps.push_back(describe_sweep(store, sweep));
     }
     const Directory& blobs = *catalog.directories.find(kBlobsRoot);
@@ -93,11 +96,11 @@ std::vector<std::string> needs_attention(const Status& status) {
         sweep.number));
   }
   for (const auto& [record, trash, overdue] : status.namespaces) {
-    if (record.trash_hits > 0 && trash.pieces > 0) {
+    if (status.wanted.contains(record.name)) {
       items.push_back(fmt::format(
-          "Clients have looked for swept pieces of {} (trash hits: {}). If those are live, "
-          "`touch .control/restore` brings them back.",
-          namespace_label(record.name), record.trash_hits));
+          "Clients have looked for {} of the pieces that are still in the trash of {}. If those "
+          "are live, `touch .control/restore` brings them back.",
+          format_count(status.wanted.at(record.name)), namespace_label(record.name)));
     }
     if (overdue) {
       items.push_back(fmt::format(
