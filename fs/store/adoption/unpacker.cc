@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fs/store/adoption/plain.h"
+#include "fs/store/collect/ledger_scan.h"
 #include "gc/support/log.h"
 
 namespace piecefs {

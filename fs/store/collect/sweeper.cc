@@ -2,68 +2,15 @@
 
 #include <unistd.h>
 
+#include "fs/store/collect/sweep_plan.h"
 #include "gc/support/hash.h"
 #include "gc/support/log.h"
-#include "gc/sweep/chance.h"
 
 namespace piecefs {
 namespace {
 
 constexpr Duration kClockTolerance = std::chrono::hours(1);
 constexpr Duration kDryRunPatience = std::chrono::seconds(10);
-
-// The seq_limit of a filter that came during an adoption, when a late seq did not mean a new piece.
-Seq no_seq_limit(Seq in_namespace) { return first_seq(namespace_number(in_namespace) + 1) - 1; }
-
-// For a sweep that has not run, whose `swept_at` is still its filter's arrival.
-SweepFilter scan_terms(const Sweep& sweep) {
-  SweepFilter terms = sweep.filter;
-  if (terms.seq_limit == no_seq_limit(terms.seq_limit)) {
-    terms.date = std::min(terms.date, sweep.swept_at + terms.margin);
-  }
-  return terms;
-}
-
-// The sweeps whose filters examined the namespace before `sweep` did, or would in a dry run.
-// This and the next two need the index's lock.
-std::vector<const Sweep*> sweeps_before(const Sweeps& sweeps, const Sweep& sweep) {
-  std::vector<const Sweep*> found;
-  for (const auto& [number, other] : sweeps.all()) {
-    if (number == sweep.number) break;
-    if (other.by_rename || other.namespace_name != sweep.namespace_name) continue;
-    if (other.findings.examined().pieces > 0) found.push_back(&other);
-  }
-  return found;
-}
-
-PastFilter past_filter(const Sweep& sweep) {
-  const uint64_t examined = sweep.findings.examined().pieces;
-  return {sweep.filter.shape, sweep.filter.fill, examined, examined - sweep.findings.kept().pieces,
-          sweep.healed.pieces};
-}
-
-std::vector<PastFilter> filters_before(const Sweeps& sweeps, const Sweep& sweep) {
-  std::vector<PastFilter> filters;
-  for (const Sweep* other : sweeps_before(sweeps, sweep)) filters.push_back(past_filter(*other));
-  return filters;
-}
-
-// The filters that the live pieces may have got past by chance alone. Those before one that was
-// seen to know the pieces do not count: with one seed and size, their survivors would add up until
-// right filters were held.
-std::vector<PastFilter> filters_survived(const Sweeps& sweeps, const Sweep& sweep) {
-  std::vector<PastFilter> filters;
-  for (const Sweep* other : sweeps_before(sweeps, sweep)) {
-    if (other->state == SweepState::kRestored) continue;
-    const bool passed = other->findings.trashed.pieces > 0 && other->suspicion == Suspicion::kNone;
-    if (passed || other->healed.pieces > 0) {
-      filters.clear();
-    } else {
-      filters.push_back(past_filter(*other));
-    }
-  }
-  return filters;
-}
 
 }  // namespace
 
@@ -81,12 +28,6 @@ struct Sweeper::Job {
   const BloomFilter filter;
   Event done;
   std::optional<Error> failure;  // set before `done`
-};
-
-struct Sweeper::Plan {
-  ScanResult scan;
-  std::map<uint64_t, SeqSet, std::greater<>> to_heal;  // by sweep, newest first
-  Circumstances known;
 };
 
 Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layout& layout,
@@ -236,13 +177,13 @@ Sweep Sweeper::dry_run(std::string_view bytes, const std::string& file_name) {
     fail(EBUSY, "the adopted pieces are still being indexed; try again once the status says so");
   }
   catalog_.index.read([&] { admit(sweep); });
-  Plan found = plan(sweep, file.filter);
-  for (const auto& [number, seqs] : found.to_heal) {
+  SweepPlan found(registry_, sweep, file.filter, stopping_);
+  for (const auto& [number, seqs] : found.to_heal()) {
     visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
       sweep.healed += Tally::one(block.bytes(row));
     });
   }
-  catalog_.index.read([&] { decide(sweep, found); });
+  catalog_.index.read([&] { found.decide(sweep, settings_.hold); });
   return sweep;
 }
 
@@ -288,9 +229,9 @@ void Sweeper::run(const Job& job) {
   const uint64_t number = job.sweep.number;
   const auto queued = [&] { return catalog_.sweeps.at(number).state == SweepState::kQueued; };
   if (!catalog_.index.read(queued)) return;
-  Plan found = plan(job.sweep, job.filter);
+  SweepPlan found(registry_, job.sweep, job.filter, stopping_);
   if (stopping_) return;
-  for (const auto& [wrong_sweep, seqs] : found.to_heal) {
+  for (const auto& [wrong_sweep, seqs] : found.to_heal()) {
     const Tally healed = trash_.heal(wrong_sweep, seqs);
     log(Severity::kWarning, fmt::format("sweep {}: its filter shows that sweep {} was wrong; "
                                         "restored {} pieces",
@@ -303,10 +244,10 @@ void Sweeper::run(const Job& job) {
   catalog_.index.change([&] {
     if (!queued()) return;
     Sweep decided = catalog_.sweeps.at(number);
-    const Selection garbage = decide(decided, found);
+    const Selection garbage = found.decide(decided, settings_.hold);
     Sweep& sweep = catalog_.sweeps.at(number) = decided;
     catalog_.trash(garbage, sweep);
-    if (!garbage.seqs.empty()) trash_.show_directories(sweep, found.scan.directories);
+    if (!garbage.seqs.empty()) trash_.show_directories(sweep, found.directories());
     const bool held = sweep.state == SweepState::kHeld;
     log(held ? Severity::kWarning : Severity::kInfo,
         fmt::format("sweep {}: trashed {} of {} pieces in {}{}", number, garbage.tally.pieces,
@@ -314,62 +255,6 @@ void Sweeper::run(const Job& job) {
                     held ? "; it is suspect and held, as its report explains" : ""));
   });
   catalog_.index.sync();
-}
-
-Sweeper::Plan Sweeper::plan(const Sweep& sweep, const BloomFilter& filter) {
-  const uint64_t number = namespace_number(sweep.filter.seq_limit);
-  SeqSet live;
-  std::map<uint64_t, SeqSet> trashed;
-  std::set<uint64_t> held;
-  std::map<uint64_t, std::vector<PastFilter>> earlier;
-  auto snapshot = catalog_.index.change([&] {
-    catalog_.timeline.observe();  // the clock may have been put right this very second
-    live = catalog_.live().of_namespace(number);
-    for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
-      if (namespace_number(versions->front()) != number) continue;
-      trashed[other] = *versions;
-      if (catalog_.sweeps.at(other).state == SweepState::kHeld) held.insert(other);
-      earlier[other] = filters_before(catalog_.sweeps, catalog_.sweeps.at(other));
-    }
-    return catalog_.ledger.snapshot(number);
-  });
-  Plan found{scan_ledger(snapshot.extents(), live, filter, scan_terms(sweep), stopping_,
-                         catalog_.timeline.corrections())};
-  for (const auto& [other, versions] : trashed) {
-    SeqSet matches = versions & found.scan.other_matches;
-    const double chance =
-        chance_match_rate(sweep.filter.shape, sweep.filter.fill, versions.count(), earlier[other]);
-    if (held.contains(other)) found.known.held_and_lacked += versions.count() - matches.count();
-    if (should_heal(matches.count(), versions.count(), chance)) {
-      found.known.to_heal += matches.count();
-      found.to_heal[other] = std::move(matches);
-    }
-  }
-  return found;
-}
-
-Selection Sweeper::decide(Sweep& sweep, Plan& plan) {
-  // The scan saw an earlier moment. Since then pieces have been replaced, deleted or opened.
-  Selection garbage{std::move(plan.scan.garbage), plan.scan.findings.trashed};
-  catalog_.deselect(garbage, garbage.seqs - catalog_.live());
-  sweep.findings = plan.scan.findings;
-  sweep.findings.spared += garbage.tally;
-  catalog_.deselect(garbage, registry_.versions_open_for_writing());
-  sweep.findings.spared -= garbage.tally;
-  sweep.findings.trashed = garbage.tally;
-
-  const std::vector<PastFilter> survived = filters_survived(catalog_.sweeps, sweep);
-  const auto chance_among = [&](const Tally& some) {
-    return chance_match_rate(sweep.filter.shape, sweep.filter.fill, some.pieces, survived);
-  };
-  plan.known.chance_rate = chance_among(sweep.findings.examined());
-  plan.known.old_chance_rate = chance_among(sweep.findings.kept_old + sweep.findings.trashed);
-  sweep.suspicion = judge_sweep(sweep.findings, plan.known);
-  sweep.state = settings_.hold && sweep.suspicion != Suspicion::kNone ? SweepState::kHeld
-                                                                      : SweepState::kTrashed;
-  sweep.swept_at = catalog_.clock.now();
-  sweep.day = format_day(sweep.swept_at);
-  return garbage;
 }
 
 }  // namespace piecefs

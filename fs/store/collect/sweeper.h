@@ -9,7 +9,6 @@
 #include <map>
 #include <memory>
 
-#include "fs/store/collect/ledger_scan.h"
 #include "fs/store/collect/trash.h"
 #include "gc/filter/filter_file.h"
 
@@ -39,7 +38,6 @@ class Sweeper {
 
  private:
   struct Job;
-  struct Plan;
 
   Sweep describe(const FilterFile& file, std::string_view bytes, const std::string& name) const;
   void admit(Sweep& sweep);  // needs the index's lock
@@ -50,8 +48,6 @@ class Sweeper {
   void enqueue(const std::shared_ptr<Job>& job);
   void run_queue();
   void run(const Job& job);
-  Plan plan(const Sweep& sweep, const BloomFilter& filter);
-  Selection decide(Sweep& sweep, Plan& plan);  // needs the index's lock
   void cancel(uint64_t number, std::string_view cause);
 
   Registry& registry_;

@@ -1,0 +1,119 @@
+#include "fs/store/collect/sweep_plan.h"
+
+#include "gc/sweep/chance.h"
+
+namespace piecefs {
+namespace {
+
+// For a sweep that has not run, whose `swept_at` is still its filter's arrival.
+SweepFilter scan_terms(const Sweep& sweep) {
+  SweepFilter terms = sweep.filter;
+  if (terms.seq_limit == no_seq_limit(terms.seq_limit)) {
+    terms.date = std::min(terms.date, sweep.swept_at + terms.margin);
+  }
+  return terms;
+}
+
+// The sweeps whose filters examined the namespace before `sweep` did, or would in a dry run.
+// This and the next two need the index's lock.
+std::vector<const Sweep*> sweeps_before(const Sweeps& sweeps, const Sweep& sweep) {
+  std::vector<const Sweep*> found;
+  for (const auto& [number, other] : sweeps.all()) {
+    if (number == sweep.number) break;
+    if (other.by_rename || other.namespace_name != sweep.namespace_name) continue;
+    if (other.findings.examined().pieces > 0) found.push_back(&other);
+  }
+  return found;
+}
+
+PastFilter past_filter(const Sweep& sweep) {
+  const uint64_t examined = sweep.findings.examined().pieces;
+  return {sweep.filter.shape, sweep.filter.fill, examined, examined - sweep.findings.kept().pieces,
+          sweep.healed.pieces};
+}
+
+std::vector<PastFilter> filters_before(const Sweeps& sweeps, const Sweep& sweep) {
+  std::vector<PastFilter> filters;
+  for (const Sweep* other : sweeps_before(sweeps, sweep)) filters.push_back(past_filter(*other));
+  return filters;
+}
+
+// The filters that the live pieces may have got past by chance alone. Those before one that was
+// seen to know the pieces do not count: with one seed and size, their survivors would add up until
+// right filters were held.
+std::vector<PastFilter> filters_survived(const Sweeps& sweeps, const Sweep& sweep) {
+  std::vector<PastFilter> filters;
+  for (const Sweep* other : sweeps_before(sweeps, sweep)) {
+    if (other->state == SweepState::kRestored) continue;
+    const bool passed = other->findings.trashed.pieces > 0 && other->suspicion == Suspicion::kNone;
+    if (passed || other->healed.pieces > 0) {
+      filters.clear();
+    } else {
+      filters.push_back(past_filter(*other));
+    }
+  }
+  return filters;
+}
+
+}  // namespace
+
+Seq no_seq_limit(Seq in_namespace) { return first_seq(namespace_number(in_namespace) + 1) - 1; }
+
+SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& filter,
+                     const std::atomic<bool>& cancelled)
+    : registry_(registry), catalog_(registry.catalog) {
+  const uint64_t number = namespace_number(sweep.filter.seq_limit);
+  SeqSet live;
+  std::map<uint64_t, SeqSet> trashed;
+  std::set<uint64_t> held;
+  std::map<uint64_t, std::vector<PastFilter>> earlier;
+  auto snapshot = catalog_.index.change([&] {
+    catalog_.timeline.observe();  // the clock may have been put right this very second
+    live = catalog_.live().of_namespace(number);
+    for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
+      if (namespace_number(versions->front()) != number) continue;
+      trashed[other] = *versions;
+      if (catalog_.sweeps.at(other).state == SweepState::kHeld) held.insert(other);
+      earlier[other] = filters_before(catalog_.sweeps, catalog_.sweeps.at(other));
+    }
+    return catalog_.ledger.snapshot(number);
+  });
+  scan_ = scan_ledger(snapshot.extents(), live, filter, scan_terms(sweep), cancelled,
+                      catalog_.timeline.corrections());
+  for (const auto& [other, versions] : trashed) {
+    SeqSet matches = versions & scan_.other_matches;
+    const double chance =
+        chance_match_rate(sweep.filter.shape, sweep.filter.fill, versions.count(), earlier[other]);
+    if (held.contains(other)) known_.held_and_lacked += versions.count() - matches.count();
+    if (should_heal(matches.count(), versions.count(), chance)) {
+      known_.to_heal += matches.count();
+      to_heal_[other] = std::move(matches);
+    }
+  }
+}
+
+Selection SweepPlan::decide(Sweep& sweep, bool may_hold) {
+  // The scan saw an earlier moment. Since then pieces have been replaced, deleted or opened.
+  Selection garbage{std::move(scan_.garbage), scan_.findings.trashed};
+  catalog_.deselect(garbage, garbage.seqs - catalog_.live());
+  sweep.findings = scan_.findings;
+  sweep.findings.spared += garbage.tally;
+  catalog_.deselect(garbage, registry_.versions_open_for_writing());
+  sweep.findings.spared -= garbage.tally;
+  sweep.findings.trashed = garbage.tally;
+
+  const std::vector<PastFilter> survived = filters_survived(catalog_.sweeps, sweep);
+  const auto chance_among = [&](const Tally& some) {
+    return chance_match_rate(sweep.filter.shape, sweep.filter.fill, some.pieces, survived);
+  };
+  known_.chance_rate = chance_among(sweep.findings.examined());
+  known_.old_chance_rate = chance_among(sweep.findings.kept_old + sweep.findings.trashed);
+  sweep.suspicion = judge_sweep(sweep.findings, known_);
+  sweep.state =
+      may_hold && sweep.suspicion != Suspicion::kNone ? SweepState::kHeld : SweepState::kTrashed;
+  sweep.swept_at = catalog_.clock.now();
+  sweep.day = format_day(sweep.swept_at);
+  return garbage;
+}
+
+}  // namespace piecefs

@@ -1,0 +1,39 @@
+// What one filter would do to its namespace: trash, heal, and whether that looks wrong.
+#pragma once
+
+#include <map>
+
+#include "fs/store/collect/ledger_scan.h"
+#include "fs/store/pieces/registry.h"
+
+namespace piecefs {
+
+// The seq_limit of a filter that came during an adoption, when a late seq did not mean a new piece.
+Seq no_seq_limit(Seq in_namespace);
+
+class SweepPlan {
+ public:
+  using SeqsBySweep = std::map<uint64_t, SeqSet, std::greater<>>;
+
+  // Scans the ledger without the index's lock. The plan is incomplete once `cancelled` is set.
+  SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& filter,
+            const std::atomic<bool>& cancelled);
+
+  // Newest sweep first.
+  const SeqsBySweep& to_heal() const { return to_heal_; }
+  // Those that hold garbage.
+  const std::set<DirectoryId>& directories() const { return scan_.directories; }
+
+  // Fills in the sweep's outcome as of now, and returns its garbage. Call it once, under the
+  // index's lock.
+  Selection decide(Sweep& sweep, bool may_hold);
+
+ private:
+  Registry& registry_;
+  Catalog& catalog_;
+  ScanResult scan_;
+  SeqsBySweep to_heal_;
+  Circumstances known_;
+};
+
+}  // namespace piecefs
