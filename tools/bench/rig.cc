@@ -154,7 +154,7 @@ void print_row(const std::string& measure, const std::string& result) {
 
 void print_comparison(const std::string& measure, const Cost& ours, const std::string& other_name,
                       const Cost& other) {
-  print_row(measure, fmt::format("**{:.3g}x**: {}; {}: {}", other.seconds / ours.seconds,
+  print_row(measure, fmt::format("**{:.2f}x**: {}; {}: {}", other.seconds / ours.seconds,
                                  ours.text(), other_name, other.text()));
 }
 

@@ -41,6 +41,26 @@ Timings time_tools(uint64_t pieces) {
   return timings;
 }
 
+void time_large_file(uint64_t mebibytes) {
+  const Disk disk(kGiB + 2 * mebibytes * kMiB, 100'000);
+  Node node(disk);
+  node.mount();
+  shell("mkdir " + node.blobs);
+  for (const auto& [verb, command] :
+       {std::pair("Writing and syncing", "dd if=/dev/zero conv=fsync of"),
+        std::pair("Cold reading", "dd of=/dev/null if")}) {
+    const auto run_in = [&, dd = command](const std::string& directory) {
+      return disk.measure([&] {
+        shell(fmt::format("{}={}/large bs=1M count={} status=none", dd, directory, mebibytes));
+      });
+    };
+    const Cost ours = run_in(node.blobs);
+    print_comparison(fmt::format("{} a loose piece of {} MiB", verb, mebibytes), ours, "plain",
+                     run_in(disk.root));
+    node.make_cold();
+  }
+}
+
 }  // namespace
 
 void bench_tools(uint64_t pieces) {
@@ -53,6 +73,7 @@ void bench_tools(uint64_t pieces) {
     print_row(small[i].first,
               fmt::format("{:.1f} and {:.1f} µs", small[i].second, large[i].second));
   }
+  for (const uint64_t mebibytes : {100, 1000}) time_large_file(mebibytes);
 }
 
 }  // namespace piecefs
