@@ -46,6 +46,7 @@ TEST_F(Lifecycle, MountRefusesAnOldCopyOfTheIndex) {
 TEST_F(Lifecycle, MountDoesNotHidePieces) {
   expect_failure("piecefs init store; mkdir -p mnt/blobs/ns; piecefs mount store mnt",
                  "would hide");
+  expect_failure("piecefs mount store store/.piecefs/files", "a part of the store");
 }
 
 TEST_F(Lifecycle, MountRecoversItsDeadMountPointWithWhatWasClosed) {

@@ -18,14 +18,14 @@ class Ageing {
   explicit Ageing(uint64_t pieces)
       : live_(numbers_from(0, pieces)),
         next_number_(pieces),
-        disk_(kGiB + pieces * 5 * kKiB, 100'000) {
+        disk_(2 * kGiB + pieces * 5 * kKiB, 100'000) {
     node_.mount();
     upload_all(node_.blobs, live_, all_of_size(kAgedPieceBytes));
     node_.settle();
-    // Pads the disk, so that a ninth of what the pieces take is free.
+    // Pads the disk, so that uploads have a ninth of what the pieces take once the ballast and the
+    // reserve have grown to their limit.
     shell(fmt::format("fallocate -l {} {}/padding",
-                      disk_.free_bytes() - std::max(pieces * 4 * kKiB / 9, 256 * kMiB),
-                      disk_.root));
+                      disk_.free_bytes() - kGiB - pieces * 4 * kKiB / 9, disk_.root));
   }
 
   // One week of a node's life. `step` runs each part, and is told how many pieces that concerns.

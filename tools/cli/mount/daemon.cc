@@ -47,7 +47,7 @@ void wait_for_predecessor(const std::string& store) {
   wait_for_lock(store, 5s);
 }
 
-std::string prepare_mount_point(const std::string& path) {
+std::string prepare_mount_point(const std::string& path, const std::string& store) {
   std::error_code ignored;  // opening it gives the better message
   std::filesystem::create_directories(path, ignored);
   const File blobs =
@@ -55,7 +55,11 @@ std::string prepare_mount_point(const std::string& path) {
   if (blobs && !blobs.list().empty()) {
     fail(ENOTEMPTY, "mounting at {0} would hide the pieces in {0}/blobs", path);
   }
-  return real_path(path);
+  std::string real = real_path(path);
+  if ((real + "/").starts_with(fmt::format("{}/{}/", store, kStoreDirectory))) {
+    fail(EINVAL, "mounting at {} would hide a part of the store itself", path);
+  }
+  return real;
 }
 
 void serve(DaemonOptions options, const std::function<void()>& on_mounted) {
@@ -70,7 +74,7 @@ void serve(DaemonOptions options, const std::function<void()>& on_mounted) {
   // This copy is never closed, so that the lock lasts until the process has exited.
   check(fcntl(store.layout.root.descriptor(), F_DUPFD_CLOEXEC, 0), "cannot hold the lock");
   options.mount.source = options.store;
-  options.mount.mount_point = prepare_mount_point(options.mount.mount_point);
+  options.mount.mount_point = prepare_mount_point(options.mount.mount_point, options.store);
   umask(0);  // the kernel has applied the client's
   Tree tree(store);
   serve_mount(tree, options.mount, [&] {
