@@ -31,10 +31,10 @@ class Collection {
   }
 
   void warm() {
-    std::vector<std::array<Cost, 5>> rounds;
-    for (int round = 0; round < 3; ++round) {
-      rounds.push_back({sweep(), restore(), walker_sweep(), measure([&] { walk_restore(plain_); }),
-                        measure([&] { shell("find " + plain_ + "/blobs > /dev/null"); })});
+    std::array<std::array<Cost, 5>, 3> rounds;
+    for (auto& round : rounds) {
+      round = {sweep(), restore(), walker_sweep(), measure([&] { walk_restore(plain_); }),
+               measure([&] { shell("find " + plain_ + "/blobs > /dev/null"); })};
     }
     const auto median = [&](size_t column) {
       std::ranges::sort(rounds, {}, [&](const auto& costs) { return costs[column].seconds; });
