@@ -55,14 +55,18 @@ class Ageing {
         action();
         node_.unmount();
       });
-      text += fmt::format("{} {:.2g}, ", name, 1.0 * cost.requests() / pieces);
+      text += fmt::format("{} {:.2g} ({} reads, {} writes), ", name, 1.0 * cost.requests() / pieces,
+                          cost.reads, cost.writes);
     };
     live_a_week(count);
     const Numbers wanted = random_sample(live_, live_.size() / 100, week_);
     count("download", wanted.size(), [&] { download_all(node_.blobs, wanted); });
+    const uint64_t pages_in_use = std::stoull(shell(fmt::format(
+        "mdb_stat {}/.piecefs/index | awk '/pages:/ {{n += $3}} END {{print n}}'", node_.store)));
+    print_row(label, fmt::format("{}index {} bytes a piece, of which {} in use", text,
+                                 node_.index_bytes() / live_.size(),
+                                 pages_in_use * 4 * kKiB / live_.size()));
     node_.mount();
-    print_row(label,
-              fmt::format("{}index {} bytes a piece", text, node_.index_bytes() / live_.size()));
   }
 
  private:
