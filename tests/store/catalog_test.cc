@@ -100,5 +100,25 @@ TEST_F(Churn, TheLedgerIsMergedAndDeadRowsAndNamesGo) {
   EXPECT_EQ(files(kBlobsRoot).at("ns/kept/9990"), "9990");
 }
 
+using IdleStore = StoreTest;
+
+TEST_F(IdleStore, APassOfTheJanitorWritesNothing) {
+  create();
+  upload("ns/kept", "content");
+  upload("ns/garbage", "content");
+  sweep_keeping({"kept"});
+  clock_.advance(std::chrono::hours(1));
+  store_->janitor->run_pass();
+  store_->index.checkpoint();
+  // Once a file is clean, even a write through a mapping sets its mtime.
+  const std::string stamps = "find .piecefs -printf '%p %T@\\n'";
+  const std::string before =
+      output_of("find .piecefs -exec sync {} + -exec touch -d @1 {} +; " + stamps);
+  clock_.advance(std::chrono::minutes(1));
+  store_->janitor->run_pass();
+  store_->index.checkpoint();
+  EXPECT_EQ(output_of(stamps), before);
+}
+
 }  // namespace
 }  // namespace piecefs

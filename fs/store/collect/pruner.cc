@@ -13,6 +13,10 @@ constexpr uint64_t kLivePerStaleName = 4;
 
 }  // namespace
 
+Pruner::Pruner(Catalog& catalog)
+    : catalog_(catalog),
+      cursor_(catalog.index.read([&] { return catalog.index.get(key_in(Table::kPruning)); })) {}
+
 bool Pruner::worth_a_pass() const {
   uint64_t live = 0;
   for (const auto& [name, record] : catalog_.namespaces()) live += record.live.pieces;
@@ -21,23 +25,21 @@ bool Pruner::worth_a_pass() const {
 
 bool Pruner::step() {
   const std::string names = key_in(Table::kNames);
-  auto cursor = catalog_.index.change([&] {
-    auto saved = catalog_.index.get(key_in(Table::kPruning));
-    if (saved || !worth_a_pass()) return saved;
+  catalog_.index.change([&] {
+    if (cursor_ || !worth_a_pass()) return;
     catalog_.counters.stale_names = 0;
     catalog_.save_counters();
-    catalog_.index.put(key_in(Table::kPruning), names);
-    return std::optional(names);
+    catalog_.index.put(key_in(Table::kPruning), cursor_.emplace(names));
   });
-  if (!cursor) return false;
-  for (size_t batch = 0; cursor && batch < kPruneBatchesPerStep; ++batch) {
-    cursor = prune_batch(names, *cursor).next_key;
+  if (!cursor_) return false;
+  for (size_t batch = 0; cursor_ && batch < kPruneBatchesPerStep; ++batch) {
+    cursor_ = prune_batch(names, *cursor_).next_key;
   }
   catalog_.index.change([&] {
-    if (!cursor) return catalog_.index.erase(key_in(Table::kPruning));
-    catalog_.index.put(key_in(Table::kPruning), *cursor);
+    if (!cursor_) return catalog_.index.erase(key_in(Table::kPruning));
+    catalog_.index.put(key_in(Table::kPruning), *cursor_);
   });
-  return cursor.has_value();
+  return cursor_.has_value();
 }
 
 Pruner::Batch Pruner::prune_batch(const std::string& prefix, const std::string& start) {

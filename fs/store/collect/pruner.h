@@ -12,7 +12,7 @@ namespace piecefs {
 // Not thread-safe.
 class Pruner {
  public:
-  explicit Pruner(Catalog& catalog) : catalog_(catalog) {}
+  explicit Pruner(Catalog& catalog);
 
   // Returns whether a pass is still under way.
   bool step();
@@ -29,6 +29,9 @@ class Pruner {
   void forget_if_unused(DirectoryId id);
 
   Catalog& catalog_;
+  // Of the pass under way. Reading it from LMDB each time would dirty the lock file, and keep an
+  // idle disk awake.
+  std::optional<std::string> cursor_;
 };
 
 }  // namespace piecefs
