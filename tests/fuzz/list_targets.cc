@@ -93,7 +93,8 @@ std::vector<std::string> keep_list_seeds() {
   return {
       "0a.jpg\n./2026/12/c.tar.gz\r\n/mnt/blobs/demo/caf\xc3\xa9\n",
       "0\xef\xbb\xbf\"my photo.jpg\"\n'it'\\''s'\n$'two\\nlines'\na\\ b\n",
-      "0.:\ntotal 8\n-rw-r--r-- 1 u g 5 Dec  1 08:00 a\ndrwxr-xr-x 2 u g 4096 Dec  1  2026 sub\n",
+      "0.:\ntotal 8\n-rw-r--r-- 1 u g 5 Dec  1 08:00 a\ndrwxr-xr-x 2 u g 4096 Dec  1  2026 sub\n"
+      "\n./sub:\ntotal 0\n",
       "0.:\nsub\n\n./sub:\ntotal 4\n-rw-r--r-- 1 u g 5 2026-12-01 08:00 b c\n",
       "0 name \n------\n a.jpg\n(1 row)\n",
       "0./a\0./b c\0"s,
