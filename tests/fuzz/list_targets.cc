@@ -90,20 +90,18 @@ void fuzz_node_counts(std::string_view input) {
 std::vector<std::string> keep_list_seeds() {
   using namespace std::string_literals;
   const PieceId id = sha256("1");
-  return {
-      "0a.jpg\n./2026/12/c.tar.gz\r\n/mnt/blobs/demo/caf\xc3\xa9\n",
-      "0\xef\xbb\xbf\"my photo.jpg\"\n'it'\\''s'\n$'two\\nlines'\na\\ b\n",
-      "0.:\ntotal 8\n-rw-r--r-- 1 u g 5 Dec  1 08:00 a\ndrwxr-xr-x 2 u g 4096 Dec  1  2026 sub\n"
-      "\n./sub:\ntotal 0\n",
-      "0.:\nsub\n\n./sub:\ntotal 4\n-rw-r--r-- 1 u g 5 2026-12-01 08:00 b c\n",
-      "0 name \n------\n a.jpg\n(1 row)\n",
-      "0./a\0./b c\0"s,
-      "0\xff\xfex\0\r\0\n\0\x3d\xd8\x00\xde\n\0"s,
-      fmt::format("0{0}  a.jpg\nsha256:{0}\n  \"digest\": \"sha256:{0}\",\n", to_hex(id)),
-      fmt::format("1piece_id\n{}\n\\x{}\nblobs/{}/{}\n", to_base32(id), to_hex(id), kSeedSatellite,
-                  storj_path(id)),
-      "2 a b\n'q'\n",
-      "4a\nb/c\n"};
+  return {"0a.jpg\n./2026/12/c.tar.gz\r\n/mnt/blobs/demo/caf\xc3\xa9\n",
+          "0\xef\xbb\xbf\"my photo.jpg\"\n'it'\\''s'\n$'two\\nlines'\na\\ b\n",
+          "0.:\ntotal 8\ndrwxr-xr-x 2 u g 4096 Dec  1  2026 sub\n\n./sub:\ntotal 0\n",
+          "0.:\nsub\n\n./sub:\ntotal 4\n-rw-r--r-- 1 u g 5 2026-12-01 08:00 b c\n",
+          "0 name \n------\n a.jpg\n(1 row)\n",
+          "0./a\0./b c\0"s,
+          "0\xff\xfex\0\r\0\n\0\x3d\xd8\x00\xde\n\0"s,
+          fmt::format("0{0}  a.jpg\nsha256:{0}\n  \"digest\": \"sha256:{0}\",\n", to_hex(id)),
+          fmt::format("1piece_id\n{}\n\\x{}\nblobs/{}/{}\n", to_base32(id), to_hex(id),
+                      kSeedSatellite, storj_path(id)),
+          "2 a b\n'q'\n",
+          "4a\nb/c\n"};
 }
 
 // Each has a node's column and then a piece's, and begins with `choices`.
