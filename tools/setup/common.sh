@@ -4,14 +4,12 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BUILD=$ROOT/build
 
-# Installs whatever is missing of the Debian packages that the given files list, one to a line.
+# Installs whatever is missing of the Debian packages that the given files list.
 install_packages() {
-  local list package missing=() as_root=()
-  for list in "$@"; do
-    while read -r package _; do
-      [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-        missing+=("$package")
-    done <"$list"
+  local package missing=() as_root=()
+  for package in $(cat "$@" | xargs -n 1 | sort -u); do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
