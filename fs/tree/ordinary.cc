@@ -224,9 +224,7 @@ NodePtr OrdinaryNode::make(const std::string& name, const NewEntry& entry) {
 NodePtr OrdinaryNode::link(const std::string& name, Node& file) {
   auto* ordinary = dynamic_cast<OrdinaryNode*>(&file);
   if (ordinary == nullptr) fail(EXDEV, "only ordinary files have hard links");
-  check(linkat(AT_FDCWD, ordinary->reach().proc_path().c_str(), reach().descriptor(), name.c_str(),
-               AT_SYMLINK_FOLLOW),
-        "cannot link {}", name);
+  check(ordinary->reach().link_into(reach(), name), "cannot link {}", name);
   return child(name);
 }
 

@@ -92,6 +92,11 @@ void File::sync() const { check(fsync(descriptor_), "cannot sync {}", name_); }
 
 void File::sync_data() const { check(fdatasync(descriptor_), "cannot sync {}", name_); }
 
+int File::link_into(const File& directory, const std::string& name) const {
+  return linkat(AT_FDCWD, proc_path().c_str(), directory.descriptor_, name.c_str(),
+                AT_SYMLINK_FOLLOW);
+}
+
 void File::close() { check(::close(std::exchange(descriptor_, -1)), "cannot write {}", name_); }
 
 File File::open_below(const std::string& path, int flags, mode_t mode) const {

@@ -46,6 +46,8 @@ class File {
   void truncate(uint64_t size) const;
   void sync() const;
   void sync_data() const;
+  // Gives this very file another name. Returns the system call's result.
+  int link_into(const File& directory, const std::string& name) const;
   // Closes now, because some files report errors only then.
   void close();
 

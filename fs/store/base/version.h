@@ -2,7 +2,7 @@
 // trashed ones. Only its attributes ever change: a write or a rename makes a new version.
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include <cstdint>
 #include <string>
@@ -34,6 +34,10 @@ struct Attributes {
 
   void fields(auto& visit) { visit(mode, uid, gid, mtime); }
 };
+
+inline Attributes attributes_of(const struct stat& file) {
+  return {file.st_mode & ALLPERMS, file.st_uid, file.st_gid, from_timespec(file.st_mtim)};
+}
 
 struct Location {
   uint64_t place = 0;         // a packed record's address, or a loose file's slot

@@ -6,20 +6,12 @@
 #include "fs/store/base/codec.h"
 
 namespace piecefs {
-namespace {
-
-Attributes root_attributes(const Layout& layout) {
-  const struct stat status = layout.files.open_below("blobs", O_PATH).stat();
-  return {status.st_mode & ALLPERMS, status.st_uid, status.st_gid, from_timespec(status.st_mtim)};
-}
-
-}  // namespace
 
 Catalog::Catalog(Index& store_index, const Layout& layout, Space& space, const Clock& store_clock,
                  Worker& chores)
     : index(store_index),
       clock(store_clock),
-      directories(index, root_attributes(layout)),
+      directories(index, attributes_of(layout.files.open_below("blobs", O_PATH).stat())),
       ledger(index),
       sweeps(index),
       timeline(index, clock),

@@ -188,9 +188,7 @@ void Body::store_renamed(const std::string& path, const Slots& reserved, const V
 LooseFiles::Placed Body::link_file(const std::string& path, const Slots& reserved) {
   return contents_.loose.place(path, reserved, LooseFiles::Intent::kDraft,
                                [&](const File& directory, const std::string& name) {
-                                 return linkat(AT_FDCWD, file_.proc_path().c_str(),
-                                               directory.descriptor(), name.c_str(),
-                                               AT_SYMLINK_FOLLOW);
+                                 return file_.link_into(directory, name);
                                });
 }
 

@@ -8,10 +8,6 @@
 
 namespace piecefs {
 
-Attributes attributes_of(const struct stat& file) {
-  return {file.st_mode & ALLPERMS, file.st_uid, file.st_gid, from_timespec(file.st_mtim)};
-}
-
 Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot) {
   return {.inode = catalog.counters.next_inode++,
           .location = Location::in_slot(slot),
@@ -150,9 +146,7 @@ void Pieces::move_out(const OpenPiece& piece, const File& directory, const std::
     const std::string link = fmt::format("x{:016x}", random_number());
     LooseFiles::describe(content, attributes);
     content.sync();
-    check(linkat(AT_FDCWD, content.proc_path().c_str(), layout_.notes.descriptor(), link.c_str(),
-                 AT_SYMLINK_FOLLOW),
-          "cannot move {}", file_name);
+    check(content.link_into(layout_.notes, link), "cannot move {}", file_name);
     const int result = renameat2(layout_.notes.descriptor(), link.c_str(), directory.descriptor(),
                                  file_name.c_str(), may_replace ? 0 : RENAME_NOREPLACE);
     const int cause = errno;

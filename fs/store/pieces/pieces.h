@@ -43,7 +43,6 @@ class Pieces {
   const Layout& layout_;
 };
 
-Attributes attributes_of(const struct stat& file);
 // The version that describes a plain file in `slot`. Needs the index's lock.
 Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot);
 

@@ -148,9 +148,7 @@ void Drop::keep(const File& saved, const std::string& name) {
   describe(saved, directory_.store_.clock.now());
   const File& kept = directory_.store_.layout.control;
   kept.remove(name);
-  check(linkat(AT_FDCWD, saved.proc_path().c_str(), kept.descriptor(), name.c_str(),
-               AT_SYMLINK_FOLLOW),
-        "cannot keep {}", name);
+  check(saved.link_into(kept, name), "cannot keep {}", name);
   kept_bytes_ = content().size();
 }
 

@@ -29,10 +29,6 @@ auto current_stamp(const File& piece) {
   return std::tuple(status.stx_ctime.tv_sec, status.stx_ctime.tv_nsec, status.stx_size);
 }
 
-Attributes attributes_in(const struct stat& status) {
-  return {status.st_mode & ALLPERMS, status.st_uid, status.st_gid, from_timespec(status.st_mtim)};
-}
-
 }  // namespace
 
 Replica::Replica(const std::string& mount) : mount_(mount) {
@@ -112,9 +108,9 @@ PieceDescription Replica::describe(const std::string& path, const File& piece) c
   PieceDescription description{static_cast<uint64_t>(status.st_size)};
   for (size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string::npos;) {
     const File directory = blobs_.open_below(path.substr(0, slash), O_PATH);
-    description.attributes.push_back(attributes_in(directory.stat()));
+    description.attributes.push_back(attributes_of(directory.stat()));
   }
-  description.attributes.push_back(attributes_in(status));
+  description.attributes.push_back(attributes_of(status));
   return description;
 }
 
