@@ -1,5 +1,6 @@
 #include "fs/store/store.h"
 
+#include "fs/store/migration.h"
 #include "fs/store/recovery.h"
 #include "gc/support/log.h"
 
@@ -22,8 +23,10 @@ Store::Store(const std::string& path, const Settings& store_settings, const Cloc
       folders(registry, indexer),
       pieces(registry, indexer, layout),
       trash(registry, folders, settings) {
+  migrate(catalog, layout);
   contents.packs.resume_at(catalog.counters.pack_tail);
   settle_loose_files(registry, folders, trash);
+  index.change([&] { trash.fix_retentions(); });
   sweeper.emplace(registry, trash, indexer, layout, settings);
   janitor.emplace(registry, trash, health, settings, chores);
   if (!settings.task.empty()) return;
@@ -48,7 +51,7 @@ void Store::stop_if_disk_is_gone(std::string_view cause) noexcept {
 void Store::close() {
   indexer.stop();
   sweeper->stop();
-  chores.stop();
+  janitor->stop();
   contents.loose.clear_settled_notes([&] { index.checkpoint(); });
 }
 

@@ -1,5 +1,7 @@
 #include "gc/support/clock.h"
 
+#include <sys/timex.h>
+
 #include <algorithm>
 
 namespace piecefs {
@@ -12,6 +14,15 @@ class SystemClock final : public Clock {
     timespec time{};
     clock_gettime(CLOCK_BOOTTIME, &time);
     return from_timespec(time).time_since_epoch();
+  }
+
+  bool synchronised() const override {
+    timex kernel{};
+    const int state = adjtimex(&kernel);
+    if (state < 0 || state == TIME_ERROR) return false;
+    // The kernel vouches for its own clock, and not for one that a preloaded library fakes.
+    const Time kernel_now = from_timespec({.tv_sec = kernel.time.tv_sec});
+    return std::chrono::abs(kernel_now - now()) < std::chrono::minutes(1);
   }
 };
 

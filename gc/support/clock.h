@@ -23,6 +23,8 @@ class Clock {
   virtual Time now() const = 0;
   // Never jumps, and runs on while the machine sleeps.
   virtual Duration uptime() const = 0;
+  // Whether a time service vouches for now().
+  virtual bool synchronised() const = 0;
 };
 
 const Clock& system_clock();

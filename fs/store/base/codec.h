@@ -27,6 +27,10 @@ class Encoder {
   void operator()(const Values&... values) {
     (put(values), ...);
   }
+  // For a row's last field, which takes no room while it is unset.
+  void unless_at_end(const auto& optional) {
+    if (optional) put(*optional);
+  }
 
  private:
   void put(Integral auto value) { append_varint(bytes_, static_cast<uint64_t>(value)); }
@@ -56,6 +60,9 @@ class Decoder {
   template <typename... Values>
   void operator()(Values&... values) {
     (get(values), ...);
+  }
+  void unless_at_end(auto& optional) {
+    if (!rest_.empty()) get(optional.emplace());
   }
   uint64_t varint();
   std::string_view take(uint64_t count);

@@ -185,7 +185,16 @@ void Layout::read_format(const std::string& path) {
   }
   text >> id_label >> std::hex >> store_id >> packs_label >> packs_value;
   if (!text || product != "piecefs" || version < 1) fail(EIO, "{}/format is damaged", root.name());
+  format_version = version;
   packs_allowed = packs_value == "yes";
+}
+
+void Layout::mark_as_current_format() const {
+  // One digit changes in place, which is atomic and needs no room.
+  static_assert(kFormatVersion < 10);
+  const File format = root.open_below("format", O_WRONLY);
+  format.write_at(0, fmt::format("piecefs {}", kFormatVersion));
+  format.sync();
 }
 
 bool Layout::responds(const File& directory) {

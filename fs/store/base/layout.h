@@ -12,7 +12,7 @@
 
 namespace piecefs {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 constexpr const char* kStoreDirectory = ".piecefs";
 // Its names while it is being made, and while it is being deleted.
 constexpr const char* kUnfinishedDirectory = ".piecefs.new";
@@ -44,9 +44,13 @@ class Layout {
   void begin_task(const std::string& task) const;
   void end_task() const;
 
+  // Durably marks the store as one of kFormatVersion, which earlier releases refuse.
+  void mark_as_current_format() const;
+
   // Whether the disk of `directory` still takes writes.
   static bool responds(const File& directory);
 
+  int format_version = 0;  // when it was opened
   uint64_t store_id = 0;
   bool packs_allowed = true;
   uid_t owner = 0;  // of STORE

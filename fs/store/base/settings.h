@@ -8,7 +8,7 @@
 
 namespace piecefs {
 
-// Chosen for each mount; none of this is stored.
+// Chosen for each mount. Of these, a sweep keeps the retention and the margin that it ran with.
 struct Settings {
   Duration retention = std::chrono::days(7);
   Duration margin = std::chrono::hours(72);
@@ -17,11 +17,11 @@ struct Settings {
   bool read_only = false;  // nothing expires, and queued sweeps wait
   std::string task;        // the command that opens the store, if that is not a mount
 
-  // For a command that works on an unmounted store. It does not know the mount's retention, so it
-  // lets nothing expire.
-  static Settings for_task(std::string task) {
-    return {.retention = std::chrono::years(100), .task = std::move(task)};
-  }
+  // For a command that works on an unmounted store.
+  static Settings for_task(std::string task) { return {.task = std::move(task)}; }
+
+  // Whether sweeps run and expire. Only then is `retention` one that the user chose for them.
+  bool collects() const { return task.empty() && !read_only; }
 };
 
 }  // namespace piecefs

@@ -27,7 +27,7 @@ struct SweepFilter {
   Duration margin{};
   double fill = 0;
   double false_positive_rate = 0;
-  Seq seq_limit = 0;  // versions from here on came after the filter
+  Seq seq_limit = 0;  // versions from here on were indexed after the filter came
   FilterShape shape;
 
   Time cutoff() const { return date - margin; }
@@ -43,9 +43,11 @@ struct Sweep {
   SweepState state = SweepState::kQueued;
   bool by_rename = false;  // clients moved its pieces in, and it has no filter
   SweepFilter filter;
-  std::string day;   // its directory in the trash
-  Time swept_at;     // the retention counts from here
-  Duration grace{};  // added to the retention, because no stamp may lie in the future
+  std::string day;  // its directory in the trash
+  Time swept_at;    // the retention counts from here
+  // Unset until it runs. One that a command made gets that of the next writable mount.
+  std::optional<Duration> retention;
+  Duration grace{};  // added to the retention, as no stamp may lie in the future
   Findings findings;
   Suspicion suspicion = Suspicion::kNone;
   Tally healed;       // what its filter brought back from older sweeps
@@ -56,11 +58,15 @@ struct Sweep {
   Tally restored;
   Tally deleted;
 
+  // The timeline's epoch at the filter's arrival. Not stored, so 0 after a remount.
+  uint64_t clock_epoch = 0;
+
   bool stands() const { return state <= SweepState::kHeld; }
   void fields(auto& visit) {
     visit(number, namespace_name, state, by_rename, filter, day, swept_at, findings.kept_old,
           findings.kept_recent, findings.spared, findings.trashed, suspicion, healed, cause,
           in_trash, restored, deleted, grace);
+    visit.unless_at_end(retention);
   }
 };
 

@@ -50,6 +50,7 @@ bool Timeline::observe() {
     jumped = false;
   }
   last_ = reading;
+  if (jumped) ++epoch_;
   // An idle store lets its disk sleep, unless something in it ages by mounted time.
   if (jumped || (now < corrections_.ahead_until && now > saved_reading_ + kReadingInterval)) {
     save(now);

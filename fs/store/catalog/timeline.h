@@ -40,6 +40,11 @@ struct Corrections {
     return time <= ahead_until ? ahead_since : steady_since;
   }
 
+  // Has stamps in the future count as what they say, so that no correction ages anything.
+  void believe_the_future() {
+    if (horizon) horizon = Time::max();
+  }
+
   // These are stored.
   std::vector<ClockJump> jumps;
   Time plausible_since;  // what the stamps of an unset clock count as
@@ -59,6 +64,8 @@ class Timeline {
   bool observe();
   // Call for each new stamp.
   void note(Time stamp);
+  // Counts the readings at which observe() was true. Needs the index's lock.
+  uint64_t epoch() const { return epoch_; }
 
   // These are thread-safe.
   Time corrected(Time stamp) const;
@@ -82,6 +89,7 @@ class Timeline {
   Index& index_;
   const Clock& clock_;
   Time saved_reading_;  // no stamp is much later
+  uint64_t epoch_ = 0;
 
   mutable std::mutex mutex_;  // guards the members below; taken after the index's lock
   mutable Corrections corrections_;

@@ -7,10 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A clock that is wrong at boot, or jumps ahead, gets this long to be put right before it can
-// expire anything.
-constexpr Duration kClockProbation = 10min;
-constexpr Duration kSmallestJump = 5s;
 constexpr Duration kClockInterval = 1s;
 constexpr Duration kIdleInterval = 1min;
 constexpr Duration kStepInterval = 200ms;
@@ -26,8 +22,8 @@ Janitor::Janitor(Registry& registry, Trash& trash, Health& health, const Setting
       worker_(worker),
       reclaimer_(registry, health, worker),
       pruner_(catalog_),
-      boot_time_(catalog_.clock.now() - catalog_.clock.uptime()),
-      no_expiry_before_(catalog_.clock.uptime() + std::min(kClockProbation, settings.retention)) {
+      clock_trust_(
+          catalog_.index.read([&] { return ClockTrust(catalog_.index, catalog_.clock); })) {
   watch_clock();
   clock_watcher_.start([this] {
     if (!health_.stopped()) watch_clock();
@@ -38,9 +34,21 @@ Janitor::Janitor(Registry& registry, Trash& trash, Health& health, const Setting
   worker.schedule();
 }
 
-void Janitor::watch_clock() {
+void Janitor::stop() {
+  worker_.stop();
+  clock_watcher_.stop();
+  catalog_.index.change([&] { clock_trust_.save_wait(); });
+}
+
+std::optional<Time> Janitor::watch_clock() {
   clock_watcher_.schedule(kClockInterval);
-  if (catalog_.index.change([&] { return catalog_.timeline.observe(); })) worker_.schedule();
+  return catalog_.index.change([&] {
+    const bool jumped = catalog_.timeline.observe();
+    const bool was_in_doubt = clock_trust_.doubt().has_value();
+    const std::optional<Time> believed = clock_trust_.observe();
+    if (jumped || (was_in_doubt && believed)) worker_.schedule();
+    return believed;
+  });
 }
 
 void Janitor::run_pass() {
@@ -73,14 +81,9 @@ void Janitor::await_pass(Duration patience) {
 }
 
 void Janitor::expire() {
-  watch_clock();
-  const Duration uptime = catalog_.clock.uptime();
-  const Time boot_time = catalog_.clock.now() - uptime;
-  if (boot_time > std::exchange(boot_time_, boot_time) + kSmallestJump) {
-    no_expiry_before_ = uptime + std::min(kClockProbation, settings_.retention);
-  }
-  if (uptime < no_expiry_before_) return worker_.schedule(no_expiry_before_ - uptime);
-  if (const auto next = trash_.expire_due()) worker_.schedule(*next - catalog_.clock.now());
+  const std::optional<Time> now = watch_clock();
+  if (!now || !settings_.collects()) return;
+  if (const auto next = trash_.expire_due(*now)) worker_.schedule(*next - *now);
 }
 
 void Janitor::tidy_ledger() {

@@ -2,6 +2,7 @@
 // It also watches the clock. With nothing to do, a pass touches no disk.
 #pragma once
 
+#include "fs/store/collect/clock_trust.h"
 #include "fs/store/collect/pruner.h"
 #include "fs/store/collect/reclaimer.h"
 #include "fs/store/collect/trash.h"
@@ -11,17 +12,21 @@ namespace piecefs {
 // Thread-safe.
 class Janitor {
  public:
-  // Starts `worker`, which must be stopped before this is destroyed.
+  // Starts `worker`. Call stop() before this is destroyed.
   Janitor(Registry& registry, Trash& trash, Health& health, const Settings& settings,
           Worker& worker);
+  void stop();
 
   // Does whatever is due, on the caller's thread.
   void run_pass();
   // Has the worker do a pass now, and waits at most `patience` for it.
   void await_pass(Duration patience);
+  // Set while the clock is why nothing expires. Needs the index's lock.
+  std::optional<ClockDoubt> clock_doubt() const { return clock_trust_.doubt(); }
 
  private:
-  void watch_clock();
+  // Gives the time, if the clock is believed.
+  std::optional<Time> watch_clock();
   void expire();
   void tidy_ledger();
 
@@ -37,10 +42,9 @@ class Janitor {
   std::mutex pass_mutex_;  // guards the members below
   Reclaimer reclaimer_;
   Pruner pruner_;
-  Time boot_time_;               // by the wall clock, so it moves when that jumps
-  Duration no_expiry_before_{};  // an uptime
 
-  Worker clock_watcher_;  // of its own, as a pass may take hours
+  ClockTrust clock_trust_;  // under the index's lock
+  Worker clock_watcher_;    // of its own, as a pass may take hours
 };
 
 }  // namespace piecefs

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "fs/store/adoption/plain.h"
 #include "gc/support/parallel.h"
 
 namespace piecefs {
@@ -19,10 +20,9 @@ struct alignas(64) WorkerShare {
 };
 
 void scan_block(const LedgerBlock& block, const SeqSet& live, const BloomFilter& filter,
-                const SweepFilter& terms, const Corrections& corrections, WorkerShare& share) {
+                const AgeRule& age_rule, WorkerShare& share) {
   share.in_filter.resize(block.size());
   filter.probe(block.ids(), share.in_filter);
-  const Time cutoff = terms.cutoff();
   SeqSet::Tester is_live(live);
   SeqSet::Inserter garbage(share.garbage);
   SeqSet::Inserter other_matches(share.other_matches);
@@ -34,7 +34,7 @@ void scan_block(const LedgerBlock& block, const SeqSet& live, const BloomFilter&
       if (in_filter) other_matches.insert(seq);
       continue;
     }
-    const bool old = corrections.apply(block.uploaded(row)) < cutoff && seq < terms.seq_limit;
+    const bool old = age_rule.is_old(block, row);
     if (findings.count(in_filter, old, block.bytes(row))) {
       garbage.insert(seq);
       share.directories.insert(block.directory(row));
@@ -45,9 +45,15 @@ void scan_block(const LedgerBlock& block, const SeqSet& live, const BloomFilter&
 
 }  // namespace
 
+bool AgeRule::is_old(const LedgerBlock& block, size_t row) const {
+  if (corrections.apply(block.uploaded(row)) >= cutoff) return false;
+  const Seq seq = block.seq(row);
+  return seq < seq_limit || (is_adopted(block.location(row)) && !altered.contains(seq));
+}
+
 ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& live,
-                       const BloomFilter& filter, const SweepFilter& terms,
-                       const std::atomic<bool>& cancelled, const Corrections& corrections) {
+                       const BloomFilter& filter, const AgeRule& age_rule,
+                       const std::atomic<bool>& cancelled) {
   const auto prefetch = [&](size_t index) {
     if (index < extents.size()) Database::prefetch(extents[index].encoded);
   };
@@ -56,8 +62,7 @@ ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& li
   parallel_for(extents.size(), [&](size_t index, size_t worker) {
     if (cancelled) return;
     prefetch(index + kBlocksAhead);
-    scan_block(LedgerBlock(extents[index].encoded), live, filter, terms, corrections,
-               shares[worker]);
+    scan_block(LedgerBlock(extents[index].encoded), live, filter, age_rule, shares[worker]);
   });
 
   ScanResult result;

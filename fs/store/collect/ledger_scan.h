@@ -9,6 +9,17 @@
 
 namespace piecefs {
 
+// Which versions are old enough to be swept.
+struct AgeRule {
+  Time cutoff;
+  // Versions from here on came after the filter, but for adopted files that were only indexed then.
+  Seq seq_limit = 0;
+  SeqSet altered;  // adopted files that clients have touched
+  Corrections corrections;
+
+  bool is_old(const LedgerBlock& block, size_t row) const;
+};
+
 struct ScanResult {
   Findings findings;                  // about the live versions
   SeqSet garbage;                     // the live versions behind findings.trashed
@@ -18,8 +29,8 @@ struct ScanResult {
 
 // The result is incomplete once `cancelled` is set.
 ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& live,
-                       const BloomFilter& filter, const SweepFilter& terms,
-                       const std::atomic<bool>& cancelled, const Corrections& corrections = {});
+                       const BloomFilter& filter, const AgeRule& age_rule,
+                       const std::atomic<bool>& cancelled);
 
 // Calls `visit(block, row)` for each member of `seqs`, in order.
 void visit_ledger(Catalog& catalog, const SeqSet& seqs,

@@ -5,13 +5,19 @@
 namespace piecefs {
 namespace {
 
-// For a sweep that has not run, whose `swept_at` is still its filter's arrival.
-SweepFilter scan_terms(const Sweep& sweep) {
-  SweepFilter terms = sweep.filter;
-  if (terms.seq_limit == no_seq_limit(terms.seq_limit)) {
-    terms.date = std::min(terms.date, sweep.swept_at + terms.margin);
-  }
-  return terms;
+// For a sweep that has not run, whose `swept_at` is still its filter's arrival. Needs the index's
+// lock.
+AgeRule age_rule_for(const Catalog& catalog, const Sweep& sweep) {
+  const SweepFilter& filter = sweep.filter;
+  AgeRule rule{.cutoff = std::min(filter.cutoff(), sweep.swept_at),
+               .seq_limit = filter.seq_limit,
+               .altered = catalog.altered().of_namespace(namespace_number(filter.seq_limit)),
+               .corrections = catalog.timeline.corrections()};
+  // Stamps in the future count as the moment at which the clock went back. If the filter may have
+  // been dated before that, by the clock that made those stamps, they must be compared as they are.
+  const bool same_clock = sweep.clock_epoch == catalog.timeline.epoch();
+  if (!same_clock || filter.date > sweep.swept_at) rule.corrections.believe_the_future();
+  return rule;
 }
 
 // The sweeps whose filters examined the namespace before `sweep` did, or would in a dry run.
@@ -57,8 +63,6 @@ std::vector<PastFilter> filters_survived(const Sweeps& sweeps, const Sweep& swee
 
 }  // namespace
 
-Seq no_seq_limit(Seq in_namespace) { return first_seq(namespace_number(in_namespace) + 1) - 1; }
-
 SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& filter,
                      const std::atomic<bool>& cancelled)
     : registry_(registry), catalog_(registry.catalog) {
@@ -67,8 +71,10 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& 
   std::map<uint64_t, SeqSet> trashed;
   std::set<uint64_t> held;
   std::map<uint64_t, std::vector<PastFilter>> earlier;
+  AgeRule age_rule;
   auto snapshot = catalog_.index.change([&] {
-    catalog_.timeline.observe();  // the clock may have been put right this very second
+    catalog_.timeline.observe();  // the clock may have jumped this very second
+    age_rule = age_rule_for(catalog_, sweep);
     live = catalog_.live().of_namespace(number);
     for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
       if (namespace_number(versions->front()) != number) continue;
@@ -78,8 +84,7 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& 
     }
     return catalog_.ledger.snapshot(number);
   });
-  scan_ = scan_ledger(snapshot.extents(), live, filter, scan_terms(sweep), cancelled,
-                      catalog_.timeline.corrections());
+  scan_ = scan_ledger(snapshot.extents(), live, filter, age_rule, cancelled);
   for (const auto& [other, versions] : trashed) {
     SeqSet matches = versions & scan_.other_matches;
     const double chance =
@@ -92,7 +97,7 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& 
   }
 }
 
-Selection SweepPlan::decide(Sweep& sweep, bool may_hold) {
+Selection SweepPlan::decide(Sweep& sweep, const Settings& settings) {
   // The scan saw an earlier moment. Since then pieces have been replaced, deleted or opened.
   Selection garbage{std::move(scan_.garbage), scan_.findings.trashed};
   catalog_.deselect(garbage, garbage.seqs - catalog_.live());
@@ -109,9 +114,10 @@ Selection SweepPlan::decide(Sweep& sweep, bool may_hold) {
   known_.chance_rate = chance_among(sweep.findings.examined());
   known_.old_chance_rate = chance_among(sweep.findings.kept_old + sweep.findings.trashed);
   sweep.suspicion = judge_sweep(sweep.findings, known_);
-  sweep.state =
-      may_hold && sweep.suspicion != Suspicion::kNone ? SweepState::kHeld : SweepState::kTrashed;
+  sweep.state = settings.hold && sweep.suspicion != Suspicion::kNone ? SweepState::kHeld
+                                                                     : SweepState::kTrashed;
   sweep.swept_at = catalog_.clock.now();
+  sweep.retention = settings.retention;
   sweep.day = format_day(sweep.swept_at);
   return garbage;
 }

@@ -3,13 +3,11 @@
 
 #include <map>
 
+#include "fs/store/base/settings.h"
 #include "fs/store/collect/ledger_scan.h"
 #include "fs/store/pieces/registry.h"
 
 namespace piecefs {
-
-// The seq_limit of a filter that came during an adoption, when a late seq did not mean a new piece.
-Seq no_seq_limit(Seq in_namespace);
 
 class SweepPlan {
  public:
@@ -26,7 +24,7 @@ class SweepPlan {
 
   // Fills in the sweep's outcome as of now, and returns its garbage. Call it once, under the
   // index's lock.
-  Selection decide(Sweep& sweep, bool may_hold);
+  Selection decide(Sweep& sweep, const Settings& settings);
 
  private:
   Registry& registry_;

@@ -47,7 +47,7 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
   for (const DirectoryEntry& entry : layout_.queue.list()) {
     if (!needed.contains(entry.name)) layout_.queue.remove(entry.name);
   }
-  if (settings_.task.empty() && !settings_.read_only) worker_.start([this] { run_queue(); });
+  if (settings_.collects()) worker_.start([this] { run_queue(); });
 }
 
 void Sweeper::wake() {
@@ -79,11 +79,12 @@ Sweep Sweeper::describe(const FilterFile& file, std::string_view bytes,
                      .margin = file.margin.value_or(settings_.margin),
                      .fill = file.filter.fill(),
                      .false_positive_rate = file.filter.false_positive_rate(),
-                     .shape = file.filter.shape()},
-          .swept_at = catalog_.clock.now()};
+                     .shape = file.filter.shape()}};
 }
 
 void Sweeper::admit(Sweep& sweep) {
+  catalog_.timeline.observe();  // the clock may have been put right this very second
+  sweep.swept_at = catalog_.clock.now();
   const std::string& name = sweep.namespace_name;
   if (name.empty()) {
     fail(EINVAL,
@@ -105,8 +106,8 @@ void Sweeper::admit(Sweep& sweep) {
            format_time(sweep.filter.date), number, format_time(other.filter.date));
     }
   }
-  const Seq next = catalog_.namespace_named(name).next_seq;
-  sweep.filter.seq_limit = indexer_.busy() ? no_seq_limit(next) : next;
+  sweep.filter.seq_limit = catalog_.namespace_named(name).next_seq;
+  sweep.clock_epoch = catalog_.timeline.epoch();
 }
 
 Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Duration patience,
@@ -176,14 +177,14 @@ Sweep Sweeper::dry_run(std::string_view bytes, const std::string& file_name) {
   if (indexer_.busy() && !indexed_.wait(kDryRunPatience)) {
     fail(EBUSY, "the adopted pieces are still being indexed; try again once the status says so");
   }
-  catalog_.index.read([&] { admit(sweep); });
+  catalog_.index.change([&] { admit(sweep); });
   SweepPlan found(registry_, sweep, file.filter, stopping_);
   for (const auto& [number, seqs] : found.to_heal()) {
     visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
       sweep.healed += Tally::one(block.bytes(row));
     });
   }
-  catalog_.index.read([&] { found.decide(sweep, settings_.hold); });
+  catalog_.index.read([&] { found.decide(sweep, settings_); });
   return sweep;
 }
 
@@ -244,7 +245,7 @@ void Sweeper::run(const Job& job) {
   catalog_.index.change([&] {
     if (!queued()) return;
     Sweep decided = catalog_.sweeps.at(number);
-    const Selection garbage = found.decide(decided, settings_.hold);
+    const Selection garbage = found.decide(decided, settings_);
     Sweep& sweep = catalog_.sweeps.at(number) = decided;
     catalog_.trash(garbage, sweep);
     if (!garbage.seqs.empty()) trash_.show_directories(sweep, found.directories());

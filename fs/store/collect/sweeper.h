@@ -40,7 +40,7 @@ class Sweeper {
   struct Job;
 
   Sweep describe(const FilterFile& file, std::string_view bytes, const std::string& name) const;
-  void admit(Sweep& sweep);  // needs the index's lock
+  void admit(Sweep& sweep);  // needs a change of the index
   bool save(const Job& job, std::string_view bytes,
             const std::function<void(const File&)>& on_saved);
   Sweep outcome(const Job& job, Duration patience);

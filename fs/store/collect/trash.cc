@@ -161,18 +161,27 @@ std::optional<Time> Trash::expiry_of(const Sweep& sweep) const {
   const bool expires = sweep.state == SweepState::kTrashed ||
                        (sweep.state == SweepState::kRestored && sweep.in_trash.pieces > 0);
   if (!expires) return std::nullopt;
-  return catalog_.timeline.corrected(sweep.swept_at) + sweep.grace + settings_.retention;
+  const Duration retention = sweep.retention.value_or(settings_.retention);
+  return catalog_.timeline.corrected(sweep.swept_at) + sweep.grace + retention;
 }
 
-std::optional<Time> Trash::expire_due() {
-  if (settings_.read_only) return std::nullopt;
+void Trash::fix_retentions() {
+  if (!settings_.collects()) return;
+  for (const auto& [number, sweep] : catalog_.sweeps.all()) {
+    if (sweep.retention || sweep.state == SweepState::kQueued) continue;
+    catalog_.sweeps.at(number).retention = settings_.retention;
+    catalog_.sweeps.save(sweep);
+  }
+}
+
+std::optional<Time> Trash::expire_due(Time now) {
   const std::lock_guard lock(mutex_);
   return catalog_.index.change([&] {
     std::optional<Time> next;
     for (const auto& [number, sweep] : catalog_.sweeps.all()) {
       const auto due = expiry_of(sweep);
       if (!due || folders_.awaits_indexing(sweep)) continue;
-      if (*due <= catalog_.clock.now()) {
+      if (*due <= now) {
         expire(catalog_.sweeps.at(number));
       } else {
         next = std::min(next.value_or(*due), *due);
@@ -206,6 +215,9 @@ void Trash::add_renamed(const PieceName& name, const Version& version, const std
   Sweep& sweep = catalog_.sweeps.of_renames(catalog_.namespace_of(name.directory).name, day);
   // Whatever day the client names, each piece gets the whole retention.
   sweep.swept_at = catalog_.clock.now();
+  if (settings_.collects()) {
+    sweep.retention = std::max(sweep.retention.value_or(Duration()), settings_.retention);
+  }
   sweep.findings.trashed += Tally::one(version.size);
   catalog_.trash(Selection::of(version), sweep);
   show_directories(sweep, {name.directory});

@@ -41,9 +41,11 @@ class Trash {
   // Empty while it is queued or held, and once it has expired.
   std::optional<Time> expiry_of(const Sweep& sweep) const;
   // Returns when the next sweep is due, if any is.
-  std::optional<Time> expire_due();
+  std::optional<Time> expire_due(Time now);
 
   // These need a change of the index.
+  // Gives this mount's retention to the sweeps that have none, which commands made.
+  void fix_retentions();
   // Puts a live version into the namespace's sweep of renames for that day.
   void add_renamed(const PieceName& name, const Version& version, const std::string& day);
   // Makes the directories of the trash that show the sweep's pieces of `twins`.

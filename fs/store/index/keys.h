@@ -10,6 +10,7 @@ enum class Table : char {
   kBitmaps = 'B',
   kCounters = 'C',
   kDirectories = 'D',
+  kClockTrust = 'E',
   kCheckpoint = 'J',
   kTimeline = 'K',
   kLedger = 'L',

@@ -50,6 +50,7 @@ Status gather_status(Store& store, const Refusals& refusals) {
     status.unindexed_directories = catalog.directories.unindexed().size();
     status.directories = catalog.directories.count();
     status.adopting = status.unindexed_directories > 0;
+    status.clock_doubt = store.janitor->clock_doubt();
     status.freeing_pieces = catalog.freeing().count();
   });
   return status;
@@ -108,6 +109,14 @@ std::vector<std::string> needs_attention(const Status& status) {
           namespace_label(record.name),
           (status.now - std::max(record.created, record.last_filter)) / std::chrono::days(1)));
     }
+  }
+  if (const auto& doubt = status.clock_doubt) {
+    items.push_back(fmt::format(
+        "No trash expires for now: the clock says {}, no time service vouches for it, and the "
+        "store was last used on {}. Set or synchronise the clock. Otherwise it is believed after "
+        "{} more of mounted time.",
+        format_day(status.now), format_day(doubt->last_believed),
+        format_duration(std::chrono::ceil<std::chrono::minutes>(doubt->wait))));
   }
   if (status.hashstore.switched_on) {
     items.emplace_back(

@@ -30,6 +30,7 @@ struct Status {
   bool adopting = false;
   uint64_t unindexed_directories = 0;  // of those that are known so far
   uint64_t directories = 0;
+  std::optional<ClockDoubt> clock_doubt;
   HashstoreStatus hashstore;
   bool packs = true;
   uint64_t free_bytes = 0;
