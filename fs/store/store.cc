@@ -1,7 +1,6 @@
 #include "fs/store/store.h"
 
-#include "fs/store/migration.h"
-#include "fs/store/recovery.h"
+#include "fs/store/recovery/migration.h"
 #include "gc/support/log.h"
 
 namespace piecefs {
@@ -24,8 +23,7 @@ Store::Store(const std::string& path, const Settings& store_settings, const Cloc
       pieces(registry, indexer, layout),
       trash(registry, folders, settings) {
   migrate(catalog, layout);
-  contents.packs.resume_at(catalog.counters.pack_tail);
-  settle_loose_files(registry, folders, trash);
+  recovery = recover(*this);
   index.change([&] { trash.fix_retentions(); });
   sweeper.emplace(registry, trash, indexer, layout, settings);
   janitor.emplace(registry, trash, health, settings, chores);
@@ -45,14 +43,15 @@ Store::~Store() {
 }
 
 void Store::stop_if_disk_is_gone(std::string_view cause) noexcept {
-  if (!Layout::responds(layout.root) || !Layout::responds(layout.index)) health.mark_stopped(cause);
+  if (!takes_writes(layout.root) || !takes_writes(layout.index)) health.mark_stopped(cause);
 }
 
 void Store::close() {
+  contents.damage.save();
   indexer.stop();
   sweeper->stop();
   janitor->stop();
-  contents.loose.clear_settled_notes([&] { index.checkpoint(); });
+  contents.loose.notes.clear_settled([&] { index.checkpoint(); });
 }
 
 }  // namespace piecefs

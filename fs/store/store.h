@@ -4,6 +4,7 @@
 #include "fs/store/collect/janitor.h"
 #include "fs/store/collect/sweeper.h"
 #include "fs/store/pieces/pieces.h"
+#include "fs/store/recovery/recovery.h"
 
 namespace piecefs {
 
@@ -17,6 +18,9 @@ class Store {
 
   // Ends the background work and makes everything durable. Unlike the destructor, it can fail.
   void close();
+
+  // Call when the mount ends under its clients. Their open uploads are then not taken as complete.
+  void cut_off_clients() { registry.clients_are_cut_off = true; }
 
   // Call after an I/O error, which may be one bad sector or a disk that is gone.
   void stop_if_disk_is_gone(std::string_view cause) noexcept;
@@ -35,6 +39,7 @@ class Store {
   Folders folders;
   Pieces pieces;
   Trash trash;
+  RecoveryReport recovery;
   std::optional<Sweeper> sweeper;  // these two are set once recovery is done
   std::optional<Janitor> janitor;
 };

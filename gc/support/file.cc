@@ -46,6 +46,14 @@ struct stat File::stat() const {
   return status;
 }
 
+std::optional<File::Range> File::next_data(uint64_t offset) const {
+  const off_t data = lseek(descriptor_, offset, SEEK_DATA);
+  const off_t hole = data < 0 ? data : lseek(descriptor_, data, SEEK_HOLE);
+  if (hole < 0 && errno == ENXIO) return std::nullopt;
+  check(hole, "cannot examine {}", name_);
+  return Range{static_cast<uint64_t>(data), static_cast<uint64_t>(hole)};
+}
+
 size_t File::read_at(uint64_t offset, std::span<char> buffer) const {
   size_t done = 0;
   while (done < buffer.size()) {

@@ -38,6 +38,13 @@ class File {
 
   struct stat stat() const;
   uint64_t size() const { return stat().st_size; }
+  uint64_t allocated_bytes() const { return stat().st_blocks * S_BLKSIZE; }
+  struct Range {
+    uint64_t start = 0;
+    uint64_t end = 0;
+  };
+  // The first bytes from `offset` on that are no hole. Moves the file's position.
+  std::optional<Range> next_data(uint64_t offset) const;
   // Fills `buffer`, or as much of it as the file has.
   size_t read_at(uint64_t offset, std::span<char> buffer) const;
   // Reads from the current position to the end; EFBIG if that is over `limit_bytes`.

@@ -39,9 +39,19 @@ Client::Client(Path mount, std::string client_namespace, uint64_t seed, Crash cr
       mount_(std::move(mount)),
       crash_(crash),
       packs_(packs),
-      random_(seed) {
+      random_(seed) {}
+
+void Client::make_directories(const Path& top) const {
   for (const char* key : {"live/0", "live/1", "temp/"}) {
-    std::filesystem::create_directories(path_of(key));
+    std::filesystem::create_directories(top / path_of(key).lexically_relative(mount_));
+  }
+}
+
+void Client::plant_pieces(const Path& top) {
+  for (uint64_t i = 0; i < 2 * kNamesPerClient; ++i) {
+    const std::string key = random_key();
+    const Content& content = possible_.back()[key] = new_content();
+    write_file(top / path_of(key).lexically_relative(mount_), content.bytes());
   }
 }
 
@@ -68,10 +78,12 @@ void Client::step() {
   history_ += fmt::format("\n{} {}: ", choice, key);
   if (choice < 6) return standing_sweep_ == 0 ? sweep() : choice < 3 ? restore() : purge();
   if (choice < 20) return rename_in(key);
+  if (choice < 26) return upload_as_a_shell_does(key);
   if (choice < 50 || !exists) return upload(key, random_() % 5 == 0);
   if (choice < 66) return append(key);
   if (choice < 70) return shorten(key);
-  if (choice < 87) return rename(key, random_key());
+  if (choice < 85) return rename(key, random_key());
+  if (choice < 89) return rename_out(key);
   remove(key);
 }
 
@@ -91,6 +103,22 @@ void Client::upload(const std::string& key, bool synced) {
   if (crash_ == Crash::kPowerCut && (!packs_ || content.size > kPackedLimit)) content.certain = 0;
   perform(next, synced,
           [&] { (synced ? write_synced : write_file)(path_of(key), content.bytes()); });
+}
+
+void Client::upload_as_a_shell_does(const std::string& key) {
+  State next = possible_.back();
+  const bool replaces = next.contains(key);
+  if (replaces) replaced_by_shell_.emplace(name_of(key), next[key]);
+  Content& content = next[key] = new_content();
+  history_ += fmt::format("redirection of {} bytes", content.size);
+  const bool may_tear = crash_ == Crash::kPowerCut && (!packs_ || content.size > kPackedLimit);
+  if (may_tear || !replaces) content.certain = 0;
+  perform(next, false, [&] {
+    File file = File::open(path_of(key), O_WRONLY | O_CREAT | O_TRUNC);
+    close_a_copy(file);
+    file.write_at(0, content.bytes());
+    file.close();
+  });
 }
 
 void Client::append(const std::string& key) {
@@ -130,14 +158,16 @@ void Client::rename(const std::string& from, const std::string& to) {
 }
 
 void Client::rename_in(const std::string& key) {
-  // A recovery may trash what this replaces, which would hide the older version there.
-  if (possible_.back().contains("trash/" + name_of(key))) return;
   const Content content = new_content();
   const std::string temporary = fmt::format("temp/{}", content.seed);
   history_ += fmt::format("{} bytes in {}, ", content.size, temporary);
   write_synced(path_of(temporary), content.bytes());
   for (State& state : possible_) state[temporary] = content;
   rename(temporary, key);
+}
+
+void Client::rename_out(const std::string& key) {
+  rename(key, fmt::format("temp/out-{}", possible_.back().at(key).seed));
 }
 
 void Client::remove(const std::string& key) {
@@ -208,7 +238,11 @@ Client::Found Client::read_everything() const {
   read_below(path_of("live/"), "live/");
   read_below(path_of("temp/"), "temp/");
   if (const Path trash = mount_ / ".trash" / name_space; exists(trash)) {
-    for (const auto& day : std::filesystem::directory_iterator(trash)) read_below(day, "trash/");
+    std::set<Path> days;
+    for (const auto& day : std::filesystem::directory_iterator(trash)) days.insert(day);
+    for (const Path& day : days) {
+      read_below(day, day == *days.begin() ? "trash/" : day.filename().string() + "/");
+    }
   }
   return found;
 }
@@ -219,6 +253,13 @@ bool Client::allows(const std::string& key, const std::string* found) const {
     if (entry == state.end()) return found == nullptr;
     return found != nullptr && entry->second.may_have_left(*found);
   });
+}
+
+// A recovery holds what it has displaced in the trash.
+bool Client::may_be_set_aside(const std::string& name, const std::string& found) const {
+  const auto [first, last] = replaced_by_shell_.equal_range(name);
+  return allows("live/" + name, &found) ||
+         std::any_of(first, last, [&](const auto& at) { return at.second.may_have_left(found); });
 }
 
 // Each name by itself may look right while a piece was lost on its way from one to another.
@@ -246,9 +287,8 @@ void Client::check_after_crash() {
   for (const auto& [key, content] : possible_.front()) keys.insert(key);
   for (const std::string& key : keys) {
     const std::string* bytes = found.contains(key) ? &found.at(key) : nullptr;
-    // A file that a rename was replacing is kept in the trash.
     const bool replaced =
-        kind_of(key) == "trash" && bytes != nullptr && allows("live/" + name_of(key), bytes);
+        kind_of(key) != "live" && bytes != nullptr && may_be_set_aside(name_of(key), *bytes);
     EXPECT_TRUE(kind_of(key) == "temp" || replaced || allows(key, bytes))
         << name_space << " " << key << " has "
         << (bytes != nullptr ? std::to_string(bytes->size()) + " bytes" : "gone") << history_;
@@ -261,7 +301,7 @@ void Client::adopt(const Found& found) {
   State present;
   live_pieces = live_bytes = standing_sweep_ = 0;
   for (const auto& [key, bytes] : found) {
-    if (kind_of(key) == "trash") continue;
+    if (kind_of(key) != "live" && kind_of(key) != "temp") continue;
     for (const State& state : possible_) {
       if (kind_of(key) != "live" || !state.contains(key) || present.contains(key)) continue;
       const Content content{state.at(key).seed, bytes.size(), bytes.size()};
@@ -276,6 +316,7 @@ void Client::adopt(const Found& found) {
     live_bytes += bytes.size();
   }
   possible_ = {present};
+  replaced_by_shell_.clear();
   history_.clear();
 }
 

@@ -19,7 +19,8 @@ uint64_t from_environment(const char* name, uint64_t otherwise) {
 class RandomCrashes : public FaultTest, public testing::WithParamInterface<Disks> {
  protected:
   void run_rounds(Client::Crash crash, uint64_t rounds) {
-    constexpr uint64_t kRoundsPerStore = 25;
+    // Only a store's first crash can meet an adoption under way.
+    const uint64_t rounds_per_store = GetParam().adopted ? 2 : 25;
     crash_ = crash;
     uint64_t done = 0;
     while (done < rounds && !HasFailure()) {
@@ -29,7 +30,7 @@ class RandomCrashes : public FaultTest, public testing::WithParamInterface<Disks
         crash_under_load();
         recover();
         check_clients();
-      } while (++done < rounds && done % kRoundsPerStore != 0 && !HasFailure());
+      } while (++done < rounds && done % rounds_per_store != 0 && !HasFailure());
       if (!HasFailure()) end_store();
     }
     EXPECT_TRUE(HasFailure() || swept_ > 0);
@@ -39,12 +40,22 @@ class RandomCrashes : public FaultTest, public testing::WithParamInterface<Disks
 
  private:
   void begin_store() {
-    make_store(GetParam());
-    mount_until_the_cut();
     clients_.clear();
     for (const char* name : {"a", "b", "c"}) {
       clients_.emplace_back(mount_, name, random_(), crash_, GetParam().packs);
     }
+    if (GetParam().adopted) {
+      make_store(GetParam(), [&] {
+        for (Client& client : clients_) {
+          client.make_directories(store_);
+          client.plant_pieces(store_);
+        }
+      });
+      return mount_until_the_cut();
+    }
+    make_store(GetParam());
+    mount_until_the_cut();
+    for (const Client& client : clients_) client.make_directories(mount_);
     settle();
   }
 
@@ -146,7 +157,8 @@ INSTANTIATE_TEST_SUITE_P(, Kills,
 INSTANTIATE_TEST_SUITE_P(
     , PowerCuts,
     testing::Values(kExt4, kXfs, kExt4WithIndexDisk,
-                    Disks{.name = "xfs_loose", .mkfs = kMakeXfs, .packs = false}),
+                    Disks{.name = "xfs_loose", .mkfs = kMakeXfs, .packs = false},
+                    Disks{.name = "ext4_adopted", .mkfs = kMakeExt4, .adopted = true}),
     testing::PrintToStringParamName());
 
 }  // namespace

@@ -164,7 +164,7 @@ TEST_P(FullDisk, StillMountsAfterAKillAndExpires) {
   sweep_half();
   kill_daemon();
   const uint64_t free_before = free_bytes();
-  mount("--retention 0.2s");
+  mount("", "faketime '8 days'");
   expect_freed_since(free_before);
 }
 

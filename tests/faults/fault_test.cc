@@ -35,17 +35,23 @@ void append_to(const Path& path, std::string_view content) {
   file.close();
 }
 
+void close_a_copy(const File& file) {
+  File(check(dup(file.descriptor()), "cannot copy a descriptor"), file.name()).close();
+}
+
 std::string filter_keeping(const std::string& name_space, const Names& names, Time date) {
   BloomFilter filter({.hash_count = 8, .table_bytes = 16 * kKiB});  // so large that it is exact
   for (const std::string& name : names) filter.add(std::vector<PieceId>{piece_id(name)});
   return encode_filter_file({filter, date, name_space, Duration()});
 }
 
-void FaultTest::make_store(const Disks& disks) {
+void FaultTest::make_store(const Disks& disks, const std::function<void()>& fill) {
   if (disks.mkfs != nullptr) images_ = {"store"};
   if (disks.separate_index) images_.emplace_back("index");
   for (const std::string& image : images_) mount_image(image, disks.size, disks.mkfs);
-  output_of(fmt::format("piecefs init store {} {}", disks.packs ? "" : "--no-packs",
+  fill();
+  output_of(fmt::format("piecefs init store {} {} {}", disks.adopted ? "--adopt" : "",
+                        disks.packs ? "" : "--no-packs",
                         disks.separate_index ? "--index index" : ""));
 }
 
@@ -90,6 +96,14 @@ void FaultTest::write_back_the_journal() const {
 }
 
 void FaultTest::commit_filesystem_log() const { write_synced(store_ / "bystander", "?"); }
+
+void FaultTest::flip_bit(const std::string& file, uint64_t offset) const {
+  const File damaged = File::open(inside_ / file, O_RDWR);
+  char byte = 0;
+  ASSERT_EQ(damaged.read_at(offset, {&byte, 1}), 1);
+  byte ^= 1;
+  damaged.write_at(offset, {&byte, 1});
+}
 
 uint64_t FaultTest::stored_bytes() const {
   uint64_t bytes = 0;

@@ -1,34 +1,9 @@
 // Crashes at the moments that random ones seldom hit, and damage that a mount has to live with.
+#include "tests/faults/recovery_test.h"
 #include "fs/store/store.h"
-#include "tests/faults/fault_test.h"
 
 namespace piecefs {
 namespace {
-
-class Recovery : public FaultTest {
- protected:
-  void mount_on(const Disks& disks) {
-    make_store(disks);
-    mount();
-    output_of("mkdir mnt/blobs/ns mnt/temp; sync mnt/temp");
-  }
-
-  void rename_in(const std::string& name, std::string_view content) const {
-    write_synced(mount_ / "temp/partial", content);
-    std::filesystem::rename(mount_ / "temp/partial", pieces_ / name);
-  }
-
-  void flip_a_bit_of(const std::string& content) const {
-    const Path pack = inside_ / "packs/00000000";
-    const size_t at = read_file(pack).find(content.substr(0, 64));
-    ASSERT_NE(at, std::string::npos);
-    File::open(pack, O_WRONLY).write_at(at, std::string(1, static_cast<char>(content[0] ^ 1)));
-  }
-
-  const Path pieces_ = blobs_ / "ns";
-  const std::string first_ = sample_content(1, 30'000);
-  const std::string second_ = sample_content(2, 20'000);
-};
 
 TEST_F(Recovery, AFileRenamedInAndOnSurvivesAPowerCut) {
   REQUIRE_LOOP_DEVICES();
@@ -86,6 +61,38 @@ TEST_F(Recovery, APieceThatGrewInPlaceAndWasRenamedStaysReadable) {
   const Names names = files_below(pieces_);
   ASSERT_EQ(names.size(), 1);
   EXPECT_TRUE(read_file(pieces_ / *names.begin()).starts_with(first_));
+}
+
+TEST_F(Recovery, AnAppendToAFileThatWasJustAdoptedSurvivesAPowerCut) {
+  REQUIRE_LOOP_DEVICES();
+  make_store({.name = "adopted", .mkfs = kMakeExt4, .adopted = true}, [&] {
+    std::filesystem::create_directories(store_ / "blobs/ns");
+    write_file(store_ / "blobs/ns/a", first_);
+  });
+  mount_until_the_cut();
+  append_to(pieces_ / "a", second_);
+  commit_filesystem_log();
+  power_cycle();
+  EXPECT_TRUE(read_file(pieces_ / "a").starts_with(first_));
+}
+
+TEST_F(Recovery, ARenamedPieceOutlastsTheFilesThatTookItsOldName) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on(kXfs);
+  write_synced(pieces_ / "a", first_);
+  for (const char* name : {"temp/1", "temp/2"}) write_synced(mount_ / name, name);
+  std::filesystem::rename(pieces_ / "a", pieces_ / "b");
+  for (const char* name : {"temp/1", "temp/2"})
+    std::filesystem::rename(mount_ / name, pieces_ / "a");
+  commit_filesystem_log();
+  power_cycle();
+  EXPECT_EQ(read_file(pieces_ / "a"), "temp/2");
+  if (exists(pieces_ / "b")) {
+    EXPECT_TRUE(read_file(pieces_ / "b") == first_);
+  } else {
+    EXPECT_EQ(trashed().count(first_), 1);
+    EXPECT_EQ(status("/sweeps/0/state"), "held");
+  }
 }
 
 TEST_F(Recovery, AnUploadBecomesDurableByItself) {
@@ -183,7 +190,8 @@ TEST_F(Recovery, ADraftThatCannotBeDeletedDoesNotPreventTheMount) {
   output_of("chattr +i store/.piecefs/loose/0/ns/unfinished");
   mount();
   EXPECT_THAT(files_below(pieces_), ElementsAre("done"));
-  EXPECT_THAT(read_file(mount_ / ".status/summary"), HasSubstr("blobs/ns/unfinished"));
+  EXPECT_TRUE(eventually([&] { return status("/problems") != "0"; }));
+  EXPECT_THAT(read_file(mount_ / ".status/summary"), HasSubstr("ns/unfinished"));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ class TimeTest : public ScratchTest {
   TimeTest() { Store::create(scratch_); }
 
   void open() {
-    store_.emplace(scratch_, Settings{.hold = false}, clock_);
+    store_.emplace(scratch_, settings_, clock_);
     const auto found = store_->pieces.find({kBlobsRoot, "ns"}).directory;
     directory_ = found ? *found : store_->folders.make(kBlobsRoot, "ns", {});
   }
@@ -58,6 +58,7 @@ class TimeTest : public ScratchTest {
   }
 
   FakeClock clock_;
+  Settings settings_{.hold = false};
   Duration error_{};
   std::optional<Store> store_;
   DirectoryId directory_ = 0;
@@ -164,16 +165,105 @@ TEST_F(TimeTest, APieceFromNextYearIsNotAgedByAMountInThePast) {
   EXPECT_TRUE(is_live("piece"));
 }
 
-TEST_F(TimeTest, NothingExpiresInTheFirstTenMinutesAfterAMountOrAJump) {
+TEST_F(TimeTest, AShortMountExpiresOverdueTrash) {
+  open();
+  upload("piece");
+  const uint64_t number = sweep();
+  store_.reset();
+  clock_.advance(days(100));
+  open();
+  EXPECT_TRUE(expired_after({}, number));
+}
+
+TEST_F(TimeTest, AClockThatLeapsAYearWaitsForADayOfMountedTime) {
   open();
   upload("piece");
   const uint64_t number = sweep();
   reopen_with_error(kYear);
-  EXPECT_FALSE(expired_after(9min, number));
+  EXPECT_FALSE(expired_after(23h, number));
   set_error(2 * kYear);
-  EXPECT_FALSE(expired_after(9min, number));
-  EXPECT_TRUE(expired_after(2min, number));
+  for (int mount = 0; mount < 23; ++mount) {
+    ASSERT_FALSE(expired_after(1h, number));
+    reopen_with_error(2 * kYear);
+  }
+  EXPECT_FALSE(expired_after(55min, number));
+  reopen_with_error(2 * kYear);
+  EXPECT_FALSE(expired_after(3min, number));
+  reopen_with_error(2 * kYear);
+  EXPECT_TRUE(expired_after(3min, number));
 }
+
+TEST_F(TimeTest, ASynchronisedClockIsBelievedAtOnce) {
+  open();
+  upload("piece");
+  const uint64_t number = sweep();
+  reopen_with_error(kYear);
+  ASSERT_FALSE(expired_after(1s, number));
+  clock_.vouched_for = true;
+  EXPECT_TRUE(expired_after({}, number));
+}
+
+TEST_F(TimeTest, ALaterMountChangesNoSweepsExpiry) {
+  settings_.retention = days(90);
+  open();
+  upload("promised");
+  const uint64_t promised = sweep();
+  settings_.retention = days(7);
+  reopen_with_error({});
+  upload("later");
+  const uint64_t later = sweep();
+  settings_.retention = days(1000);
+  reopen_with_error({});
+  EXPECT_TRUE(expired_after(days(8), later));
+  settings_.retention = 1s;
+  reopen_with_error({});
+  EXPECT_FALSE(expired_after(days(81), promised));
+  EXPECT_TRUE(expired_after(days(1), promised));
+}
+
+TEST_F(TimeTest, APieceThatJoinsADayOfTheTrashDoesNotShortenItsPromise) {
+  const auto move_to_trash = [&](const std::string& name) {
+    upload(name);
+    store_->index.change([&] {
+      const PieceName piece{directory_, name};
+      store_->trash.add_renamed(piece, store_->catalog.versions_of(piece).front(), "2026-12-01");
+    });
+  };
+  settings_.retention = days(90);
+  open();
+  move_to_trash("promised");
+  settings_.retention = days(7);
+  reopen_with_error({});
+  move_to_trash("later");
+  EXPECT_FALSE(expired_after(days(89), 1));
+  EXPECT_TRUE(expired_after(days(2), 1));
+}
+
+class QueuedFilter : public TimeTest, public testing::WithParamInterface<Duration> {};
+
+// The parameter is how long the clock has run since it went back, when the sweep runs at last.
+TEST_P(QueuedFilter, TakesNoNewerPieceAfterTheClockHasGoneBack) {
+  clock_.advance(-days(60));
+  open();
+  upload("garbage");
+  clock_.advance(days(60));
+  const std::string filter = filter_keeping("ns", {}, clock_.now());
+  clock_.advance(days(3));
+  upload("newer");
+  store_->sweeper->stop();
+  const uint64_t number = store_->sweeper->submit(filter, "filter", {}).number;
+  settings_.read_only = true;
+  reopen_with_error(-days(20));
+  clock_.advance(GetParam());
+  store_->janitor->run_pass();
+  settings_.read_only = false;
+  reopen_with_error(-days(20));
+  store_->sweeper->await(number, Sweeper::kNoTimeout);
+  EXPECT_TRUE(is_live("newer"));
+  EXPECT_FALSE(is_live("garbage"));
+}
+
+INSTANTIATE_TEST_SUITE_P(, QueuedFilter, testing::Values(Duration(), Duration(days(18))));
 
 TEST_F(TimeTest, ARestoreAtTheInstantOfExpiryTakesAllOrNothing) {
   constexpr uint64_t kPieces = 20;
@@ -229,6 +319,22 @@ class FakeTime : public FaultTest {
     return system_clock().now() - from_timespec(changed);
   }
 };
+
+TEST_F(FakeTime, TheStatusSaysWhyNothingExpires) {
+  upload_under("", "garbage");
+  mount("--no-hold");
+  sweep_keeping("ns", "another");
+  unmount();
+  mount("", "faketime '1 year'");
+  EXPECT_THAT(status("/attention"), HasSubstr("No trash expires for now"));
+  unmount();
+  mount();
+  EXPECT_EQ(status("/sweeps/0/state"), "trashed");
+  unmount();
+  mount("", "faketime '8 days'");
+  EXPECT_TRUE(eventually([&] { return status("/sweeps/0/state") == "expired"; }));
+  EXPECT_THAT(status("/attention"), Not(HasSubstr("expires")));
+}
 
 TEST_F(FakeTime, OnlyAPlausiblePastIsBelieved) {
   upload_under("", "real");

@@ -49,6 +49,7 @@ std::string journal_seed() {
 struct ClaimedContent : IndexedContent {
   void sync() override {}
   bool holds(std::string_view claim) override { return claim != "lost"; }
+  void note_damaged_journal() override {}
 };
 
 // The input is one record, which gets a right checksum and is replayed into a new index.

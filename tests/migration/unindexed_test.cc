@@ -173,10 +173,10 @@ TEST_F(Unindexed, ARestoreReachesAllOfTheTrashAndOverwritesNothing) {
 TEST_F(Unindexed, OldTrashExpiresOnlyOnceItIsIndexed) {
   make_node(1);
   open_store(false);
-  opened_->trash.expire_due();
+  opened_->trash.expire_due(clock_.now() + std::chrono::hours(1));
   EXPECT_EQ(current_status().sweeps.at(0).sweep.state, SweepState::kTrashed);
   finish_indexing();
-  opened_->trash.expire_due();
+  opened_->trash.expire_due(clock_.now() + std::chrono::hours(1));
   opened_->janitor->run_pass();
   EXPECT_EQ(current_status().sweeps.at(0).sweep.deleted.pieces, 3);
   EXPECT_EQ(output_of("find store -name '*.sj1' | wc -l"), "1\n");

@@ -133,7 +133,8 @@ TEST_P(PieceFiles, ANameUploadedAgainSurvivesTheOldVersionsExpiry) {
   output_of("touch mnt/.control/restore");
   EXPECT_TRUE(read_file(trash_day("ns") / "piece") == content_);
 
-  remount("--retention 10ms");
+  unmount();
+  mount("", "faketime '8 days'");
   EXPECT_TRUE(eventually([&] {
     return status("/namespaces/ns/trash/pieces") == "0" && status("/freeing_pieces") == "0";
   }));

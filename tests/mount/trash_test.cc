@@ -84,7 +84,8 @@ TEST_F(TrashView, HoldsASweepWhoseFilterKnowsNoPieceUntilItIsConfirmed) {
   sweep_keeping("demo", "x y z");
   EXPECT_THAT(report(1), HasSubstr("confirm-1"));
   EXPECT_THAT(summary(), HasSubstr("Sweep 1 is held"));
-  remount("--retention 1ms");
+  unmount();
+  mount("", "faketime '8 days'");
   EXPECT_TRUE(eventually([&] { return status("/sweeps/1/state") == "expired"; }));
   EXPECT_EQ(status("/sweeps/0/state"), "held");
   std::error_code error;

@@ -89,7 +89,7 @@ TEST_F(ReadOnly, ServesPiecesAndNeitherExpiresNorSweeps) {
   Store(store_, Settings::for_task("test"), system_clock())
       .sweeper->submit(read_file(scratch_ / "queued.filter"), "queued.filter", {});
 
-  mount("-o ro,retention=0");
+  mount("-o ro", "faketime '8 days'");
   for (const char* change : {"touch blobs/ns/d", "rm blobs/ns/a", "rm .trash/ns/*/c", "touch file",
                              "touch .control/purge-1", "cp ../queued.filter .control/"}) {
     EXPECT_THAT(run(fmt::format("cd mnt; {}", change)).output, HasSubstr("Read-only file system"));
@@ -100,7 +100,8 @@ TEST_F(ReadOnly, ServesPiecesAndNeitherExpiresNorSweeps) {
   EXPECT_EQ(status("/read_only"), "true");
   EXPECT_THAT(output_of("piecefs status mnt"), HasSubstr("Mounted read-only"));
 
-  remount("-o ro,retention=0,rw");
+  unmount();
+  mount("-o ro,rw", "faketime '8 days'");
   EXPECT_TRUE(eventually([&] { return status("/sweeps/0/state") == "expired"; }));
   EXPECT_TRUE(eventually([&] { return files_below(blobs_) == Names{"ns/a"}; }));
 }

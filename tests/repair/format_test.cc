@@ -29,6 +29,19 @@ TEST_P(Format, ItsStoreOpensWhole) {
   expect_no_damage();
 }
 
+TEST_P(Format, ItsTrashOutlastsAFirstMountWithTheDefaultRetention) {
+  if (getpagesize() != 4096) GTEST_SKIP() << "its index has pages of 4 KiB";
+  unpack();
+  for (const char* clock : {"now", "6 days"}) {
+    mount("", fmt::format("faketime '{}'", clock));
+    output_of("piecefs purge mnt 1");  // waits for the janitor's pass
+    EXPECT_EQ(status("/sweeps/1/state"), "trashed") << clock;
+    unmount();
+  }
+  EXPECT_THAT(read_file(store_ / ".piecefs/format"),
+              testing::StartsWith(fmt::format("piecefs {}\nid ", kFormatVersion)));
+}
+
 TEST_P(Format, ItsPacksAndLooseFilesRebuildAnIndex) {
   unpack();
   output_of("rm -r store/.piecefs/index; piecefs rebuild store");

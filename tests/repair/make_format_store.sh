@@ -26,7 +26,7 @@ sweep_keeping() {
 }
 
 piecefs init store
-piecefs mount store mnt
+piecefs mount store mnt --retention 36500d
 hex=$(echo hex | sha256sum | cut -c 1-64)
 storj=l7/wowzx7zbxtrwkspbwg22lmphbnxqrz3vhjdndhfhltuj73k7uq
 put "names/$hex" 100
@@ -58,7 +58,7 @@ sweep_keeping held unrelated
 piecefs unmount mnt
 
 # The rest is only in the journal, because the daemon is killed before its next checkpoint.
-piecefs mount store mnt -f &
+piecefs mount store mnt -f --retention 36500d &
 daemon=$!
 until [[ -e mnt/.status ]]; do sleep 0.01; done
 put journal/packed 100
@@ -86,7 +86,7 @@ grep -q packed store/.piecefs/index/journal-? || {
 }
 
 version=$(awk '$1 == "piecefs" { print $2 }' store/.piecefs/format)
-rm store/.piecefs/index/{ballast,lock.mdb}
+rm store/.piecefs/{sample,index/{ballast,lock.mdb}}
 mkdir -p "$ROOT/tests/repair/formats"
 tar --create --sparse --format=posix --numeric-owner --mtime=2025-01-01 describe.sh expected store |
   gzip -9 >"$ROOT/tests/repair/formats/$version.tar.gz"

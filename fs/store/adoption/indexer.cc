@@ -252,17 +252,8 @@ void Indexer::record(const Source& source, const std::vector<std::string>& names
 // Where only the trash has a directory, its twin is hidden, as if a client had removed it.
 Directory& Indexer::make_twin(const Source& source) {
   Directories& directories = catalog_.directories;
-  Directory* at = directories.find(kBlobsRoot);
-  for (const auto& step : std::filesystem::path(source.place.path).parent_path()) {
-    Directory* below = directories.child(*at, step.native());
-    if (below == nullptr) {
-      below = &directories.make(*at, step.native(), directories.find(source.id)->attributes);
-      below->hidden = true;
-      directories.mark_unindexed(*below, false);
-    }
-    at = below;
-  }
-  return *at;
+  return directories.make_hidden(PiecePath(source.place.path).route,
+                                 directories.find(source.id)->attributes);
 }
 
 void Indexer::record_pieces(const Source& source, std::vector<NamedVersion> pieces) {

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 
+#include "fs/store/base/disk.h"
 #include "fs/store/catalog/spelling.h"
 #include "fs/store/catalog/timeline.h"
 #include "gc/support/error.h"
@@ -76,6 +77,10 @@ bool remove_if_hollow(const File& directory, const std::string& name) {
 
 void sync_disk(const File& directory) {
   check(syncfs(directory.descriptor()), "cannot sync {}", directory.name());
+  // A synced write has the filesystem below commit all that came before it.
+  if (!syncfs_reaches_files(directory) && !takes_writes(directory)) {
+    fail(EIO, "cannot sync {}", directory.name());
+  }
 }
 
 uint64_t available_bytes(const File& directory) {

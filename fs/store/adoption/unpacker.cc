@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fs/store/adoption/plain.h"
+#include "fs/store/base/disk.h"
 #include "fs/store/collect/ledger_scan.h"
 #include "gc/support/log.h"
 
@@ -51,7 +52,8 @@ Unpacker::Unpacker(Store& store, EjectReport& report)
     : store_(store),
       report_(report),
       staging_(store.layout.root.make_directories(kStagingDirectory)),
-      cursor_file_(staging_.open_below("cursor", O_RDWR | O_CREAT)) {
+      cursor_file_(staging_.open_below("cursor", O_RDWR | O_CREAT)),
+      sync_each_file_(!syncfs_reaches_files(staging_)) {
   std::array<char, sizeof(Cursor)> saved{};
   cursor_file_.read_at(0, saved);
   cursor_ = load<Cursor>(saved.data());
@@ -198,7 +200,7 @@ void Unpacker::unpack(Departure& piece) {
       reader.read(at, std::span(content_).subspan(at, std::min(kChunkBytes, size - at)));
     } catch (const Error& error) {
       // One bad sector must not bar the way out, and a disk that is gone must not pass for one.
-      if ((error.code() != EBADMSG && error.code() != EIO) || !Layout::responds(staging_)) throw;
+      if ((error.code() != EBADMSG && error.code() != EIO) || !takes_writes(staging_)) throw;
       log(Severity::kError,
           fmt::format("{}: {}; it is set aside, with zeros for what is unreadable", piece.target,
                       error.what()));
@@ -212,6 +214,7 @@ void Unpacker::unpack(Departure& piece) {
   directory.remove(leaf);
   File file = directory.open_below(leaf, O_WRONLY | O_CREAT | O_EXCL);
   file.write_at(0, content_);
+  if (sync_each_file_) file.sync();
   file.close();
   apply_attributes(directory, leaf, piece.version.attributes);
   // With its last block, and perhaps a new directory's.

@@ -47,6 +47,7 @@ class Unpacker {
   EjectReport& report_;
   const File staging_;
   const File cursor_file_;
+  const bool sync_each_file_;
   Cursor cursor_;
 
   std::vector<Extent> records_;  // of this batch

@@ -6,9 +6,13 @@
 
 namespace piecefs {
 
+bool Health::stopped() const {
+  if (!stopped_ && general_stops_ != earlier_general_stops_) mark_stopped(general_cause_.load());
+  return stopped_;
+}
+
 void Health::check() const {
   if (!stopped()) return;
-  if (!stopped_) mark_stopped(general_cause_.load());
   const std::lock_guard lock(mutex_);
   fail(EIO, "the store has stopped: {}", cause_);
 }
@@ -36,11 +40,13 @@ void Health::stop_every_store(const char* cause) noexcept {
 }
 
 void Health::mark_stopped(std::string_view cause) const {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (stopped_) return;
   cause_ = cause;
   stopped_ = true;
   log(Severity::kError, fmt::format("the store has stopped until it is mounted again: {}", cause));
+  lock.unlock();
+  on_stop_(cause);
 }
 
 void Health::stop(std::string_view cause) {
@@ -57,6 +63,11 @@ void Health::report(const std::string& problem) {
   std::erase(problems_.latest, problem);
   problems_.latest.push_back(problem);
   if (problems_.latest.size() > kProblemsKept) problems_.latest.pop_front();
+}
+
+void Health::count_problems(uint64_t count) {
+  const std::lock_guard lock(mutex_);
+  problems_.count += count;
 }
 
 Health::Problems Health::problems() const {

@@ -21,7 +21,7 @@ class Health {
     std::deque<std::string> latest;
   };
 
-  bool stopped() const { return stopped_ || general_stops_ != earlier_general_stops_; }
+  bool stopped() const;
   // Throws EIO if the store has stopped.
   void check() const;
   // As check, for a client's request. Caches can answer for a long time after a disk has gone, so
@@ -30,6 +30,8 @@ class Health {
   // `probe` stops the store if a disk is gone. Set it before any request.
   void set_probe(std::function<void()> probe) { probe_ = std::move(probe); }
 
+  // `listener` hears the cause, once. Set it before any other thread starts.
+  void on_stop(std::function<void(std::string_view)> listener) { on_stop_ = std::move(listener); }
   void mark_stopped(std::string_view cause) const;
   // For a signal handler, which cannot tell whose fault it has. `cause` must be a literal.
   static void stop_every_store(const char* cause) noexcept;
@@ -45,8 +47,10 @@ class Health {
     }
   }
 
-  // A failure that harms one piece or one chore.
+  // A failure that harms one piece or one chore, and is forgotten at the unmount.
   void report(const std::string& problem);
+  // For problems that are listed elsewhere.
+  void count_problems(uint64_t count);
   Problems problems() const;
 
  private:
@@ -56,6 +60,7 @@ class Health {
   mutable std::atomic<bool> stopped_ = false;
 
   std::function<void()> probe_ = [] {};
+  std::function<void(std::string_view)> on_stop_ = [](std::string_view) {};
   std::mutex probe_mutex_;
   std::atomic<int64_t> probed_at_second_ = INT32_MIN;  // of the steady clock
 

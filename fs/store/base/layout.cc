@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "fs/store/base/disk.h"
 #include "gc/support/error.h"
 #include "gc/support/hash.h"
 #include "gc/support/text.h"
@@ -89,7 +90,8 @@ void Layout::discard(const std::string& directory) {
     require_own(root, "run this command as that user");
     const File outside = open_index(root);
     lock_directory(outside, index_path);
-    for (const char* name : {"data.mdb", "lock.mdb", "journal-0", "journal-1", "ballast"}) {
+    for (const char* name :
+         {"data.mdb", "lock.mdb", "journal-0", "journal-1", "ballast", kSampleFile}) {
       outside.remove(name);
     }
   }
@@ -195,19 +197,6 @@ void Layout::mark_as_current_format() const {
   const File format = root.open_below("format", O_WRONLY);
   format.write_at(0, fmt::format("piecefs {}", kFormatVersion));
   format.sync();
-}
-
-bool Layout::responds(const File& directory) {
-  try {
-    const File probe = directory.open_below("probe", O_WRONLY | O_CREAT);
-    probe.write_at(0, "?");
-    probe.sync();
-    directory.remove("probe");
-    return true;
-  } catch (const Error& error) {
-    const int code = error.code();
-    return code == ENOSPC || code == EDQUOT || code == EMFILE || code == ENFILE || code == ENOMEM;
-  }
 }
 
 }  // namespace piecefs

@@ -47,9 +47,6 @@ class Layout {
   // Durably marks the store as one of kFormatVersion, which earlier releases refuse.
   void mark_as_current_format() const;
 
-  // Whether the disk of `directory` still takes writes.
-  static bool responds(const File& directory);
-
   int format_version = 0;  // when it was opened
   uint64_t store_id = 0;
   bool packs_allowed = true;

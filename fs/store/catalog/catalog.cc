@@ -76,6 +76,14 @@ std::optional<Version> Catalog::live_among(const Versions& versions) const {
   return std::nullopt;
 }
 
+std::optional<Version> Catalog::owner_of(std::string_view path, const Location& location) {
+  const auto name = directories.name_at(PiecePath(path));
+  if (!name) return std::nullopt;
+  const Versions versions = versions_of(*name);
+  const auto found = std::ranges::find(versions, location, &Version::location);
+  return found != versions.end() ? std::optional(*found) : std::nullopt;
+}
+
 std::optional<Version> Catalog::trashed_among(const Versions& versions, std::string_view day) {
   for (const Version& version : versions) {
     const Sweep* sweep = is_live(version.seq) ? nullptr : sweeps.holding(version.seq);

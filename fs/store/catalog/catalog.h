@@ -71,6 +71,7 @@ class Catalog {
 
   bool is_live(Seq seq) const { return live_->contains(seq); }
   bool is_trashed(Seq seq) { return sweeps.holding(seq) != nullptr; }
+  bool is_kept(Seq seq) { return is_live(seq) || is_trashed(seq); }
   const SeqSet& live() const { return *live_; }
   // Deleted, but still taking space.
   const SeqSet& freeing() const { return *freeing_; }
@@ -84,6 +85,8 @@ class Catalog {
   // Live and trashed versions, and loose ones that still hold their slot.
   Versions versions_of(const PieceName& name);
   std::optional<Version> live_among(const Versions& versions) const;
+  // The version of the piece at `path` below blobs/ that lies at `location`, as versions_of() has.
+  std::optional<Version> owner_of(std::string_view path, const Location& location);
   // The newest that was trashed on `day`.
   std::optional<Version> trashed_among(const Versions& versions, std::string_view day);
   // Drops the versions that a row no longer needs. Returns whether there were any.

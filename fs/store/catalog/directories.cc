@@ -14,6 +14,14 @@ std::string next_id_key() { return key_in(Table::kCounters, "directory"); }
 
 }  // namespace
 
+PiecePath::PiecePath(std::string_view path) {
+  for (size_t slash = 0; (slash = path.find('/')) != std::string_view::npos;) {
+    route.push_back(path.substr(0, slash));
+    path.remove_prefix(slash + 1);
+  }
+  leaf = path;
+}
+
 Directories::Directories(Index& index, const Attributes& root_attributes) : index_(index) {
   for (const DirectoryId root : {kBlobsRoot, kTrashRoot}) {
     all_[root] = {.id = root, .attributes = root_attributes};
@@ -56,6 +64,12 @@ Directory* Directories::follow(DirectoryId from, const Route& route) {
     if (at != nullptr) at = child(*at, name);
   }
   return at;
+}
+
+std::optional<PieceName> Directories::name_at(const PiecePath& path) {
+  const Directory* directory = follow(kBlobsRoot, path.route);
+  if (directory == nullptr) return std::nullopt;
+  return PieceName{directory->id, path.leaf};
 }
 
 Route Directories::route_to(const Directory& directory) {
@@ -120,6 +134,20 @@ Directory& Directories::make(Directory& parent, std::string_view name,
   made->hidden = false;
   save(*made);
   return *made;
+}
+
+Directory& Directories::make_hidden(const Route& route, const Attributes& attributes) {
+  Directory* at = find(kBlobsRoot);
+  for (const std::string_view name : route) {
+    Directory* below = child(*at, name);
+    if (below == nullptr) {
+      below = &make(*at, name, attributes);
+      below->hidden = true;
+      mark_unindexed(*below, false);
+    }
+    at = below;
+  }
+  return *at;
 }
 
 void Directories::mark_unindexed(Directory& directory, bool unindexed) {

@@ -33,6 +33,14 @@ struct Directory {
 // The names on the way from a root down to a directory.
 using Route = std::vector<std::string_view>;
 
+// Of a piece's path below blobs/. The views point into `path`.
+struct PiecePath {
+  explicit PiecePath(std::string_view path);
+
+  Route route;
+  std::string leaf;
+};
+
 // The pieces that a directory shows.
 struct View {
   DirectoryId names = 0;  // the directory of blobs/ that they hang on
@@ -55,6 +63,8 @@ class Directories {
   Directory& visible(DirectoryId id);
   Directory* follow(DirectoryId from, const Route& route);
 
+  // Empty unless its directory exists, hidden or not.
+  std::optional<PieceName> name_at(const PiecePath& path);
   Route route_to(const Directory& directory);
   bool in_trash(const Directory& directory);
   // Empty for a directory that can show no pieces, such as a root.
@@ -70,6 +80,8 @@ class Directories {
   // Makes the directory, or shows the hidden one of that name again. A new one is unindexed if its
   // parent is, because the disk may have it already.
   Directory& make(Directory& parent, std::string_view name, const Attributes& attributes);
+  // Finds the directory at `route` below blobs/. What is missing on the way is made, hidden.
+  Directory& make_hidden(const Route& route, const Attributes& attributes);
   void mark_unindexed(Directory& directory, bool unindexed);
   void save(const Directory& directory);
   void touch(Directory& directory, Time now);

@@ -51,7 +51,7 @@ struct Sweep {
   Findings findings;
   Suspicion suspicion = Suspicion::kNone;
   Tally healed;       // what its filter brought back from older sweeps
-  std::string cause;  // of a cancellation
+  std::string cause;  // of a cancellation, or of holding pieces that no filter took
 
   // Where findings.trashed are now.
   Tally in_trash;

@@ -70,6 +70,19 @@ Sweep& Sweeps::of_renames(const std::string& namespace_name, const std::string& 
   return sweep;
 }
 
+Sweep& Sweeps::held_for(const std::string& cause, const std::string& namespace_name,
+                        const std::string& day) {
+  for (auto& [number, sweep] : all_) {
+    const bool same_place = sweep.namespace_name == namespace_name && sweep.day == day;
+    if (same_place && sweep.state == SweepState::kHeld && sweep.cause == cause) return sweep;
+  }
+  return add({.namespace_name = namespace_name,
+              .state = SweepState::kHeld,
+              .by_rename = true,
+              .day = day,
+              .cause = cause});
+}
+
 void Sweeps::save(const Sweep& sweep) { index_.put(sweep_key(sweep.number), encode(sweep)); }
 
 void Sweeps::add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally) {

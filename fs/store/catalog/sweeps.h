@@ -24,6 +24,9 @@ class Sweeps {
   Sweep& add(Sweep sweep);
   // Finds, reopens or adds the sweep that takes pieces without a filter. The caller saves it.
   Sweep& of_renames(const std::string& namespace_name, const std::string& day);
+  // The same for a sweep that is held for `cause`.
+  Sweep& held_for(const std::string& cause, const std::string& namespace_name,
+                  const std::string& day);
   void save(const Sweep& sweep);
   // These keep `in_trash` right, and save the sweep.
   void add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally);

@@ -18,6 +18,7 @@ Janitor::Janitor(Registry& registry, Trash& trash, Health& health, const Setting
     : catalog_(registry.catalog),
       trash_(trash),
       health_(health),
+      damage_(registry.contents.damage),
       settings_(settings),
       worker_(worker),
       reclaimer_(registry, health, worker),
@@ -60,6 +61,8 @@ void Janitor::run_pass() {
   worker_.schedule(kIdleInterval);
   expire();
   const bool freed = reclaimer_.run();
+  // Not at every pass, as reading the index keeps an idle disk awake.
+  if (freed) review_damage();
   for (const auto& waiter : waiters) waiter->set();
   if (freed) pruner_.forget_hidden_directories();
   tidy_ledger();
@@ -83,7 +86,23 @@ void Janitor::await_pass(Duration patience) {
 void Janitor::expire() {
   const std::optional<Time> now = watch_clock();
   if (!now || !settings_.collects()) return;
+  // A restore may have been lost with the journal.
+  if (damage_.has(KnownDamage::Kind::kJournal)) return;
   if (const auto next = trash_.expire_due(*now)) worker_.schedule(*next - *now);
+}
+
+void Janitor::review_damage() {
+  std::set<std::pair<std::string, uint64_t>> gone;  // by path and place
+  for (const KnownDamage& entry : damage_.entries()) {
+    if (entry.kind != KnownDamage::Kind::kPiece) continue;
+    catalog_.index.read([&] {
+      const auto owner = catalog_.owner_of(entry.path, entry.location);
+      if (!owner || !catalog_.is_kept(owner->seq)) gone.emplace(entry.path, entry.location.place);
+    });
+  }
+  damage_.remove_if([&](const KnownDamage& entry) {
+    return gone.contains({entry.path, entry.location.place});
+  });
 }
 
 void Janitor::tidy_ledger() {

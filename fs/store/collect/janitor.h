@@ -21,6 +21,8 @@ class Janitor {
   void run_pass();
   // Has the worker do a pass now, and waits at most `patience` for it.
   void await_pass(Duration patience);
+  // Drops the known damage of pieces that are gone.
+  void review_damage();
   // Set while the clock is why nothing expires. Needs the index's lock.
   std::optional<ClockDoubt> clock_doubt() const { return clock_trust_.doubt(); }
 
@@ -33,6 +35,7 @@ class Janitor {
   Catalog& catalog_;
   Trash& trash_;
   Health& health_;
+  DamageLog& damage_;
   const Settings& settings_;
   Worker& worker_;
 

@@ -38,8 +38,8 @@ bool Reclaimer::run() {
   SeqSet dead =
       catalog_.index.read([&] { return catalog_.freeing() - registry_.open_versions() - stuck_; });
   LooseFiles& loose = registry_.contents.loose;
-  if (dead.empty() && !loose.has_settled_notes()) return false;
-  loose.clear_settled_notes([&] { catalog_.index.checkpoint(); });
+  if (dead.empty() && !loose.notes.has_settled()) return false;
+  loose.notes.clear_settled([&] { catalog_.index.checkpoint(); });
   const bool any = !dead.empty();
   while (!dead.empty() && !worker_.stopping()) free_batch(dead.take_front(kReclaimBatch));
   registry_.space.adjust_ballast();

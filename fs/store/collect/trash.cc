@@ -167,9 +167,14 @@ std::optional<Time> Trash::expiry_of(const Sweep& sweep) const {
 
 void Trash::fix_retentions() {
   if (!settings_.collects()) return;
-  for (const auto& [number, sweep] : catalog_.sweeps.all()) {
-    if (sweep.retention || sweep.state == SweepState::kQueued) continue;
-    catalog_.sweeps.at(number).retention = settings_.retention;
+  // Whoever has just adopted a node's overdue trash gets a moment to restore it, or to eject.
+  const Duration respite = std::min<Duration>(std::chrono::minutes(10), settings_.retention);
+  const Time earliest = catalog_.clock.now() + respite;
+  for (const auto& [number, stored] : catalog_.sweeps.all()) {
+    if (stored.retention || stored.state == SweepState::kQueued) continue;
+    Sweep& sweep = catalog_.sweeps.at(number);
+    sweep.retention = settings_.retention;
+    sweep.grace += std::max(earliest - expiry_of(sweep).value_or(earliest), Duration());
     catalog_.sweeps.save(sweep);
   }
 }
@@ -220,6 +225,21 @@ void Trash::add_renamed(const PieceName& name, const Version& version, const std
   }
   sweep.findings.trashed += Tally::one(version.size);
   catalog_.trash(Selection::of(version), sweep);
+  show_directories(sweep, {name.directory});
+}
+
+void Trash::set_aside(const PieceName& name, const Version& version, const std::string& cause) {
+  // A day's directory shows one version of a name, so further ones go under the following days.
+  const Versions versions = catalog_.versions_of(name);
+  Time day = catalog_.clock.now();
+  while (catalog_.trashed_among(versions, format_day(day))) day += std::chrono::days(1);
+
+  const std::string& namespace_name = catalog_.namespace_of(name.directory).name;
+  Sweep& sweep = catalog_.sweeps.held_for(cause, namespace_name, format_day(day));
+  sweep.swept_at = catalog_.clock.now();
+  sweep.findings.trashed += Tally::one(version.size);
+  catalog_.trash(Selection::of(version), sweep);
+  catalog_.contest({version});
   show_directories(sweep, {name.directory});
 }
 

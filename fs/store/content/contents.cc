@@ -1,38 +1,28 @@
 #include "fs/store/content/contents.h"
 
-#include <unistd.h>
-
 #include "fs/store/base/codec.h"
+#include "gc/support/log.h"
 
 namespace piecefs {
 
-namespace {
-
-// Reads past the page cache, which costs the disk one request and no write.
-bool answers_a_read(const File& directory, const std::string& name) try {
-  alignas(kBlockBytes) std::array<char, kBlockBytes> block;
-  // For writing, which a filesystem refuses once errors have made it read-only.
-  const File file = directory.open_below(name, O_RDWR);
-  fcntl(file.descriptor(), F_SETFL, O_DIRECT);
-  return pread(file.descriptor(), block.data(), block.size(), 0) > 0;
-} catch (const Error&) {
-  return false;
-}
-
-}  // namespace
-
 Contents::Contents(const Layout& layout, Health& health)
-    : packs(layout), loose(layout), layout_(layout), health_(health) {
-  const bool one_disk = layout.root.stat().st_dev == layout.index.stat().st_dev;
-  health.set_probe([this, one_disk] {
-    probe_disk(layout_.root, "format");
-    if (!one_disk) probe_disk(layout_.index, "data.mdb");
+    : packs(layout), loose(layout), damage(layout.root), layout_(layout), health_(health) {
+  health.count_problems(damage.entries().size());
+  health.on_stop([this](std::string_view cause) {
+    damage.add({.description = fmt::format("an earlier mount stopped: {}", cause)});
   });
+  watch_disks();
 }
 
-void Contents::probe_disk(const File& directory, const std::string& file_name) const {
-  if (answers_a_read(directory, file_name) || Layout::responds(directory)) return;
-  health_.mark_stopped(fmt::format("the disk of {} has failed", directory.name()));
+void Contents::watch_disks() {
+  std::vector<DiskProbe> probes{DiskProbe(layout_.root)};
+  if (layout_.root.stat().st_dev != layout_.index.stat().st_dev) probes.emplace_back(layout_.index);
+  health_.set_probe([this, probes]() mutable {
+    for (DiskProbe& probe : probes) {
+      if (probe.answers()) continue;
+      health_.mark_stopped(fmt::format("the disk of {} has failed", probe.directory().name()));
+    }
+  });
 }
 
 std::string Contents::claim_for(const std::string& path, const Version& version) {
@@ -40,8 +30,6 @@ std::string Contents::claim_for(const std::string& path, const Version& version)
 }
 
 bool Contents::holds(std::string_view claim) {
-  // After a kill the bytes are there but may not be durable. This sync covers packs too.
-  loose.mark_unsynced();
   Location location;
   uint64_t size = 0;
   std::string path;
@@ -49,13 +37,17 @@ bool Contents::holds(std::string_view claim) {
   // A bad sector is no sign of a crash, and must not cost the pieces that came after it.
   bool whole = true;
   tolerating(path, [&] {
+    // After a kill the bytes are there, but may not be durable.
     if (!location.loose()) {
+      packs.mark_unsynced(location.place);
       whole = PackReader(packs, location, size).intact();
       return;
     }
-    const File file = loose.find({location.place, path}, O_PATH);
+    const LoosePath place{location.place, path};
+    loose.mark_unsynced(place);
+    const File file = loose.find_file(place);
     // It may have grown in place since. It shrinks only after a checkpoint.
-    whole = file && file.size() >= size;
+    whole = file ? file.size() >= size : loose.was_leaving(place);
   });
   return whole;
 }
@@ -63,6 +55,13 @@ bool Contents::holds(std::string_view claim) {
 void Contents::sync() {
   loose.sync();
   packs.sync();
+}
+
+void Contents::note_damaged_journal() {
+  report({KnownDamage::Kind::kJournal,
+          "the journal was damaged. Uploads were recovered, but other changes of the last seconds "
+          "before the crash may be undone, so repeat any restore. Nothing expires until the store "
+          "has been verified"});
 }
 
 bool Contents::is_exhaustion(int code) {
@@ -80,11 +79,24 @@ bool Contents::tolerating(const std::string& path, const std::function<void()>& 
   }
 }
 
-void Contents::report(const std::string& path, const Error& error) {
+void Contents::report(const std::string& path, const Error& error,
+                      const std::optional<Location>& location) {
   health_.check();
   const std::string problem = fmt::format("blobs/{}: {}", path, error.what());
-  if (!Layout::responds(layout_.root)) health_.stop(problem);
-  health_.report(problem);
+  if (!takes_writes(layout_.root)) health_.stop(problem);
+  const bool is_damage = error.code() == EBADMSG || error.code() == EIO;
+  if (!location || !is_damage) return health_.report(problem);
+  report({KnownDamage::Kind::kPiece, problem, path, *location});
+}
+
+void Contents::report(KnownDamage found) {
+  log(Severity::kError, found.description);
+  remember(std::move(found));
+}
+
+void Contents::remember(KnownDamage found) {
+  health_.count_problems(1);
+  damage.add(std::move(found));
 }
 
 }  // namespace piecefs

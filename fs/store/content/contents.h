@@ -1,6 +1,8 @@
 // Every piece's bytes, packed or loose.
 #pragma once
 
+#include "fs/store/base/damage_log.h"
+#include "fs/store/base/disk.h"
 #include "fs/store/base/health.h"
 #include "fs/store/content/loose_files.h"
 #include "fs/store/content/packs.h"
@@ -22,33 +24,40 @@ class Contents final : public IndexedContent {
   static std::string claim_for(const std::string& path, const Version& version);
   bool holds(std::string_view claim) override;
   void sync() override;
+  void note_damaged_journal() override;
 
   // Reports a failure to reach the piece at `path`, and stops the store if the disk is gone.
-  void report(const std::string& path, const Error& error);
+  // Damage to the stored version at `location` is remembered until it is mended.
+  void report(const std::string& path, const Error& error,
+              const std::optional<Location>& location = {});
+  void report(KnownDamage found);
+  // As report, for a finder that tells the user itself.
+  void remember(KnownDamage found);
   // Returns whether `chore` succeeded. Its failure is reported, so that other pieces get their
   // turn.
   bool tolerating(const std::string& path, const std::function<void()>& chore);
 
   // Runs `access` on a piece's bytes. Whatever goes wrong with the disk comes out as EIO: a client
   // must never take it for a piece that does not exist.
-  auto guarded(const auto& path, auto access) {
+  auto guarded(const auto& path, auto access, const std::optional<Location>& location = {}) {
     try {
       return access();
     } catch (const Refusal&) {
       throw;
     } catch (const Error& error) {
       if (is_exhaustion(error.code())) throw;
-      report(path(), error);
+      report(path(), error, location);
       fail(EIO, "{}", error.what());
     }
   }
 
   Packs packs;
   LooseFiles loose;
+  DamageLog damage;
 
  private:
   static bool is_exhaustion(int code);
-  void probe_disk(const File& directory, const std::string& file_name) const;
+  void watch_disks();
 
   const Layout& layout_;
   Health& health_;

@@ -4,34 +4,21 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <climits>
+#include <cstdio>
 #include <tuple>
 #include <utility>
 
+#include "fs/store/base/disk.h"
 #include "gc/support/error.h"
-#include "gc/support/hash.h"
 
 namespace piecefs {
 
-std::string LoosePath::relative() const { return fmt::format("{}/{}", slot, path); }
-
-LooseFiles::LooseFiles(const Layout& layout) : layout_(layout) {
-  for (const DirectoryEntry& entry : layout.notes.list()) {
-    settled_.push_back(entry.name);
-    if (entry.type != S_IFLNK) continue;
-    std::string target(PATH_MAX, '\0');
-    target.resize(
-        check(readlinkat(layout.notes.descriptor(), entry.name.c_str(), target.data(), PATH_MAX),
-              "cannot read {}/{}", layout.notes.name(), entry.name));
-    LeftNote note{static_cast<Intent>(entry.name.front())};
-    std::from_chars(target.data(), target.data() + target.size(), note.file.slot);
-    note.file.path = target.substr(target.find('/') + 1);
-    note.made = from_timespec(layout.notes.open_below(entry.name, O_PATH).stat().st_mtim);
-    left_.push_back(std::move(note));
+LooseFiles::LooseFiles(const Layout& layout)
+    : notes(layout.notes), layout_(layout), syncfs_suffices_(syncfs_reaches_files(layout.loose)) {
+  for (const LeftNote& note : notes.left_by_last_mount()) {
+    if (note.text.intent == Intent::kLeave) leaving_.insert(note.file);
+    mark_unsynced(note.file);  // a kill has left it in the kernel's cache
   }
-  std::ranges::sort(left_, {},
-                    [](const LeftNote& note) { return std::pair(note.made, note.file.slot); });
 }
 
 bool LooseFiles::is_free(const LoosePath& file) const {
@@ -45,7 +32,7 @@ bool LooseFiles::is_free(const LoosePath& file) const {
 }
 
 LooseFiles::Placed LooseFiles::place(const std::string& path, const std::vector<uint64_t>& reserved,
-                                     Intent intent, const Maker& make) {
+                                     const NoteText& text, const Maker& make) {
   Placed placed{{0, path}};
   is_free(placed.where);  // waits for the disk, if need be, before others have to
   const std::lock_guard lock(directories_mutex_);
@@ -53,22 +40,36 @@ LooseFiles::Placed LooseFiles::place(const std::string& path, const std::vector<
          held_paths_.contains(placed.where.relative()) || !is_free(placed.where)) {
     ++placed.where.slot;
   }
-  placed.note = note(intent, placed.where);
+  placed.note = notes.make(placed.where, text);
   const auto [directory, name] = split_path(placed.where.relative());
-  check(make(layout_.loose.make_directories(directory), name), "cannot store {}", path);
-  mark_unsynced();
+  try {
+    check(make(layout_.loose.make_directories(directory), name), "cannot store {}", path);
+  } catch (const Error&) {
+    notes.retract(placed.note);
+    throw;
+  }
+  mark_unsynced(placed.where);
   return placed;
 }
 
-LooseFiles::Note LooseFiles::note(Intent intent, const LoosePath& file) {
-  std::string name = fmt::format("{}{:016x}", static_cast<char>(intent), random_number());
-  check(symlinkat(file.relative().c_str(), layout_.notes.descriptor(), name.c_str()),
-        "cannot write in {}", layout_.notes.name());
-  return {new std::string(std::move(name)), [this](std::string* dropped) {
-            const std::unique_ptr<std::string> owned(dropped);
-            const std::lock_guard lock(settled_mutex_);
-            settled_.push_back(std::move(*owned));
-          }};
+int LooseFiles::move(const LoosePath& file, const File& directory, const std::string& name,
+                     unsigned flags) const {
+  return renameat2(layout_.loose.descriptor(), file.relative().c_str(), directory.descriptor(),
+                   name.c_str(), flags);
+}
+
+void LooseFiles::put_back(const Placed& placed, const LoosePath& home) {
+  const std::lock_guard lock(directories_mutex_);
+  const auto [directory, name] = split_path(home.relative());
+  check(move(placed.where, layout_.loose.make_directories(directory), name), "cannot put {} back",
+        home.path);
+  notes.retract(placed.note);
+  mark_unsynced(home);
+}
+
+File LooseFiles::find_file(const LoosePath& file) const {
+  File found = find(file, O_PATH);
+  return found && S_ISREG(found.stat().st_mode) ? std::move(found) : File();
 }
 
 File LooseFiles::find(const LoosePath& file, int flags) const {
@@ -78,9 +79,12 @@ File LooseFiles::find(const LoosePath& file, int flags) const {
 void LooseFiles::remove(const LoosePath& file) {
   const auto [path, name] = split_path(file.relative());
   if (const File directory = layout_.loose.find_below(path, O_PATH | O_DIRECTORY)) {
-    directory.remove(name);
+    // A file that was renamed away may have left its path to a directory.
+    const int result = unlinkat(directory.descriptor(), name.c_str(), 0);
+    if (errno != ENOENT && errno != EISDIR)
+      check(result, "cannot remove {}/{}", directory.name(), name);
   }
-  mark_unsynced();
+  mark_unsynced(file);
 }
 
 void LooseFiles::remove_and_hold_path(const LoosePath& file) {
@@ -113,26 +117,38 @@ void LooseFiles::describe(const File& file, const Attributes& attributes) {
   fchmod(file.descriptor(), (attributes.mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
 }
 
+void LooseFiles::mark_unsynced(const LoosePath& file) {
+  const std::lock_guard lock(unsynced_mutex_);
+  unsynced_ = true;
+  if (syncfs_suffices_) return;
+  for (std::string path = file.relative(); path != "."; path = split_path(path).first) {
+    unsynced_paths_.insert(path);
+  }
+}
+
 void LooseFiles::sync() {
+  const std::lock_guard sync_lock(sync_mutex_);
+  std::unique_lock lock(unsynced_mutex_);
+  if (!unsynced_) return;
+  unsynced_ = false;
+  const std::set<std::string> paths = std::exchange(unsynced_paths_, {});
+  lock.unlock();
+  if (!syncfs_suffices_) return sync_one_by_one(paths);
   // One call for all files and their directories: on a hard disk, far cheaper than one for each.
-  const std::lock_guard lock(sync_mutex_);
-  if (!unsynced_.exchange(false)) return;
   check(syncfs(layout_.loose.descriptor()), "cannot sync {}", layout_.loose.name());
   layout_.loose.sync();  // older kernels report a failed filesystem only to this call
 }
 
-bool LooseFiles::has_settled_notes() const {
-  const std::lock_guard lock(settled_mutex_);
-  return !settled_.empty();
+void LooseFiles::sync_before_move(const File& file) const {
+  if (!syncfs_suffices_) file.sync_data();
 }
 
-void LooseFiles::clear_settled_notes(const std::function<void()>& checkpoint) {
-  std::unique_lock lock(settled_mutex_);
-  const std::vector<std::string> names = std::exchange(settled_, {});
-  lock.unlock();
-  checkpoint();
-  // One that will not go is only settled again at the next mount.
-  for (const std::string& name : names) unlinkat(layout_.notes.descriptor(), name.c_str(), 0);
+void LooseFiles::sync_one_by_one(const std::set<std::string>& paths) const {
+  for (const std::string& path : paths) {
+    if (const File file = layout_.loose.find_below(path, O_RDONLY)) file.sync();
+  }
+  // mergerfs ignores the sync of a directory. A write has the filesystem below commit them.
+  if (!takes_writes(layout_.root)) fail(EIO, "cannot sync {}", layout_.loose.name());
 }
 
 }  // namespace piecefs

@@ -1,51 +1,23 @@
 // Loose pieces: plain files at loose/SLOT/NAMESPACE/path.
 //
-// A version takes the lowest slot in which its path is free, and keeps that file until it is
+// A version takes the lowest slot in which its path is free, and keeps that path until it is
 // reclaimed. So the versions of one name never share or swap a path, and none has to move aside.
-//
-// The journal cannot be ordered against the filesystem's own operations without a sync for each.
-// A note, which is a symbolic link in notes/, can: it is made before a file appears or changes, and
-// removed once a checkpoint covers the outcome. Mounting looks into every note that is left.
 #pragma once
 
-#include <atomic>
-#include <functional>
-#include <memory>
-#include <mutex>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "fs/store/base/layout.h"
 #include "fs/store/base/version.h"
+#include "fs/store/content/notes.h"
 
 namespace piecefs {
-
-struct LoosePath {
-  uint64_t slot = 0;
-  std::string path;  // below blobs/
-
-  std::string relative() const;
-};
 
 // Thread-safe.
 class LooseFiles {
  public:
-  enum class Intent : char {
-    kDraft = 'd',   // if no version owns the file, it was never acknowledged
-    kChange = 'c',  // the file may differ from its version
-    kKeep = 'k',    // as kChange, and it has bytes that may exist nowhere else
-  };
-  struct LeftNote {
-    Intent intent;
-    LoosePath file;
-    Time made;
-  };
-  // Dropping it says that the index has been told the outcome.
-  using Note = std::shared_ptr<const std::string>;
   struct Placed {
     LoosePath where;
-    Note note;
+    Notes::Note note;
   };
   // Makes a file of that name in that directory. Returns a system call's result.
   using Maker = std::function<int(const File& directory, const std::string& name)>;
@@ -53,12 +25,21 @@ class LooseFiles {
   explicit LooseFiles(const Layout& layout);
 
   // Has `make` put a file for `path` into the lowest slot that is free and not in `reserved`.
-  Placed place(const std::string& path, const std::vector<uint64_t>& reserved, Intent intent,
+  Placed place(const std::string& path, const std::vector<uint64_t>& reserved, const NoteText& text,
                const Maker& make);
-  Note note(Intent intent, const LoosePath& file);
+  // Renames a file to `name` in `directory`, with renameat2's `flags`. Returns that call's result.
+  int move(const LoosePath& file, const File& directory, const std::string& name,
+           unsigned flags = 0) const;
+  // Undoes a place() that moved the file from `home`.
+  void put_back(const Placed& placed, const LoosePath& home);
 
-  // Empty if there is no such file.
+  // Empty if there is nothing at that path.
   File find(const LoosePath& file, int flags) const;
+  // An O_PATH descriptor. Empty unless a regular file is there.
+  File find_file(const LoosePath& file) const;
+  // Whether the last mount ended while it renamed the file away, or soon after.
+  bool was_leaving(const LoosePath& file) const { return leaving_.contains(file); }
+
   void remove(const LoosePath& file);
   // As remove, and the path stays taken until release_paths(). Otherwise a power cut could bring
   // the old version back to be freed again, and a newcomer's file would go in its place.
@@ -70,27 +51,30 @@ class LooseFiles {
   // Copies `attributes` to the file, where a rebuild finds them. The daemon keeps its access.
   static void describe(const File& file, const Attributes& attributes);
 
-  // Call after changing a file, so that the next sync() covers it.
-  void mark_unsynced() { unsynced_ = true; }
+  // Call after making, changing or removing a file, so that the next sync() covers it.
+  void mark_unsynced(const LoosePath& file);
   void sync();
+  // Call before a file is renamed, as a sync that is under way may look for it by its path.
+  void sync_before_move(const File& file) const;
 
-  // Oldest first.
-  const std::vector<LeftNote>& left_by_last_mount() const { return left_; }
-  bool has_settled_notes() const;
-  // Removes the notes that were dropped before the call, once `checkpoint` has returned.
-  void clear_settled_notes(const std::function<void()>& checkpoint);
+  Notes notes;
 
  private:
   bool is_free(const LoosePath& file) const;
+  void sync_one_by_one(const std::set<std::string>& paths) const;
 
   const Layout& layout_;
-  std::vector<LeftNote> left_;
-  std::atomic<bool> unsynced_ = false;
-  std::mutex sync_mutex_;
+  const bool syncfs_suffices_;
+  std::set<LoosePath> leaving_;
+
+  std::mutex sync_mutex_;  // a sync must not return while another still works on its files
+
+  std::mutex unsynced_mutex_;  // guards the next two
+  bool unsynced_ = false;
+  std::set<std::string> unsynced_paths_;  // only where syncfs does not suffice
+
   std::mutex directories_mutex_;      // keeps a directory from vanishing before its file is made
   std::set<std::string> held_paths_;  // under directories_mutex_
-  mutable std::mutex settled_mutex_;
-  std::vector<std::string> settled_;
 };
 
 }  // namespace piecefs

@@ -8,7 +8,7 @@ namespace {
 
 constexpr uint32_t kRecordMagic = 0x52534650;  // "PFSR"
 
-// The path follows.
+// The paths follow.
 struct FixedHeader {
   uint64_t checksum;  // of the rest of the header
   uint32_t magic;
@@ -21,6 +21,10 @@ struct FixedHeader {
   uint32_t gid;
 };
 
+std::string joined_paths(const RecordHeader& header) {
+  return header.renamed_from.empty() ? header.path : header.path + '\0' + header.renamed_from;
+}
+
 uint64_t header_checksum(std::string_view header, uint64_t salt) {
   return checksum(header.substr(sizeof(FixedHeader::checksum)), salt);
 }
@@ -31,10 +35,16 @@ uint64_t record_salt(uint64_t store_id, uint64_t address) {
   return checksum(bytes_of(address), store_id);
 }
 
-uint32_t record_header_bytes(std::string_view path) { return sizeof(FixedHeader) + path.size(); }
+uint32_t record_header_bytes(const RecordHeader& header) {
+  return sizeof(FixedHeader) + joined_paths(header).size();
+}
 
 uint64_t record_blocks(uint32_t header_bytes, uint64_t size) {
   return (header_bytes + chunk_count(size) * kChunkSumBytes + size + kBlockBytes - 1) / kBlockBytes;
+}
+
+uint64_t record_end(const Location& location, uint64_t size) {
+  return location.place + record_blocks(location.header_bytes, size);
 }
 
 uint64_t chunk_count(uint64_t size) { return (size + kChunkBytes - 1) / kChunkBytes; }
@@ -44,15 +54,16 @@ uint64_t chunk_offset(uint32_t header_bytes, uint64_t chunk) {
 }
 
 std::string encode_record_header(const RecordHeader& header, uint64_t salt) {
+  const std::string paths = joined_paths(header);
   const FixedHeader fixed{.magic = kRecordMagic,
-                          .path_bytes = static_cast<uint32_t>(header.path.size()),
+                          .path_bytes = static_cast<uint32_t>(paths.size()),
                           .uploaded_nanos = to_nanos(header.uploaded),
                           .mtime_nanos = to_nanos(header.attributes.mtime),
                           .size = static_cast<uint32_t>(header.size),
                           .mode = header.attributes.mode,
                           .uid = header.attributes.uid,
                           .gid = header.attributes.gid};
-  std::string bytes = std::string(bytes_of(fixed)) + header.path;
+  std::string bytes = std::string(bytes_of(fixed)) + paths;
   const uint64_t sum = header_checksum(bytes, salt);
   return bytes.replace(0, sizeof sum, bytes_of(sum));
 }
@@ -65,10 +76,14 @@ std::optional<RecordHeader> decode_record_header(std::string_view bytes, uint64_
   if (fixed.magic != kRecordMagic || header_checksum(bytes, salt) != fixed.checksum) {
     return std::nullopt;
   }
-  return RecordHeader{std::string(bytes.substr(sizeof fixed)),
+  const std::string_view paths = bytes.substr(sizeof fixed);
+  const std::string_view path = paths.substr(0, paths.find('\0'));
+  const std::string_view renamed_from = paths.substr(std::min(path.size() + 1, paths.size()));
+  return RecordHeader{std::string(path),
                       fixed.size,
                       from_nanos(fixed.uploaded_nanos),
-                      {fixed.mode, fixed.uid, fixed.gid, from_nanos(fixed.mtime_nanos)}};
+                      {fixed.mode, fixed.uid, fixed.gid, from_nanos(fixed.mtime_nanos)},
+                      std::string(renamed_from)};
 }
 
 std::vector<uint64_t> hash_chunks(std::string_view content) {

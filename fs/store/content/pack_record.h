@@ -24,11 +24,14 @@ struct RecordHeader {
   uint64_t size = 0;
   Time uploaded;
   Attributes attributes;
+  std::string renamed_from;  // the piece's earlier path, if a rename wrote the record
 };
 
 uint64_t record_salt(uint64_t store_id, uint64_t address);
-uint32_t record_header_bytes(std::string_view path);
+uint32_t record_header_bytes(const RecordHeader& header);
 uint64_t record_blocks(uint32_t header_bytes, uint64_t size);
+// The address past the record.
+uint64_t record_end(const Location& location, uint64_t size);
 uint64_t chunk_count(uint64_t size);
 // From the start of the record to the chunk's checksum, which its bytes follow.
 uint64_t chunk_offset(uint32_t header_bytes, uint64_t chunk);

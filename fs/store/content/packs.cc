@@ -1,13 +1,11 @@
 #include "fs/store/content/packs.h"
 
-#include <linux/magic.h>
-#include <sys/statfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <utility>
 
+#include "fs/store/base/disk.h"
 #include "gc/support/bytes.h"
 #include "gc/support/error.h"
 #include "gc/support/hash.h"
@@ -16,19 +14,9 @@ namespace piecefs {
 namespace {
 
 constexpr size_t kMostOpenPacks = 256;
+// Past this, a reader keeps no chunk between reads, and checks it again for the next.
+constexpr uint64_t kMostReadersBytes = 16 * kMiB;
 constexpr int kPunchHole = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
-
-std::string pack_name(uint64_t number) { return fmt::format("{:08x}", number); }
-
-bool holes_free_space(const Layout& layout) {
-  // btrfs punches a hole, but keeps the blocks until the whole extent around it is gone.
-  struct statfs disk {};
-  check(fstatfs(layout.packs.descriptor(), &disk), "cannot examine {}", layout.packs.name());
-  if (disk.f_type == BTRFS_SUPER_MAGIC) return false;
-  // Past the end of a file, so that only the filesystem's answer matters.
-  const File probe = layout.root.open_below("turn", O_WRONLY | O_CREAT);
-  return fallocate(probe.descriptor(), kPunchHole, kMiB, kBlockBytes) == 0 || errno != EOPNOTSUPP;
-}
 
 void write_parts(const File& pack, uint64_t offset, const std::vector<std::string_view>& parts) {
   std::vector<iovec> vectors;
@@ -56,8 +44,10 @@ void start_writing_back(const File& pack, uint64_t address, uint64_t blocks) {
 
 }  // namespace
 
+std::string pack_name(uint64_t number) { return fmt::format("{:08x}", number); }
+
 Packs::Packs(const Layout& layout)
-    : layout_(layout), usable_(layout.packs_allowed && holes_free_space(layout)) {}
+    : layout_(layout), usable_(layout.packs_allowed && small_holes_free_space(layout.root)) {}
 
 Packs::Pack Packs::find(uint64_t address) { return open(address / kPackBlocks, 0); }
 
@@ -82,29 +72,24 @@ void Packs::mark_unsynced(const Pack& pack) {
   unsynced_.insert(pack);
 }
 
+void Packs::mark_unsynced(uint64_t address) {
+  const Pack pack = find(address);
+  if (!pack) return;
+  mark_unsynced(pack);
+  const std::lock_guard lock(mutex_);
+  directory_unsynced_ = true;
+}
+
 void Packs::resume_at(uint64_t tail) {
-  const std::scoped_lock lock(append_mutex_, mutex_);
+  const std::lock_guard lock(append_mutex_);
   tail_ = tail;
-  open_.clear();
-  for (const DirectoryEntry& entry : layout_.packs.list()) {
-    uint64_t number = 0;
-    std::from_chars(entry.name.data(), entry.name.data() + entry.name.size(), number, 16);
-    if (entry.name != pack_name(number) || number < tail / kPackBlocks) continue;
-    if (number > tail / kPackBlocks) {
-      layout_.packs.remove(entry.name);
-    } else if (const File pack = layout_.packs.open_below(entry.name, O_WRONLY);
-               pack.size() > offset_in_pack(tail)) {
-      pack.truncate(offset_in_pack(tail));
-      pack.sync();
-    }
-  }
 }
 
 Location Packs::append(const RecordHeader& header, std::string_view content,
                        const std::function<void(const Location&, uint64_t)>& publish) {
   static constexpr std::array<char, kBlockBytes> kZeros{};
   std::vector<uint64_t> sums = hash_chunks(content);
-  const uint32_t header_bytes = record_header_bytes(header.path);
+  const uint32_t header_bytes = record_header_bytes(header);
   const uint64_t blocks = record_blocks(header_bytes, content.size());
 
   std::unique_lock lock(append_mutex_);
@@ -170,28 +155,36 @@ PackReader::PackReader(Packs& packs, const Location& location, uint64_t size)
       location_(location),
       size_(size),
       salt_(packs.salt(location.place)),
-      chunk_(new char[kChunkSumBytes + std::min(size, kChunkBytes)]) {}
+      held_(packs.readers_bytes_) {}
 
 bool PackReader::load_chunk(uint64_t chunk) {
-  if (loaded_ == chunk) return true;
+  if (chunk_ && last_chunk_ == chunk) return true;
   if (!pack_) return false;
   const uint64_t record = Packs::offset_in_pack(location_.place);
   const uint64_t start = record + chunk_offset(location_.header_bytes, chunk);
   // A second chunk means a download and not an audit, so fetch the rest in few requests.
-  if (loaded_ && !std::exchange(reading_ahead_, true)) {
+  if (last_chunk_.value_or(chunk) != chunk && !reading_ahead_) {
+    reading_ahead_ = true;
     const uint64_t end = record + record_blocks(location_.header_bytes, size_) * kBlockBytes;
     for (uint64_t at = start; at < end; at += kMiB) {
       posix_fadvise(pack_->descriptor(), at, std::min(kMiB, end - at), POSIX_FADV_WILLNEED);
     }
   }
-  loaded_.reset();
+  last_chunk_ = chunk;
+  drop_chunk();
   const size_t length = std::min(kChunkBytes, size_ - chunk * kChunkBytes);
-  if (pack_->read_at(start, {chunk_.get(), kChunkSumBytes + length}) != kChunkSumBytes + length) {
-    return false;
-  }
-  const uint64_t hash = checksum({&chunk_[kChunkSumBytes], length});
-  if (load<uint64_t>(chunk_.get()) == chunk_sum(hash, chunk, salt_)) loaded_ = chunk;
-  return loaded_.has_value();
+  const size_t stored_bytes = kChunkSumBytes + length;
+  auto stored = std::make_unique_for_overwrite<char[]>(stored_bytes);
+  if (pack_->read_at(start, {stored.get(), stored_bytes}) != stored_bytes) return false;
+  const uint64_t hash = checksum({&stored[kChunkSumBytes], length});
+  if (load<uint64_t>(stored.get()) != chunk_sum(hash, chunk, salt_)) return false;
+  chunk_ = std::move(stored);
+  return true;
+}
+
+void PackReader::drop_chunk() {
+  chunk_.reset();
+  held_.set(0);
 }
 
 void PackReader::read(uint64_t offset, std::span<char> buffer) {
@@ -205,6 +198,8 @@ void PackReader::read(uint64_t offset, std::span<char> buffer) {
     buffer = buffer.subspan(count);
     offset += count;
   }
+  const bool used_up = offset == size_ || offset % kChunkBytes == 0;
+  if (used_up || held_.set(std::min(size_, kChunkBytes)) > kMostReadersBytes) drop_chunk();
 }
 
 bool PackReader::intact() {

@@ -11,11 +11,14 @@
 #include <set>
 
 #include "fs/store/base/layout.h"
+#include "fs/store/base/space.h"
 #include "fs/store/content/pack_record.h"
 
 namespace piecefs {
 
 constexpr uint64_t kPackBlocks = 4 * kGiB / kBlockBytes;
+
+std::string pack_name(uint64_t number);
 
 // Thread-safe.
 class Packs {
@@ -31,7 +34,7 @@ class Packs {
   // The pack that holds `address`, or null if there is no such file.
   Pack find(uint64_t address);
 
-  // Appends from `tail` on, and cuts off what a crash left beyond it.
+  // Appends from `tail` on, which must lie past all that the packs have.
   void resume_at(uint64_t tail);
   // Writes a record, and calls `publish` with its place and the new tail. Appends take turns, so
   // every record below a published tail was published. If `publish` throws, the record is undone.
@@ -42,14 +45,19 @@ class Packs {
   void punch(uint64_t address, uint64_t blocks);
   // Deletes the pack that holds `address` if it is finished and all holes.
   void remove_if_empty(uint64_t address);
+  // Has the next sync() cover the pack that holds `address`.
+  void mark_unsynced(uint64_t address);
   void sync();
 
  private:
+  friend class PackReader;
+
   Pack open(uint64_t number, int flags);
   void mark_unsynced(const Pack& pack);
 
   const Layout& layout_;
   const bool usable_;
+  std::atomic<uint64_t> readers_bytes_ = 0;  // of the chunks that readers hold
 
   std::mutex append_mutex_;  // guards tail_; taken before the index's lock
   uint64_t tail_ = 0;
@@ -74,14 +82,16 @@ class PackReader {
 
  private:
   bool load_chunk(uint64_t chunk);
+  void drop_chunk();
 
   const Packs::Pack pack_;
   const Location location_;
   const uint64_t size_;
   const uint64_t salt_;
-  std::optional<uint64_t> loaded_;
-  std::unique_ptr<char[]> chunk_;  // its checksum, then its bytes
+  std::optional<uint64_t> last_chunk_;  // that was read
   bool reading_ahead_ = false;
+  std::unique_ptr<char[]> chunk_;  // if set, the last chunk's checksum and then its checked bytes
+  Share held_;                     // of all readers' bytes
 };
 
 }  // namespace piecefs

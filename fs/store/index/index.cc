@@ -58,6 +58,12 @@ uint64_t count_synced_records(const Journal& journal, const Journal::Mark& start
   return synced;
 }
 
+// For bytes that may be no record at all.
+bool looks_like_sync_record(std::string_view bytes) {
+  return bytes.size() > 2 && static_cast<Operation>(bytes[0]) == Operation::kSynced &&
+         static_cast<size_t>(bytes[1]) == bytes.size() - 2;
+}
+
 const File& existing_index(const Layout& layout) {
   const File database = layout.index.find_below("data.mdb", O_PATH);
   if (!database || database.size() == 0) {
@@ -129,6 +135,10 @@ void Index::recover() {
   // With an old copy of the index, every later piece would pass for the debris of a crash.
   if (known_turn(turn_file_) > last.journal.turn) refuse("is older than the store");
 
+  // A crash tears only what came after the last sync.
+  if (journal_.has_past_break(last.journal, looks_like_sync_record)) {
+    content_.note_damaged_journal();
+  }
   const uint64_t synced = count_synced_records(journal_, last.journal);
   uint64_t replayed = 0;
   journal_.replay(last.journal, [&](std::string_view record) {

@@ -26,6 +26,8 @@ class IndexedContent {
   virtual void sync() = 0;
   // Whether the content that a journal record claimed has reached the disk whole.
   virtual bool holds(std::string_view claim) = 0;
+  // Called before a replay gives up changes that had been synced.
+  virtual void note_damaged_journal() = 0;
 };
 
 class Index {

@@ -1,5 +1,7 @@
 #include "fs/store/index/journal.h"
 
+#include <optional>
+
 #include "gc/support/bytes.h"
 #include "gc/support/hash.h"
 
@@ -10,6 +12,31 @@ struct Frame {
   uint64_t length;
   uint64_t checksum;
 };
+
+std::string whole_file(const File& file) {
+  std::string bytes(file.size(), '\0');
+  bytes.resize(file.read_at(0, bytes));
+  return bytes;
+}
+
+// Unchecked, and empty if `bytes` end too soon.
+std::optional<std::string_view> framed_record(std::string_view bytes) {
+  if (bytes.size() < sizeof(Frame)) return std::nullopt;
+  const uint64_t length = load<Frame>(bytes.data()).length;
+  if (length > bytes.size() - sizeof(Frame)) return std::nullopt;
+  return bytes.substr(sizeof(Frame), length);
+}
+
+// Takes the first record off `rest`, if it continues `chain`.
+std::optional<std::string_view> take_record(std::string_view& rest, uint64_t& chain) {
+  const auto record = framed_record(rest);
+  if (!record) return std::nullopt;
+  const uint64_t stored = load<Frame>(rest.data()).checksum;
+  if (checksum(*record, chain) != stored) return std::nullopt;
+  chain = stored;
+  rest.remove_prefix(sizeof(Frame) + record->size());
+  return record;
+}
 
 }  // namespace
 
@@ -22,18 +49,29 @@ bool Journal::empty() const { return files_[0].size() == 0 && files_[1].size() =
 void Journal::replay(const Mark& start, const std::function<bool(std::string_view)>& apply) const {
   uint64_t chain = start.chain;
   for (const uint64_t turn : {start.turn, start.turn + 1}) {
-    const File& file = files_[turn % 2];
-    std::string bytes(file.size(), '\0');
-    std::string_view rest(bytes.data(), file.read_at(0, bytes));
-    while (rest.size() >= sizeof(Frame)) {
-      const auto frame = load<Frame>(rest.data());
-      const std::string_view record = rest.substr(sizeof(Frame), frame.length);
-      if (record.size() != frame.length || checksum(record, chain) != frame.checksum) break;
-      if (!apply(record)) return;
-      chain = frame.checksum;
-      rest.remove_prefix(sizeof(Frame) + record.size());
+    const std::string bytes = whole_file(files_[turn % 2]);
+    std::string_view rest = bytes;
+    while (const auto record = take_record(rest, chain)) {
+      if (!apply(*record)) return;
     }
   }
+}
+
+bool Journal::has_past_break(const Mark& start,
+                             const std::function<bool(std::string_view)>& is_wanted) const {
+  uint64_t chain = start.chain;
+  for (const uint64_t turn : {start.turn, start.turn + 1}) {
+    const std::string bytes = whole_file(files_[turn % 2]);
+    std::string_view rest = bytes;
+    // A file that starts outside the chain may be left from an earlier turn.
+    if (!take_record(rest, chain)) continue;
+    while (take_record(rest, chain)) continue;
+    for (; !rest.empty(); rest.remove_prefix(1)) {
+      const auto record = framed_record(rest);
+      if (record && is_wanted(*record)) return true;
+    }
+  }
+  return false;
 }
 
 void Journal::restart(const Mark& start) {

@@ -29,6 +29,10 @@ class Journal {
   bool empty() const;
   // Gives `apply` each record from `start` on, until one is damaged or `apply` returns false.
   void replay(const Mark& start, const std::function<bool(std::string_view)>& apply) const;
+  // Whether the chain from `start` breaks inside a file, ahead of what looks like a record that
+  // `is_wanted`. Nothing past a break can be checked.
+  bool has_past_break(const Mark& start,
+                      const std::function<bool(std::string_view)>& is_wanted) const;
   // Forgets every record, and appends from `start` on.
   void restart(const Mark& start);
 

@@ -18,6 +18,7 @@ enum class Table : char {
   kPruning = 'P',
   kSweeps = 'S',
   kNamespaces = 'T',
+  kUploads = 'U',
 };
 
 inline std::string key_in(Table table, std::string_view rest = {}) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cstdio>
 #include <utility>
 
 #include "gc/support/log.h"
@@ -97,7 +98,7 @@ void Body::prepare_change(uint64_t new_size) {
     }
   } else if (!changed_ && file_ && file_.stat().st_nlink == 1) {
     file_ = File::open(file_.proc_path(), O_RDWR);
-    placed_.note = contents_.loose.note(LooseFiles::Intent::kChange, placed_.where);
+    placed_.note = contents_.loose.notes.make(placed_.where, {Intent::kChange});
     changed_ = true;
   } else if (!changed_) {
     // Packed, or a file that another name shares.
@@ -123,19 +124,18 @@ void Body::start_empty() {
 }
 
 void Body::move_to_new_file() {
-  if (!buffer_) space_.admit_to_disk(size_);
+  if (!buffer_) {
+    space_.admit_to_disk(file_ ? std::min(size_, file_.allocated_bytes()) : size_);
+  }
   File file;
   LooseFiles::Placed placed =
-      contents_.loose.place(path_, reserved_slots_(), LooseFiles::Intent::kDraft,
+      contents_.loose.place(path_, reserved_slots_(), {Intent::kDraft},
                             [&](const File& directory, const std::string& name) {
                               file = directory.open_below(name, O_RDWR | O_CREAT | O_EXCL);
                               return 0;
                             });
   try {
-    std::string part(std::min(size_, kMiB), '\0');
-    for (uint64_t at = 0; at < size_; at += part.size()) {
-      file.write_at(at, {part.data(), read(at, part)});
-    }
+    copy_into(file);
     // The copy replaces bytes that may have been synced, and a replay checks only its size.
     if (!buffer_ && size_ > 0) file.sync_data();
   } catch (const Error&) {
@@ -150,46 +150,71 @@ void Body::move_to_new_file() {
   reader_.reset();
 }
 
+void Body::copy_into(const File& file) {
+  std::string part(std::min(size_, kMiB), '\0');
+  for (uint64_t at = 0; at < size_; at += part.size()) {
+    // Holes stay holes.
+    const auto data = file_ ? file_.next_data(at) : File::Range{at, size_};
+    if (!data || data->start >= size_) break;
+    at = data->start;
+    part.resize(std::min({data->end - at, size_ - at, kMiB}));
+    file.write_at(at, {part.data(), read(at, part)});
+  }
+  if (file_ && file_.size() < size_) fail(EBADMSG, "its file is cut short");
+  if (file.size() < size_) file.truncate(size_);
+}
+
 void Body::store(const Version& version, const Publish& publish) {
   if (buffer_) {
     return mark_stored(contents_.packs.append({path_, size_, version.uploaded, version.attributes},
                                               *buffer_, publish));
   }
+  LooseFiles& loose = contents_.loose;
   LooseFiles::describe(file_, version.attributes);
-  contents_.loose.mark_unsynced();
+  loose.mark_unsynced(placed_.where);
+  if (file_is_draft_) loose.notes.restate(placed_.note, {Intent::kStored, version.uploaded, size_});
   const Location location = Location::in_slot(placed_.where.slot);
-  publish(location, 0);
+  try {
+    publish(location, 0);
+  } catch (const Error&) {
+    if (file_is_draft_) loose.notes.retract(placed_.note);
+    throw;
+  }
   mark_stored(location);
 }
 
 void Body::store_renamed(const std::string& path, const Slots& reserved, const Version& version,
                          const Publish& publish) {
   if (file_) {
-    const LooseFiles::Placed link = link_file(path, reserved);
-    try {
-      publish(Location::in_slot(link.where.slot), 0);
-    } catch (const Error&) {
-      contents_.loose.remove(link.where);
-      throw;
-    }
-    placed_.where = link.where;
+    rename_file(path, reserved, version.uploaded, publish);
   } else {
     // A record names its piece, so that packs alone can rebuild the index. A new name is a new
     // record.
     space_.admit_ordinary(size_);
     std::string content(size_, '\0');
     read(0, content);
-    mark_stored(contents_.packs.append({path, size_, version.uploaded, version.attributes}, content,
-                                       publish));
+    mark_stored(contents_.packs.append({path, size_, version.uploaded, version.attributes, path_},
+                                       content, publish));
   }
   path_ = path;
 }
 
-LooseFiles::Placed Body::link_file(const std::string& path, const Slots& reserved) {
-  return contents_.loose.place(path, reserved, LooseFiles::Intent::kDraft,
-                               [&](const File& directory, const std::string& name) {
-                                 return file_.link_into(directory, name);
-                               });
+void Body::rename_file(const std::string& path, const Slots& reserved, Time now,
+                       const Publish& publish) {
+  LooseFiles& loose = contents_.loose;
+  const Notes::Note leaving = loose.notes.make(placed_.where, {Intent::kLeave});
+  loose.sync_before_move(file_);
+  const LooseFiles::Placed moved = loose.place(path, reserved, {Intent::kStored, now},
+                                               [&](const File& directory, const std::string& name) {
+                                                 return loose.move(placed_.where, directory, name);
+                                               });
+  try {
+    publish(Location::in_slot(moved.where.slot), 0);
+  } catch (const Error&) {
+    loose.put_back(moved, placed_.where);
+    throw;
+  }
+  placed_.where = moved.where;
 }
 
 void Body::mark_stored(const Location& location) {
@@ -203,10 +228,23 @@ void Body::mark_stored(const Location& location) {
   buffered_.set(0);
 }
 
-const File& Body::as_file() {
-  // Whoever takes the file may write to it, and another name may share it.
+void Body::make_own_file() {
   if (!file_ || file_.stat().st_nlink > 1) move_to_new_file();
-  return file_;
+}
+
+void Body::move_out(const File& directory, const std::string& name, bool may_replace,
+                    const Attributes& attributes, const std::function<void()>& publish) {
+  LooseFiles& loose = contents_.loose;
+  LooseFiles::describe(file_, attributes);
+  const Notes::Note leaving = loose.notes.make(placed_.where, {Intent::kLeave});
+  loose.sync_before_move(file_);
+  check(loose.move(placed_.where, directory, name, may_replace ? 0 : RENAME_NOREPLACE),
+        "cannot move {}", name);
+  fchmod(file_.descriptor(), attributes.mode);
+  // Were the rename undone by a power cut, the file would be freed with its version.
+  file_.sync();
+  directory.open_below(".", O_RDONLY | O_DIRECTORY).sync();
+  publish();
 }
 
 }  // namespace piecefs

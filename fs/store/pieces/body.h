@@ -37,18 +37,23 @@ class Body {
 
   // Stores the changes as `version`.
   void store(const Version& version, const Publish& publish);
-  // Stores unchanged content under another path as well, and goes by that path afterwards.
+  // Stores unchanged content under another path, and goes by that path afterwards.
   void store_renamed(const std::string& path, const Slots& reserved, const Version& version,
                      const Publish& publish);
-  // The content as a plain file, which the caller may link to.
-  const File& as_file();
+  // Makes sure that the content is in a file with no other name. A copy is a change.
+  void make_own_file();
+  // Renames that file, once stored, to an ordinary one. `publish` then tells the index.
+  void move_out(const File& directory, const std::string& name, bool may_replace,
+                const Attributes& attributes, const std::function<void()>& publish);
 
  private:
   void prepare_change(uint64_t new_size);
   void start_empty();
   void move_to_new_file();
+  void copy_into(const File& file);
   void mark_stored(const Location& location);
-  LooseFiles::Placed link_file(const std::string& path, const Slots& reserved);
+  void rename_file(const std::string& path, const Slots& reserved, Time now,
+                   const Publish& publish);
 
   Contents& contents_;
   Space& space_;

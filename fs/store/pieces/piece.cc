@@ -16,7 +16,32 @@ Piece::Piece(Registry& registry, PieceName name, uint64_t inode, const Attribute
       inode_(inode),
       name_(std::move(name)),
       attributes_(attributes),
-      last_written_(attributes.mtime) {}
+      last_written_(attributes.mtime) {
+  upload_.emplace(registry, inode, last_writer_ + 1, name_, std::nullopt);
+}
+
+// While its file is on the way, a piece counts as open for writing: no sweep takes it, and no
+// verification misses the file. Needs the piece's mutex.
+class Piece::Moving {
+ public:
+  explicit Moving(Piece& piece) : piece_(piece) {
+    piece.registry_.catalog.index.read([&] {
+      if (!piece.is_live()) fail(ENOENT, "{} is gone", piece.name_.leaf);
+      ++piece.writers_;
+    });
+  }
+  Moving(const Moving&) = delete;
+  ~Moving() {
+    try {
+      piece_.registry_.catalog.index.read([&] { --piece_.writers_; });
+    } catch (const Error&) {
+      // The store has stopped.
+    }
+  }
+
+ private:
+  Piece& piece_;
+};
 
 Piece::~Piece() { registry_.forget(inode_); }
 
@@ -33,7 +58,9 @@ bool Piece::is_live() const {
 bool Piece::is_trashed() const { return version_ && registry_.catalog.is_trashed(version_->seq); }
 
 auto Piece::with_body(auto access) {
-  return registry_.contents.guarded([&] { return body_->path(); }, access);
+  const auto stored =
+      version_ && !body_->changed() ? std::optional(version_->location) : std::nullopt;
+  return registry_.contents.guarded([&] { return body_->path(); }, access, stored);
 }
 
 PieceStatus Piece::status() {
@@ -74,8 +101,11 @@ void Piece::check_may_open(bool writing) const {
   if (writing ? writers_ == 0 : !readable) fail(ESTALE, "{} is gone", name_.leaf);
 }
 
-void Piece::open(bool writing) {
+std::optional<uint64_t> Piece::open(bool writing) {
   const std::lock_guard lock(mutex_);
+  const auto writer = writing ? std::optional(++last_writer_) : std::nullopt;
+  // The kernel reports a last close late, and this writer may build on what that one stored.
+  if (writing && upload_ && upload_->writer() != writer) finish_upload();
   Catalog& catalog = registry_.catalog;
   const std::string path = catalog.index.read([&] {
     check_may_open(writing);
@@ -85,7 +115,7 @@ void Piece::open(bool writing) {
     registry_.open.insert(this);
     return found;
   });
-  if (body_) return;
+  if (body_) return writer;
   const auto slots = [this] {
     return registry_.catalog.index.read([&] { return registry_.slots_of(name_); });
   };
@@ -94,11 +124,13 @@ void Piece::open(bool writing) {
         [&] { return std::string(path); },
         [&] {
           return std::make_unique<Body>(registry_.contents, registry_.space, path, version_, slots);
-        });
+        },
+        version_ ? std::optional(version_->location) : std::nullopt);
   } catch (const Error&) {
     catalog.index.read([&] { count_close(writing); });
     throw;
   }
+  return writer;
 }
 
 void Piece::count_close(bool writing) {
@@ -108,7 +140,25 @@ void Piece::count_close(bool writing) {
   if (is_draft()) registry_.drafts.erase(name_key(name_));
 }
 
-void Piece::close(bool writing) noexcept {
+void Piece::close_writer(uint64_t writer) {
+  // Another writer's upload is not for this one to store or to finish.
+  if (upload_ && upload_->writer() != writer && writers_ > 1) return;
+  if (upload_ && registry_.clients_are_cut_off) {
+    // Recovery deals with it, as after a kill.
+    if (upload_->was_stored()) store_changes(Closer::kHeir);
+    return;
+  }
+  // Writes through a mapping may come after the last flush.
+  try {
+    store_changes();
+  } catch (const Error&) {
+    finish_upload();
+    throw;
+  }
+  finish_upload();
+}
+
+void Piece::close(std::optional<uint64_t> writer) noexcept {
   const std::lock_guard lock(mutex_);
   const auto attempt = [&](auto step) {
     try {
@@ -117,9 +167,8 @@ void Piece::close(bool writing) noexcept {
       log(Severity::kWarning, fmt::format("closing {}: {}", name_.leaf, error.what()));
     }
   };
-  // Writes through a mapping may come after the last flush.
-  if (writing) attempt([&] { store_changes(); });
-  attempt([&] { registry_.catalog.index.read([&] { count_close(writing); }); });
+  if (writer) attempt([&] { close_writer(*writer); });
+  attempt([&] { registry_.catalog.index.read([&] { count_close(writer.has_value()); }); });
   if (opens_ > 0) return;
   body_.reset();
   if (version_) attributes_ = version_->attributes;
@@ -140,6 +189,7 @@ void Piece::check_not_trashed() {
 
 void Piece::begin_change() {
   check_not_trashed();
+  if (upload_) upload_->on_write();
   attributes_.mtime = last_written_ = registry_.catalog.clock.now();
 }
 
@@ -156,17 +206,32 @@ void Piece::resize(uint64_t size) {
   const bool shrinks_in_place = version_ && version_->location.loose() && size < version_->size &&
                                 (size > 0 || body_->changed());
   if (shrinks_in_place) registry_.catalog.index.checkpoint();
+  const bool starts_anew = size == 0 && !body_->changed();
   with_body([&] { body_->resize(size); });
+  if (starts_anew && !upload_) upload_.emplace(registry_, inode_, last_writer_, name_, version_);
 }
 
-void Piece::flush() {
+void Piece::flush(Closer closer) {
   const std::lock_guard lock(mutex_);
-  store_changes();
+  if (upload_ && !body_->changed()) upload_->on_idle_close(body_->size(), closer);
+  store_changes(closer);
 }
 
 void Piece::sync() {
-  flush();
+  std::unique_lock lock(mutex_);
+  settle();
+  lock.unlock();
   registry_.catalog.index.sync();
+}
+
+void Piece::settle() {
+  store_changes();
+  finish_upload();
+}
+
+void Piece::finish_upload() {
+  if (upload_) upload_->finish();
+  upload_.reset();
 }
 
 Version Piece::next_version() const {
@@ -176,7 +241,7 @@ Version Piece::next_version() const {
           .attributes = attributes_};
 }
 
-void Piece::store_changes() {
+void Piece::store_changes(Closer closer) {
   Index& index = registry_.catalog.index;
   // A deleted piece keeps its changes for those who have it open, and then drops them.
   if (!body_->changed() || !index.read([&] { return is_live(); })) return;
@@ -187,6 +252,7 @@ void Piece::store_changes() {
         index.change([&] {
           if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
           succeed_with(name_, body_->path(), next, location, pack_tail);
+          if (upload_) upload_->on_stored(next.size, closer);
         });
       });
     });
@@ -198,19 +264,19 @@ void Piece::store_changes() {
 void Piece::rename(const PieceName& name, bool may_replace) {
   const std::lock_guard lock(mutex_);
   if (name == name_) return;
-  store_changes();
+  const Moving moving(*this);
+  settle();
   Catalog& catalog = registry_.catalog;
   std::string path;
   Body::Slots slots;
   catalog.index.read([&] {
-    if (!is_live()) fail(ENOENT, "{} is gone", name_.leaf);
     path = registry_.path_for_new(name);
     slots = registry_.slots_of(name);
   });
   Version next = next_version();
   const Body::Publish publish = [&](const Location& location, uint64_t tail) {
     catalog.index.change([&] {
-      if (!is_live()) throw Refusal(ENOENT, "it was swept or deleted meanwhile");
+      if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
       next.renamed_in = !registry_.has_piece(name);
       registry_.make_way(name, may_replace);
       succeed_with(name, path, next, location, tail);
@@ -239,23 +305,24 @@ void Piece::succeed_with(const PieceName& name, const std::string& path, Version
   version_ = next;
 }
 
-void Piece::hand_over(const std::function<void(const File&, const Attributes&)>& take_over) {
+void Piece::move_out(const File& directory, const std::string& file_name, bool may_replace) {
   const std::lock_guard lock(mutex_);
-  store_changes();
+  const Moving moving(*this);
+  // As a stored file of its own, it leaves by one rename, which no crash can split.
+  with_body([&] { body_->make_own_file(); });
+  settle();
   Catalog& catalog = registry_.catalog;
-  // The file is about to change behind the index's back, so no replay may check a claim on it.
-  if (version_ && version_->location.loose()) catalog.index.checkpoint();
-  take_over(*with_body([&] { return &body_->as_file(); }), attributes_);
-  catalog.index.change([&] {
-    // If a sweep took it meanwhile, its copy in the trash goes as well.
-    if (is_live() || is_trashed()) catalog.remove(name_, *version_);
+  body_->move_out(directory, file_name, may_replace, attributes_, [&] {
+    catalog.index.change([&] {
+      if (is_live()) catalog.remove(name_, *version_);
+    });
   });
 }
 
 void Piece::change_while_settled(
     const std::function<void(const PieceName&, const Version&)>& change) {
   const std::lock_guard lock(mutex_);
-  if (body_) store_changes();
+  if (body_) settle();
   registry_.catalog.index.change([&] {
     if (!version_ || !is_live()) fail(ENOENT, "{} is gone", name_.leaf);
     change(name_, *version_);

@@ -10,6 +10,7 @@
 
 #include "fs/store/pieces/body.h"
 #include "fs/store/pieces/registry.h"
+#include "fs/store/pieces/upload.h"
 
 namespace piecefs {
 
@@ -34,22 +35,23 @@ class Piece : public std::enable_shared_from_this<Piece> {
 
   // A sweep spares a piece that is open for writing, and an open piece keeps its bytes.
   // ESTALE if the name that led here now means something else.
-  void open(bool writing);
-  void close(bool writing) noexcept;
+  // Gives a writer its number, and a reader none.
+  std::optional<uint64_t> open(bool writing);
+  void close(std::optional<uint64_t> writer) noexcept;
 
   // These need it open, and the last three for writing.
   size_t read(uint64_t offset, std::span<char> buffer);
   void write(uint64_t offset, std::string_view bytes);
   void resize(uint64_t size);
   // Makes the changes so far a new version, which survives a kill.
-  void flush();
+  void flush(Closer closer = Closer::kOpener);
   // As flush, and it survives a power cut.
   void sync();
 
   // These need it open and live.
   void rename(const PieceName& name, bool may_replace);
-  // Deletes it once `take_over` has made a durable link to its content.
-  void hand_over(const std::function<void(const File&, const Attributes&)>& take_over);
+  // Makes it the ordinary file `file_name`.
+  void move_out(const File& directory, const std::string& file_name, bool may_replace);
   // Flushes it, and runs `change` as a change of the index with no write in between.
   void change_while_settled(const std::function<void(const PieceName&, const Version&)>& change);
 
@@ -59,6 +61,8 @@ class Piece : public std::enable_shared_from_this<Piece> {
   void found_in_trash(bool in_trash) { found_in_trash_ = in_trash; }
 
  private:
+  class Moving;
+
   // These need the index's lock.
   bool is_draft() const;
   bool is_live() const;
@@ -70,7 +74,11 @@ class Piece : public std::enable_shared_from_this<Piece> {
   auto with_body(auto access);
   void check_not_trashed();
   void begin_change();
-  void store_changes();
+  void store_changes(Closer closer = Closer::kOpener);
+  // Stores the changes as final, so that no recovery takes them back.
+  void settle();
+  void finish_upload();
+  void close_writer(uint64_t writer);
   Version next_version() const;
   // Needs the index's lock as well.
   void succeed_with(const PieceName& name, const std::string& path, Version next,
@@ -90,6 +98,8 @@ class Piece : public std::enable_shared_from_this<Piece> {
   std::mutex mutex_;  // guards the members below
   Attributes attributes_;
   Time last_written_;
+  uint64_t last_writer_ = 0;
+  std::optional<Upload> upload_;
   std::unique_ptr<Body> body_;  // while it is open
 };
 
@@ -97,21 +107,19 @@ class Piece : public std::enable_shared_from_this<Piece> {
 class OpenPiece {
  public:
   OpenPiece(std::shared_ptr<Piece> piece, bool writing)
-      : piece_(std::move(piece)), writing_(writing) {
-    piece_->open(writing);
-  }
+      : piece_(std::move(piece)), writer_(piece_->open(writing)) {}
   OpenPiece(OpenPiece&&) = default;
   ~OpenPiece() {
-    if (piece_) piece_->close(writing_);
+    if (piece_) piece_->close(writer_);
   }
 
   Piece* operator->() const { return piece_.get(); }
   const std::shared_ptr<Piece>& piece() const { return piece_; }
-  bool writing() const { return writing_; }
+  bool writing() const { return writer_.has_value(); }
 
  private:
   std::shared_ptr<Piece> piece_;
-  bool writing_;
+  std::optional<uint64_t> writer_;
 };
 
 }  // namespace piecefs

@@ -4,8 +4,6 @@
 
 #include <cstdio>
 
-#include "gc/support/hash.h"
-
 namespace piecefs {
 
 Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot) {
@@ -121,7 +119,8 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
           (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
   }
   const LooseFiles::Placed placed = registry_.contents.loose.place(
-      path, slots, LooseFiles::Intent::kKeep, [&](const File& slot, const std::string& leaf) {
+      path, slots, {Intent::kKeep, catalog_.clock.now()},
+      [&](const File& slot, const std::string& leaf) {
         return renameat(directory.descriptor(), file_name.c_str(), slot.descriptor(), leaf.c_str());
       });
   try {
@@ -135,27 +134,14 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
     check(renameat(layout_.loose.descriptor(), placed.where.relative().c_str(),
                    directory.descriptor(), file_name.c_str()),
           "cannot put {} back", file_name);
+    registry_.contents.loose.notes.retract(placed.note);
     throw;
   }
 }
 
 void Pieces::move_out(const OpenPiece& piece, const File& directory, const std::string& file_name,
                       bool may_replace) {
-  piece->hand_over([&](const File& content, const Attributes& attributes) {
-    // A link cannot replace its target, so it goes by way of notes/, which mounting clears.
-    const std::string link = fmt::format("x{:016x}", random_number());
-    LooseFiles::describe(content, attributes);
-    content.sync();
-    check(content.link_into(layout_.notes, link), "cannot move {}", file_name);
-    const int result = renameat2(layout_.notes.descriptor(), link.c_str(), directory.descriptor(),
-                                 file_name.c_str(), may_replace ? 0 : RENAME_NOREPLACE);
-    const int cause = errno;
-    layout_.notes.remove(link);
-    errno = cause;
-    check(result, "cannot move {}", file_name);
-    fchmod(content.descriptor(), attributes.mode);
-    directory.open_below(".", O_RDONLY | O_DIRECTORY).sync();
-  });
+  piece->move_out(directory, file_name, may_replace);
 }
 
 }  // namespace piecefs

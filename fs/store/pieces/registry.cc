@@ -79,7 +79,7 @@ std::vector<uint64_t> Registry::slots_of(const PieceName& name) {
 }
 
 SeqSet Registry::open_versions() const {
-  SeqSet seqs;
+  SeqSet seqs = replaced;
   for (const Piece* piece : open) {
     if (piece->version()) seqs.insert(piece->version()->seq);
   }

@@ -42,6 +42,7 @@ class Registry {
   std::string path_for_new(const PieceName& name);
   std::vector<uint64_t> slots_of(const PieceName& name);
 
+  // Whose bytes must stay, even if they are deleted.
   SeqSet open_versions() const;
   SeqSet versions_open_for_writing() const;
 
@@ -51,6 +52,9 @@ class Registry {
 
   std::map<std::string, Piece*, std::less<>> drafts;  // by name key; a draft is always open
   std::unordered_set<const Piece*> open;
+  SeqSet replaced;  // by uploads that are still open
+  // Set once the mount ends under its clients, whose open uploads are then not complete.
+  std::atomic<bool> clients_are_cut_off = false;
   SeqSet reclaiming;  // whose bytes are going now, so that they can no longer be opened
 
  private:

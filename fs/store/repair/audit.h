@@ -31,13 +31,15 @@ class Audit {
 
   Audit(Registry& store_registry, const Layout& store_layout, bool is_mounted);
 
+  // The store remembers these until they are mended.
   void report(DamageKind kind, std::string place, std::string cause);
-  void report_leak(std::string place, uint64_t bytes, std::string_view what);
+  // It remembers a leak only if that may be a piece, as nothing mends any other.
+  void report_leak(std::string place, uint64_t bytes, std::string_view what, bool may_be_piece);
   // Reports it unless the version is gone by now, or is being written. Takes the index's lock.
   void confirm(const Suspect& suspect);
 
-  // Live or trashed. Needs the index's lock.
-  bool is_kept(Seq seq) { return catalog.is_live(seq) || catalog.is_trashed(seq); }
+  // Call after a check of everything, which has found again whatever is not mended.
+  void forget_earlier_damage();
 
   Registry& registry;
   Catalog& catalog;
@@ -55,6 +57,8 @@ class Audit {
  private:
   void wait_for_uploader(Seq seq);
   std::string path_in_mount(const LedgerRow& row);  // needs the index's lock
+
+  const uint64_t last_earlier_sighting_;
 };
 
 // What is wrong with a whole piece at `path` below blobs/, if that is a Storj piece's.

@@ -1,5 +1,5 @@
-// A store's index and content, and nothing that acts on them. Unlike a Store it cuts no pack back,
-// settles no note, and runs no sweep or chore. Opening it only replays the journal.
+// A store's index and content, and nothing that acts on them. Unlike a Store it recovers no
+// piece, and runs no sweep or chore. Opening it only replays the journal.
 #pragma once
 
 #include "fs/store/pieces/registry.h"

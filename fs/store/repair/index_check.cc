@@ -157,7 +157,7 @@ class IndexCheck final : public Check {
       balances_[version.seq / kSeqsPerGroup] -= fingerprint(row.key, version);
       if (named_.contains(version.seq)) suspect("the index lists it under two names");
       named_.insert(version.seq);
-      if (!audit_.is_kept(version.seq)) continue;
+      if (!catalog_.is_kept(version.seq)) continue;
       const bool live = catalog_.is_live(version.seq);
       if (live && std::exchange(has_live, true)) suspect("its name has two live versions");
       const PieceName name = name_in_key(row.key);
@@ -174,7 +174,7 @@ class IndexCheck final : public Check {
     for (Seq seq = group * kSeqsPerGroup; seq < (group + 1) * kSeqsPerGroup; ++seq) {
       if (!audit_.kept.contains(seq)) continue;
       const auto row = catalog_.index.read([&] {
-        return audit_.is_kept(seq) ? std::optional(catalog_.ledger.find(seq)) : std::nullopt;
+        return catalog_.is_kept(seq) ? std::optional(catalog_.ledger.find(seq)) : std::nullopt;
       });
       if (!row) continue;
       const std::string key = name_key(row->name);

@@ -34,8 +34,11 @@ class LooseCheck final : public Check {
         buffers_(core_count()) {
     if (audit.mounted) return;
     // The next mount takes these as they are, whatever the index says.
-    for (const LooseFiles::LeftNote& note : audit.registry.contents.loose.left_by_last_mount()) {
-      if (note.intent != LooseFiles::Intent::kDraft) unsettled_.insert(note.file.relative());
+    for (const LeftNote& note : audit.registry.contents.loose.notes.left_by_last_mount()) {
+      const Intent intent = note.text.intent;
+      if (intent != Intent::kDraft && intent != Intent::kStored) {
+        unsettled_.insert(note.file.relative());
+      }
     }
   }
 
@@ -108,7 +111,7 @@ class LooseCheck final : public Check {
   // Of a file that the index did not have at the start.
   bool was_adopted(const std::optional<Version>& owner) const {
     if (batch_->slot < kAdoptedSlot || batch_->route.empty()) return false;
-    return !owner || catalog_.index.read([&] { return audit_.is_kept(owner->seq); });
+    return !owner || catalog_.index.read([&] { return catalog_.is_kept(owner->seq); });
   }
 
   void check_files(const std::vector<PieceFile>& files) {
@@ -190,14 +193,23 @@ class LooseCheck final : public Check {
     for (const auto& [leaf, status] : before) {
       if (noted.contains(relative(leaf)) || owner_of(leaf)) continue;
       if (is_untouched(leaf, status)) {
-        audit_.report_leak("loose/" + relative(leaf), status.st_size, "this file");
+        audit_.report_leak("loose/" + relative(leaf), status.st_size, "this file", true);
       }
     }
+  }
+
+  bool is_unsettled(const LedgerRow& row) const {
+    return !unsettled_.empty() && catalog_.index.read([&] {
+      if (catalog_.directories.find(row.name.directory) == nullptr) return false;
+      const LoosePath file{row.location.place, catalog_.directories.path_of(row.name)};
+      return unsettled_.contains(file.relative());
+    });
   }
 
   void find_missing(const SeqSet& seqs) {
     std::vector<Suspect> suspects;
     visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
+      if (is_unsettled(block.row(row))) return;
       suspects.push_back(
           {block.seq(row), DamageKind::kContent,
            fmt::format("its file was not found in loose/{}", block.location(row).place)});

@@ -7,6 +7,8 @@
 namespace piecefs {
 namespace {
 
+constexpr const char* kRebuildCause =
+    "a rebuild found these versions beside newer ones, or never closed";
 constexpr size_t kNamesPerChange = 4096;
 // These wait in memory.
 constexpr size_t kNamesPerCheckpoint = 131072;
@@ -112,18 +114,9 @@ void NameWriter::hide(Directory& directory) {
 
 void NameWriter::trash(const PieceName& name, const Version& version) {
   const Namespace& record = catalog_.namespace_of(name.directory);
-  uint64_t& number = sweep_by_namespace_[record.number];
-  if (number == 0) {
-    const Time now = catalog_.clock.now();
-    number = catalog_.sweeps
-                 .add({.namespace_name = record.name,
-                       .state = SweepState::kHeld,
-                       .by_rename = true,
-                       .day = format_day(now),
-                       .swept_at = now})
-                 .number;
-  }
-  Sweep& sweep = catalog_.sweeps.at(number);
+  const Time now = catalog_.clock.now();
+  Sweep& sweep = catalog_.sweeps.held_for(kRebuildCause, record.name, format_day(now));
+  sweep.swept_at = now;
   sweep.findings.trashed += Tally::one(version.size);
   catalog_.trash(Selection::of(version), sweep);
   catalog_.contest({version});

@@ -42,7 +42,6 @@ class NameWriter {
   std::string last_key_;
   std::vector<Contest> gathered_;
   std::vector<Contest> like_directories_;  // winners that have a directory's name
-  std::map<uint64_t, uint64_t> sweep_by_namespace_;
   size_t uncommitted_ = 0;
 };
 

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "fs/store/collect/ledger_scan.h"
+#include "fs/store/content/pack_walk.h"
 #include "fs/store/repair/checks.h"
-#include "fs/store/repair/pack_files.h"
 #include "gc/support/parallel.h"
 
 namespace piecefs {
@@ -86,9 +86,14 @@ class PackCheck final : public Check {
       owned_until = std::max(owned_until, record.end());
     }
     find_leaks(owned_until, pack_->end());
+    Catalog& catalog = audit_.catalog;
+    const uint64_t tail = catalog.index.read([&] { return catalog.counters.pack_tail; });
+    if (!records_.empty() && owned_until > tail) {
+      audit_.report(DamageKind::kIndex, "index", "it has the packs end before their last pieces");
+    }
   }
 
-  // Beyond the tail are later uploads, or the debris of a crash, which mounting cuts off.
+  // Beyond the tail are later uploads, or what a crash has left for mounting to settle.
   void find_leaks(uint64_t address, uint64_t end) {
     end = std::min(end, audit_.pack_tail);
     while (address < end) {
@@ -97,7 +102,7 @@ class PackCheck final : public Check {
       address = std::min(run->end, end);
       if (holds_anything(run->address, address)) {
         audit_.report_leak(pack_->describe(run->address), (address - run->address) * kBlockBytes,
-                           "these blocks");
+                           "these blocks", holds_record(run->address, address));
       }
     }
   }
@@ -111,6 +116,14 @@ class PackCheck final : public Check {
     return false;
   } catch (const Error&) {
     return true;
+  }
+
+  bool holds_record(uint64_t address, uint64_t end) const {
+    PackWalk walk(audit_.layout, address / kPackBlocks, address);
+    for (auto item = walk.next(); item && item->address < end; item = walk.next()) {
+      if (item->kind == PackItem::Kind::kRecord) return true;
+    }
+    return false;
   }
 
   std::vector<Span> take_spans() {

@@ -1,4 +1,5 @@
 #include "fs/store/repair/rebuild.h"
+#include "fs/store/content/pack_files.h"
 
 #include <unistd.h>
 
@@ -79,7 +80,7 @@ Found write_ledger(const Layout& layout, const Clock& clock, const RebuildObserv
   const OnCandidate add = [&](std::string path, const Candidate& candidate) {
     writer.add(std::move(path), candidate);
   };
-  // Past all that the packs have, readable or not: mounting cuts off what lies beyond.
+  // Past all that the packs have, readable or not: mounting takes debris beyond it for a crash's.
   store.catalog.counters.pack_tail = salvage_packs(layout, observer, add);
   const auto directories = salvage_loose_files(layout, store.contents.loose, clock, observer, add);
   writer.flush();
@@ -120,10 +121,14 @@ RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
   write_names(store, found, observer, names);
 
   // After a kill, what was found may not be durable yet. The notes were about the old index.
-  store.contents.loose.mark_unsynced();
+  for (const uint64_t number : list_packs(layout)) {
+    store.contents.packs.mark_unsynced(number * kPackBlocks);
+  }
   store.contents.sync();
-  store.contents.loose.clear_settled_notes([&] { store.index.checkpoint(); });
+  store.contents.loose.notes.clear_settled([&] { store.index.checkpoint(); });
   layout.notes.sync();
+  store.contents.damage.remove_if(
+      [](const KnownDamage& entry) { return entry.kind != KnownDamage::Kind::kPiece; });
   layout.end_task();
 
   for (const auto& [name, record] : store.catalog.namespaces()) outcome.live += record.live;

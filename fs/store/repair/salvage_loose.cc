@@ -11,13 +11,13 @@ namespace {
 // The kernel stamps files by a clock that lags ours by up to a tick.
 constexpr Duration kKernelClockLag = std::chrono::milliseconds(20);
 
-std::set<std::string> drafts_among(const std::vector<LooseFiles::LeftNote>& notes) {
+std::set<std::string> drafts_among(const std::vector<LeftNote>& notes) {
   std::set<std::string> drafts;
   for (const auto& note : notes) {
-    if (note.intent == LooseFiles::Intent::kDraft) drafts.insert(note.file.relative());
+    if (note.text.intent == Intent::kDraft) drafts.insert(note.file.relative());
   }
   for (const auto& note : notes) {
-    if (note.intent != LooseFiles::Intent::kDraft) drafts.erase(note.file.relative());
+    if (note.text.intent != Intent::kDraft) drafts.erase(note.file.relative());
   }
   return drafts;
 }
@@ -32,8 +32,7 @@ Candidate candidate_for(const struct stat& file, uint64_t slot, Time now, bool i
                       .attributes = attributes_of(file)},
           // Clients can set the mtime to anything, so it only makes the ctime more exact.
           .stored = mtime > changed && mtime < changed + kKernelClockLag ? mtime : changed,
-          // Closing sets the mtime by our clock, so only after a plain write are the two equal.
-          .unfinished = is_draft && mtime == changed};
+          .unfinished = is_draft && was_never_closed(file)};
 }
 
 void move_to_ordinary(const Layout& layout, const LooseBatch& batch, const std::string& name) {
@@ -47,7 +46,7 @@ void move_to_ordinary(const Layout& layout, const LooseBatch& batch, const std::
 std::vector<std::string> salvage_loose_files(const Layout& layout, const LooseFiles& loose,
                                              const Clock& clock, const RebuildObserver& observer,
                                              const OnCandidate& found) {
-  const std::set<std::string> drafts = drafts_among(loose.left_by_last_mount());
+  const std::set<std::string> drafts = drafts_among(loose.notes.left_by_last_mount());
   const auto report = [&](const std::string& place, const Error& error) {
     observer.on_damage({DamageKind::kContent, place, error.what()});
   };

@@ -18,6 +18,7 @@ VerifyStep Verifier::step() {
       if (!check_) check_ = kChecks.at(checks_begun_++)(audit_);
       if (!check_->step()) check_.reset();
       outcome.last = !check_ && checks_begun_ == kChecks.size();
+      if (outcome.last) audit_.forget_earlier_damage();
     } catch (const Error& error) {
       // The checks deal with unreadable content themselves, and all of them rest on the index.
       if (error.code() != EIO) throw;

@@ -1,4 +1,5 @@
-// Checks a whole store in short steps, and changes nothing. Clients may use the store meanwhile.
+// Checks a whole store in short steps, and changes only its list of known damage.
+// Clients may use the store meanwhile.
 #pragma once
 
 #include "fs/store/repair/audit.h"

@@ -64,7 +64,7 @@ std::string render_metrics(const Status& status) {
   single("freeing_pieces", "Deleted pieces that still take space.", status.freeing_pieces);
   single("free_bytes", "Room for uploads.", status.free_bytes);
   single("capacity_bytes", "Size of the store.", status.total_bytes);
-  single("problems_total", "Damaged or unreachable pieces met since mounting.",
+  single("problems_total", "Problems met since mounting, and damage known before.",
          status.problems.count);
   return text;
 }

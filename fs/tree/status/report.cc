@@ -42,6 +42,15 @@ std::string why_suspect(const Sweep& sweep) {
          "or another node's, or one from a list with the wrong paths";
 }
 
+std::string hold_advice(const Sweep& sweep, std::string_view cause) {
+  return fmt::format(
+      "\nIt is held: {1}.\nIts pieces stay in the trash until you decide:\n"
+      "  touch .control/restore-{0}    brings them back\n"
+      "  touch .control/confirm-{0}    lets them expire\n"
+      "  touch .control/purge-{0}      deletes them now\n",
+      sweep.number, cause);
+}
+
 std::string advice(const Sweep& sweep, bool dry_run) {
   std::string text;
   if (sweep.findings.trashed.pieces == 0) {
@@ -51,12 +60,7 @@ std::string advice(const Sweep& sweep, bool dry_run) {
   if (sweep.state == SweepState::kHeld && dry_run) {
     text += fmt::format("\nIt would be held: {}.\n", why_suspect(sweep));
   } else if (sweep.state == SweepState::kHeld) {
-    text += fmt::format(
-        "\nIt is held: {1}.\nIts pieces stay in the trash until you decide:\n"
-        "  touch .control/restore-{0}    brings them back\n"
-        "  touch .control/confirm-{0}    lets them expire\n"
-        "  touch .control/purge-{0}      deletes them now\n",
-        sweep.number, why_suspect(sweep));
+    text += hold_advice(sweep, why_suspect(sweep));
   }
   if (sweep.healed.pieces > 0) {
     text += fmt::format(
@@ -112,8 +116,10 @@ std::string render_report(const SweepStatus& status) {
                              : fmt::format("Sweep {}: {}\n", sweep.number, state_name(sweep.state));
   text += report_line("Namespace", namespace_label(sweep.namespace_name));
   if (sweep.by_rename) {
-    return text + report_line("Moved in by clients", format_tally(sweep.findings.trashed)) +
-           fate_lines(status);
+    const char* label = sweep.cause.empty() ? "Moved in by clients" : "Set aside";
+    text += report_line(label, format_tally(sweep.findings.trashed)) + fate_lines(status);
+    if (sweep.state != SweepState::kHeld) return text;
+    return text + hold_advice(sweep, sweep.cause.empty() ? "a rebuild put them here" : sweep.cause);
   }
   text += filter_lines(sweep.filter);
   if (sweep.state == SweepState::kQueued) return text + "\nIt has not run yet.\n";

@@ -14,9 +14,35 @@ std::string format_count(uint64_t count) {
                       : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
 }
 
+void add_problems(const Status& status, std::vector<std::string>& items) {
+  constexpr size_t kDamageShown = 20;
+  const size_t shown = std::min(status.damage.size(), kDamageShown);
+  for (const KnownDamage& entry : std::span(status.damage).first(shown)) {
+    const char* remedy =
+        entry.kind == KnownDamage::Kind::kPiece
+            ? "Remove the piece or upload it again. `piecefs verify` checks the whole store."
+            : "`piecefs verify` checks the whole store, and clears this if all is well.";
+    items.push_back(fmt::format("{}. {}", printable(entry.description), remedy));
+  }
+  if (status.damage.size() > shown) {
+    items.push_back(fmt::format("Damage is known in {} more places. `piecefs verify` lists them.",
+                                format_count(status.damage.size() - shown)));
+  }
+  for (const std::string& problem : status.problems.latest) {
+    items.push_back(printable(problem) + ". `piecefs verify` checks the whole store.");
+  }
+  if (status.recovery.taken_in > 0) {
+    items.push_back(fmt::format(
+        "Recovery took in {} of the pieces, which the index lacked. That is usual after a crash or "
+        "a power cut. If there was none, run `piecefs verify`.",
+        format_count(status.recovery.taken_in)));
+  }
+}
+
 }  // namespace
 
 Status gather_status(Store& store, const Refusals& refusals) {
+  store.janitor->review_damage();
   const struct statvfs disk = store.space.statistics();
   Status status{.now = store.clock.now(),
                 .store = split_path(store.layout.root.name()).first,
@@ -26,7 +52,9 @@ Status gather_status(Store& store, const Refusals& refusals) {
                 .free_bytes = disk.f_bavail * disk.f_frsize,
                 .total_bytes = disk.f_blocks * disk.f_frsize,
                 .refusals = refusals.latest(),
-                .problems = store.health.problems()};
+                .problems = store.health.problems(),
+                .damage = store.contents.damage.entries(),
+                .recovery = store.recovery};
   Catalog& catalog = store.catalog;
   store.index.read([&] {
     std::map<std::string, Tally> trash;
@@ -134,9 +162,7 @@ std::vector<std::string> needs_attention(const Status& status) {
     items.push_back(printable(fmt::format("Refused .control/{} at {}: {}.", refusal.name,
                                           format_time(refusal.time), refusal.cause)));
   }
-  for (const std::string& problem : status.problems.latest) {
-    items.push_back(printable(problem) + ". `piecefs verify` checks the whole store.");
-  }
+  add_problems(status, items);
   if (status.free_bytes * 100 <= status.total_bytes * kLowSpacePercent) {
     items.push_back(fmt::format(
         "Only {} is free for uploads. `touch .control/purge-N` deletes sweep N's trash now.",

@@ -41,6 +41,8 @@ struct Status {
   std::vector<SweepStatus> sweeps;
   std::deque<Refusals::Entry> refusals;
   Health::Problems problems;
+  std::vector<KnownDamage> damage;
+  RecoveryReport recovery;
 };
 
 HashstoreStatus inspect_hashstore(const File& ordinary_files);

@@ -1,4 +1,4 @@
-#include "fs/store/migration.h"
+#include "fs/store/recovery/migration.h"
 
 #include "gc/support/log.h"
 

@@ -1,0 +1,103 @@
+#include "fs/store/base/damage_log.h"
+
+#include <algorithm>
+
+#include "fs/store/base/codec.h"
+#include "gc/support/bytes.h"
+#include "gc/support/error.h"
+#include "gc/support/hash.h"
+#include "gc/support/log.h"
+#include "gc/support/text.h"
+
+namespace piecefs {
+namespace {
+
+constexpr const char* kDamageFile = "damage";
+// A dying disk has millions, and the file is written whole for each new one.
+constexpr size_t kMostDamageEntries = 1000;
+constexpr uint64_t kLargestDamageFileBytes = 32 * kMiB;
+
+bool is_same_damage(const KnownDamage& left, const KnownDamage& right) {
+  if (left.kind != right.kind) return false;
+  if (left.kind == KnownDamage::Kind::kOther) return left.description == right.description;
+  return left.path == right.path && left.location == right.location;
+}
+
+}  // namespace
+
+DamageLog::DamageLog(const File& directory) : directory_(directory) {
+  try {
+    load_entries();
+  } catch (const Error& error) {
+    entries_ = {{.description = fmt::format("the list of known damage is lost: {}", error.what())}};
+  }
+}
+
+void DamageLog::load_entries() {
+  const File file = directory_.find_below(kDamageFile, O_RDONLY);
+  if (!file) return;
+  const std::string bytes = file.read_all(kLargestDamageFileBytes);
+  const auto list = std::string_view(bytes).substr(std::min(sizeof(uint64_t), bytes.size()));
+  if (!bytes.starts_with(bytes_of(checksum(list)))) fail(EIO, "it fails its checksum");
+  for (Decoder decoder(list); !decoder.rest().empty();) decoder(entries_.emplace_back());
+}
+
+void DamageLog::write_entries() try {
+  unsaved_ = true;
+  std::string list;
+  for (const KnownDamage& entry : entries_) list += encode(entry);
+  if (list.empty()) {
+    directory_.remove(kDamageFile);
+  } else {
+    replace_file(directory_, kDamageFile, std::string(bytes_of(checksum(list))) + list);
+  }
+  unsaved_ = false;
+} catch (const Error& error) {
+  log(Severity::kWarning, fmt::format("the list of known damage is not saved: {}", error.what()));
+}
+
+void DamageLog::add(KnownDamage damage) {
+  const std::lock_guard lock(mutex_);
+  const auto find_same = [&] {
+    return std::ranges::find_if(entries_,
+                                [&](const auto& at) { return is_same_damage(at, damage); });
+  };
+  const bool is_full = entries_.size() >= kMostDamageEntries;
+  if (is_full && damage.kind != KnownDamage::Kind::kJournal && find_same() == entries_.end()) {
+    damage = {.description = "there is more damage than the store keeps a list of"};
+  }
+  damage.sighting = ++last_sighting_;
+  if (const auto known = find_same(); known != entries_.end()) {
+    known->sighting = damage.sighting;
+    return;
+  }
+  entries_.push_back(std::move(damage));
+  write_entries();
+}
+
+void DamageLog::remove_if(const std::function<bool(const KnownDamage&)>& is_mended) {
+  const std::lock_guard lock(mutex_);
+  if (std::erase_if(entries_, is_mended) > 0) write_entries();
+}
+
+void DamageLog::save() {
+  const std::lock_guard lock(mutex_);
+  if (unsaved_) write_entries();
+}
+
+std::vector<KnownDamage> DamageLog::entries() const {
+  const std::lock_guard lock(mutex_);
+  return entries_;
+}
+
+bool DamageLog::has(KnownDamage::Kind kind) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::count(entries_, kind, &KnownDamage::kind) > 0;
+}
+
+uint64_t DamageLog::last_sighting() const {
+  const std::lock_guard lock(mutex_);
+  return last_sighting_;
+}
+
+}  // namespace piecefs

@@ -1,0 +1,46 @@
+// One writer's filling of a piece from nothing, until its last descriptor is gone or it syncs.
+//
+// Meanwhile the version that it replaces keeps its bytes, and an OpenUpload tells recovery what to
+// do with a part that an early close has stored.
+#pragma once
+
+#include "fs/store/catalog/open_uploads.h"
+#include "fs/store/pieces/registry.h"
+
+namespace piecefs {
+
+// Who closes a descriptor. A child that has only inherited it seldom closes the last one.
+enum class Closer { kOpener, kHeir };
+
+// Not thread-safe.
+class Upload {
+ public:
+  Upload(Registry& registry, uint64_t inode, uint64_t writer, PieceName name,
+         const std::optional<Version>& replaced);
+
+  uint64_t writer() const { return writer_; }
+  bool was_stored() const { return stored_; }
+
+  // Needs the change of the index that stores it.
+  void on_stored(uint64_t size, Closer closer);
+  // These must be called without the index's lock.
+  void on_write();
+  // For a close with nothing new to store.
+  void on_idle_close(uint64_t size, Closer closer);
+  void finish();
+
+ private:
+  // These need a change of the index.
+  void judge_close(uint64_t size, Closer closer);
+  void save_row();
+  void erase_row();
+
+  Registry& registry_;
+  const uint64_t inode_;
+  const uint64_t writer_;
+  OpenUpload row_;
+  bool stored_ = false;
+  bool has_row_ = false;
+};
+
+}  // namespace piecefs

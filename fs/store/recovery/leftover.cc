@@ -1,0 +1,105 @@
+#include "fs/store/recovery/leftover.h"
+
+namespace piecefs {
+namespace {
+
+std::string packed_content(Packs& packs, const Version& version) {
+  std::string content(version.size, '\0');
+  PackReader(packs, version.location, version.size).read(0, content);
+  return content;
+}
+
+struct RenameSource {
+  PieceName name;
+  Version version;
+};
+
+// The live version that the record is a copy of, byte for byte.
+std::optional<RenameSource> find_rename_source(Store& store, const Leftover& record) try {
+  if (record.renamed_from.empty()) return std::nullopt;
+  Catalog& catalog = store.catalog;
+  const auto source = store.index.read([&]() -> std::optional<RenameSource> {
+    const auto name = catalog.directories.name_at(PiecePath(record.renamed_from));
+    if (!name) return std::nullopt;
+    const auto live = catalog.live_among(catalog.versions_of(*name));
+    if (!live || live->location.loose()) return std::nullopt;
+    return RenameSource{*name, *live};
+  });
+  if (!source) return std::nullopt;
+  Packs& packs = store.contents.packs;
+  const bool same = packed_content(packs, source->version) == packed_content(packs, record.version);
+  return same ? source : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;  // both names stay
+}
+
+// Nothing describes a directory whose making was lost, and the piece's owner must be able to use
+// it.
+Attributes directory_attributes(Catalog& catalog, const Attributes& piece) {
+  const mode_t mode = catalog.directories.find(kBlobsRoot)->attributes.mode | S_IRWXU;
+  return {mode, piece.uid, piece.gid, catalog.clock.now()};
+}
+
+}  // namespace
+
+void index_adopted_path(Store& store, std::string_view path) {
+  const PiecePath steps(path);
+  DirectoryId directory = kBlobsRoot;
+  for (const std::string_view step : steps.route) {
+    const auto below = store.pieces.find({directory, std::string(step)}).directory;
+    if (!below) return;
+    directory = *below;
+  }
+  store.pieces.find({directory, steps.leaf});
+}
+
+void displace(Store& store, const PieceName& name, const Version& version) {
+  if (version.size == 0) return store.catalog.remove(name, version);
+  store.trash.set_aside(name, version, kRecoveryCause);
+}
+
+bool take_in_leftover(Store& store, Leftover leftover) {
+  index_adopted_path(store, leftover.path);
+  const auto source = find_rename_source(store, leftover);
+  const PiecePath path(leftover.path);
+  Catalog& catalog = store.catalog;
+  Version& version = leftover.version;
+  return store.index.change([&] {
+    if (source) catalog.remove(source->name, source->version);
+
+    const Attributes attributes = directory_attributes(catalog, version.attributes);
+    const Directory* shown =
+        leftover.was_closed ? store.folders.make_route(path.route, attributes) : nullptr;
+    const PieceName name{catalog.directories.make_hidden(path.route, attributes).id, path.leaf};
+    const auto predecessor = catalog.live_among(catalog.versions_of(name));
+    // An empty one may be no more than the start of an overwrite.
+    const bool goes_live = shown != nullptr && (version.size > 0 || !predecessor || source) &&
+                           catalog.directories.visible_child(*shown, path.leaf) == nullptr;
+    if (goes_live && predecessor) displace(store, name, *predecessor);
+
+    version.inode = catalog.counters.next_inode++;
+    version.uploaded = catalog.clock.now();
+    if (!version.location.loose()) {
+      catalog.counters.pack_tail = record_end(version.location, version.size);
+    }
+    catalog.add(name, version);
+    store.index.claim(Contents::claim_for(leftover.path, version));
+    if (!goes_live) displace(store, name, version);
+    return catalog.is_kept(version.seq);
+  });
+}
+
+void or_leave_for_rebuild(Store& store, const std::string& place,
+                          const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const Error& error) {
+    store.stop_if_disk_is_gone(error.what());
+    store.health.check();
+    store.contents.report(
+        {.description = fmt::format("recovery left {} as it is, for `piecefs rebuild` to find: {}",
+                                    place, error.what())});
+  }
+}
+
+}  // namespace piecefs

@@ -1,0 +1,34 @@
+// Bytes that the disk has and that no version owns.
+#pragma once
+
+#include "fs/store/store.h"
+
+namespace piecefs {
+
+struct Leftover {
+  std::string path;  // below blobs/
+  Version version;   // its location, size and attributes
+  Time stored;
+  bool was_closed = true;    // false if that is not certain
+  std::string renamed_from;  // of a record that a rename wrote
+};
+
+constexpr const char* kRecoveryCause =
+    "after a crash, these versions were unfinished, or another had taken their names";
+
+// Makes it its name's live version, and sets aside the one that it displaces. It is set aside
+// itself if it may be unfinished, or if a piece or a directory stands in its way.
+// Returns false if it was empty and not wanted.
+bool take_in_leftover(Store& store, Leftover leftover);
+
+// Has an adoption index whatever it has at `path` below blobs/, as a client's look-up would.
+void index_adopted_path(Store& store, std::string_view path);
+
+// Needs a change of the index. An empty version is deleted, as it has nothing to lose.
+void displace(Store& store, const PieceName& name, const Version& version);
+
+// Runs `step`. If that fails, the bytes at `place` stay as they are, and the status says so.
+void or_leave_for_rebuild(Store& store, const std::string& place,
+                          const std::function<void()>& step);
+
+}  // namespace piecefs

@@ -1,0 +1,119 @@
+#include "fs/store/recovery/noted_files.h"
+
+#include <algorithm>
+
+namespace piecefs {
+namespace {
+
+// One file, with all its notes.
+class NotedFile {
+ public:
+  NotedFile(Store& store, const LoosePath& file, const std::vector<NoteText>& notes)
+      : store_(store), catalog_(store.catalog), file_(file), notes_(notes) {}
+
+  std::optional<Leftover> settle() {
+    // A power cut may have cost an adopted file its place in the index.
+    index_adopted_path(store_, file_.path);
+    const File found = store_.contents.loose.find_file(file_);
+    const auto owner = store_.index.read(
+        [&] { return catalog_.owner_of(file_.path, Location::in_slot(file_.slot)); });
+    if (!found) {
+      if (owner && note(Intent::kLeave)) finish_leaving(*owner);
+      store_.contents.loose.remove_empty_directories(file_);
+      return std::nullopt;
+    }
+    if (!owner) return settle_unowned(found.stat());
+    if (note(Intent::kChange) || note(Intent::kKeep)) return catch_up(*owner, found.stat());
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<NoteText> note(Intent intent) const {
+    const auto found = std::ranges::find(notes_, intent, &NoteText::intent);
+    return found != notes_.end() ? std::optional(*found) : std::nullopt;
+  }
+
+  // Needs the index's lock, and an owner.
+  PieceName name() const { return catalog_.directories.name_at(PiecePath(file_.path)).value(); }
+
+  Leftover as_leftover(const struct stat& status, Time stored) const {
+    const Version version{.location = Location::in_slot(file_.slot),
+                          .size = static_cast<uint64_t>(status.st_size),
+                          .attributes = attributes_of(status)};
+    return {file_.path, version, stored};
+  }
+
+  // The file has another name now, inside the store or among the ordinary files.
+  void finish_leaving(const Version& owner) {
+    store_.index.change([&] {
+      if (catalog_.is_kept(owner.seq)) catalog_.remove(name(), owner);
+    });
+  }
+
+  // The file was being changed in place.
+  std::optional<Leftover> catch_up(const Version& owner, const struct stat& status) {
+    return store_.index.change([&]() -> std::optional<Leftover> {
+      Version version = owner;
+      version.size = status.st_size;
+      version.attributes.mtime = from_timespec(status.st_mtim);
+      version.uploaded = catalog_.clock.now();
+      const bool resized = version.size != owner.size;
+      const bool written = resized || version.attributes.mtime != owner.attributes.mtime;
+      if (written && catalog_.is_live(owner.seq)) {
+        catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
+        catalog_.add(name(), version);
+      } else if (resized && catalog_.is_trashed(owner.seq)) {
+        // Only a live piece can be written, so its way back from the trash was lost.
+        catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
+        return Leftover{file_.path, version, version.attributes.mtime};
+      }
+      return std::nullopt;
+    });
+  }
+
+  std::optional<Leftover> settle_unowned(const struct stat& status) {
+    if (const auto kept = note(Intent::kKeep)) return as_leftover(status, kept->time);
+    if (const auto stored = note(Intent::kStored)) {
+      const bool torn = static_cast<uint64_t>(status.st_size) < stored->least_size;
+      if (!torn) return as_leftover(status, stored->time);
+      return discard();
+    }
+    const auto draft = note(Intent::kDraft);
+    if (!draft) fail(EIO, "the index has no piece for this file");
+    if (was_never_closed(status)) return discard();
+    Leftover doubtful = as_leftover(status, draft->time);
+    doubtful.was_closed = false;
+    return doubtful;
+  }
+
+  std::nullopt_t discard() {
+    store_.contents.loose.remove(file_);
+    store_.contents.loose.remove_empty_directories(file_);
+    return std::nullopt;
+  }
+
+  Store& store_;
+  Catalog& catalog_;
+  const LoosePath& file_;
+  const std::vector<NoteText>& notes_;
+};
+
+}  // namespace
+
+std::vector<Leftover> settle_noted_files(Store& store) {
+  std::map<LoosePath, std::vector<NoteText>> notes_by_file;
+  for (const LeftNote& note : store.contents.loose.notes.left_by_last_mount()) {
+    notes_by_file[note.file].push_back(note.text);
+  }
+  std::vector<Leftover> leftovers;
+  for (const auto& entry : notes_by_file) {
+    or_leave_for_rebuild(store, "loose/" + entry.first.relative(), [&] {
+      auto leftover = NotedFile(store, entry.first, entry.second).settle();
+      if (leftover) leftovers.push_back(std::move(*leftover));
+    });
+  }
+  std::ranges::stable_sort(leftovers, {}, &Leftover::stored);
+  return leftovers;
+}
+
+}  // namespace piecefs

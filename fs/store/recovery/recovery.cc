@@ -1,0 +1,84 @@
+#include "fs/store/recovery/recovery.h"
+
+#include "fs/store/catalog/open_uploads.h"
+#include "fs/store/recovery/noted_files.h"
+#include "fs/store/recovery/pack_tail.h"
+#include "gc/support/log.h"
+
+namespace piecefs {
+namespace {
+
+// Needs a change of the index.
+void settle_open_upload(Store& store, uint64_t inode, OpenUpload upload) {
+  Catalog& catalog = store.catalog;
+  const auto stored = catalog.live_among(catalog.versions_of(upload.name));
+  if (!stored || stored->inode != inode) return;  // it was deleted meanwhile
+  if (upload.unfinished) displace(store, upload.name, *stored);
+  if (!upload.replaced || !catalog.freeing().contains(upload.replaced->seq)) return;
+
+  // Its bytes pass to a new version, so nothing is left to free.
+  Version& predecessor = *upload.replaced;
+  catalog.reclaimed(SeqSet(predecessor.seq));
+  predecessor.inode = catalog.counters.next_inode++;
+  catalog.add(upload.name, predecessor);
+  if (!upload.unfinished) displace(store, upload.name, predecessor);
+}
+
+void settle_open_uploads(Store& store) {
+  store.index.change([&] {
+    std::map<uint64_t, OpenUpload> uploads;
+    store.index.for_each(Table::kUploads, [&](const Row& row) {
+      uploads[decode<uint64_t>(row.key)] = decode<OpenUpload>(row.value);
+    });
+    for (const auto& [inode, upload] : uploads) {
+      settle_open_upload(store, inode, upload);
+      store.index.erase(open_upload_key(inode));
+    }
+  });
+}
+
+// Records keep their own order, whatever the clock did between them.
+std::vector<Leftover> in_order_stored(std::vector<Leftover> records,
+                                      const std::vector<Leftover>& files) {
+  std::vector<Leftover> all;
+  auto file = files.begin();
+  for (Leftover& record : records) {
+    for (; file != files.end() && file->stored < record.stored; ++file) all.push_back(*file);
+    all.push_back(std::move(record));
+  }
+  all.insert(all.end(), file, files.end());
+  return all;
+}
+
+}  // namespace
+
+RecoveryReport recover(Store& store) {
+  Catalog& catalog = store.catalog;
+  const std::vector<Leftover> files = settle_noted_files(store);
+  settle_open_uploads(store);
+  PackTail tail = settle_pack_tail(store);
+
+  RecoveryReport report;
+  for (const Leftover& leftover : in_order_stored(std::move(tail.records), files)) {
+    or_leave_for_rebuild(store, "blobs/" + leftover.path, [&] {
+      if (take_in_leftover(store, leftover)) ++report.taken_in;
+    });
+  }
+  if (report.taken_in > 0) {
+    log(Severity::kWarning,
+        fmt::format("recovery took in {} pieces that the index lacked", report.taken_in));
+  }
+
+  if (catalog.counters.pack_tail != tail.end) {
+    store.index.change([&] {
+      catalog.counters.pack_tail = tail.end;
+      catalog.save_counters();
+    });
+  }
+  store.contents.packs.resume_at(tail.end);
+  // An old note must not be taken for one about a later file.
+  store.contents.loose.notes.clear_settled([&] { store.index.checkpoint(); });
+  return report;
+}
+
+}  // namespace piecefs

@@ -1,0 +1,86 @@
+// Damage stays in the status until it is mended.
+#include "tests/faults/recovery_test.h"
+
+namespace piecefs {
+namespace {
+
+class RememberedDamage : public Recovery {
+ protected:
+  void SetUp() override {
+    Recovery::SetUp();
+    if (IsSkipped()) return;
+    mount_on({"directory"});
+    write_file(pieces_ / "damaged", first_);
+    write_file(pieces_ / "sound", second_);
+    unmount();
+    at_ = read_file(inside_ / kFirstPack).find(first_.substr(0, 64));
+    flip_bit(kFirstPack, at_);
+  }
+
+  void meet_it() {
+    mount();
+    EXPECT_EQ(error_of([&] { read_file(pieces_ / "damaged"); }).code(), EIO);
+  }
+
+  void expect_it_known() const {
+    EXPECT_THAT(status("/attention"), HasSubstr("blobs/ns/damaged"));
+    EXPECT_NE(status("/problems"), "0");
+  }
+
+  uint64_t at_ = 0;
+};
+
+TEST_F(RememberedDamage, OutlastsAKillAVerifyAndARebuildButNotItsPiece) {
+  meet_it();
+  kill_daemon();
+  mount();
+  expect_it_known();
+  EXPECT_EQ(run("piecefs verify store").status, 4);
+  unmount();
+  output_of("piecefs rebuild store");
+  mount();
+  expect_it_known();
+  write_file(pieces_ / "damaged", first_);
+  EXPECT_EQ(status("/attention"), "[]");
+  remount();
+  EXPECT_EQ(status("/attention"), "[]");
+  EXPECT_EQ(status("/problems"), "0");
+}
+
+TEST_F(RememberedDamage, IncludesWhatVerifyFoundWhileUnmounted) {
+  EXPECT_EQ(run("piecefs verify store").status, 4);
+  mount();
+  expect_it_known();
+}
+
+TEST_F(RememberedDamage, GoesWhenVerifyNoLongerFindsIt) {
+  meet_it();
+  unmount();
+  flip_bit(kFirstPack, at_);
+  mount();
+  expect_it_known();
+  output_of("piecefs verify store");
+  EXPECT_EQ(status("/attention"), "[]");
+}
+
+TEST_F(RememberedDamage, ADamagedListIsDamage) {
+  meet_it();
+  unmount();
+  flip_bit("damage", 12);
+  mount();
+  EXPECT_THAT(status("/attention"), HasSubstr("the list of known damage is lost"));
+}
+
+TEST_F(RememberedDamage, IncludesWhyAMountStopped) {
+  mount();
+  const std::string index = read_file(inside_ / "index/data.mdb");
+  std::filesystem::resize_file(inside_ / "index/data.mdb", 8 * kKiB);
+  EXPECT_EQ(error_of([&] { read_file(pieces_ / "sound"); }).code(), EIO);
+  kill_daemon();
+  write_file(inside_ / "index/data.mdb", index);
+  mount();
+  EXPECT_THAT(status("/attention"), HasSubstr("an earlier mount stopped: the index is damaged"));
+}
+
+}  // namespace
+}  // namespace piecefs

@@ -1,0 +1,188 @@
+// A journal or an index that has lost more than a crash explains.
+#include "fs/store/repair/bare_store.h"
+#include "tests/faults/recovery_test.h"
+
+namespace piecefs {
+namespace {
+
+class LostJournal : public EitherStore {
+ protected:
+  // Whatever follows is in the journal alone.
+  void begin() {
+    mount_on(GetParam());
+    for (const char* name : {"renamed", "replaced", "swept", "in the way"}) {
+      write_file(pieces_ / name, name);
+    }
+    sweep_keeping("ns", "renamed replaced 'in the way'");
+    remount();
+    write_file(pieces_ / "first", "first");
+  }
+
+  void sync_and_kill() {
+    output_of("sync mnt/blobs");
+    kill_daemon();
+  }
+
+  std::string journal() const {
+    const bool first = file_size(inside_ / "index/journal-0") > 0;
+    return first ? "index/journal-0" : "index/journal-1";
+  }
+};
+
+TEST_P(LostJournal, EveryUploadAndRenameComesBack) {
+  begin();
+  output_of("cd mnt/blobs/ns; mkdir -p new/deeper; mv renamed new/name");
+  write_file(pieces_ / "new/deeper/a", first_);
+  write_file(pieces_ / "large", sample_content(3, 5 * kMiB));
+  write_file(pieces_ / "replaced", second_);
+  sync_and_kill();
+  flip_bit(journal(), 20);
+  mount();
+  EXPECT_THAT(files_below(pieces_),
+              ElementsAre("first", "in the way", "large", "new/deeper/a", "new/name", "replaced"));
+  EXPECT_EQ(read_file(pieces_ / "new/name"), "renamed");
+  EXPECT_TRUE(read_file(pieces_ / "new/deeper/a") == first_);
+  EXPECT_TRUE(read_file(pieces_ / "large") == sample_content(3, 5 * kMiB));
+  EXPECT_TRUE(read_file(pieces_ / "replaced") == second_);
+  EXPECT_THAT(trashed(), ElementsAre("replaced", "swept"));
+  EXPECT_THAT(read_file(mount_ / ".status/sweeps/2"), HasSubstr("It is held: after a crash"));
+  EXPECT_THAT(status("/attention"), HasSubstr("Recovery took in 5"));
+  output_of("piecefs verify store");
+}
+
+TEST_P(LostJournal, NoFlippedBitCostsASyncedPiece) {
+  begin();
+  for (int i = 0; i < 5; ++i) write_file(pieces_ / std::to_string(i), sample_content(i, 5000));
+  sync_and_kill();
+  output_of("piecefs unmount mnt; mv store crashed");
+  const std::string file = "crashed/.piecefs/index/journal-";
+  const uint64_t bytes = file_size(scratch_ / (file + "0")) + file_size(scratch_ / (file + "1"));
+  for (uint64_t at = 0; at < bytes; at += bytes / 12) {
+    SCOPED_TRACE(at);
+    output_of("rm -rf store; cp -a crashed store");
+    flip_bit(journal(), at);
+    mount();
+    for (int i = 0; i < 5; ++i) {
+      EXPECT_TRUE(read_file(pieces_ / std::to_string(i)) == sample_content(i, 5000));
+    }
+    unmount();
+    output_of("piecefs verify store");
+  }
+}
+
+TEST_P(LostJournal, APieceWhoseDirectoryIsAPieceIsHeld) {
+  begin();
+  output_of("cd mnt/blobs/ns; rm 'in the way'; mkdir 'in the way'; echo x >'in the way/x'");
+  sync_and_kill();
+  std::filesystem::resize_file(inside_ / journal(), 0);
+  mount();
+  EXPECT_EQ(trashed().count("x\n"), 1);
+  output_of("rm 'mnt/blobs/ns/in the way'; piecefs restore mnt 2; piecefs verify store");
+  EXPECT_EQ(read_file(pieces_ / "in the way/x"), "x\n");
+}
+
+TEST_P(LostJournal, ARestoreThatWasLostDoesNotExpire) {
+  begin();
+  output_of("sync mnt/blobs");
+  const uint64_t before_restore = file_size(inside_ / journal());
+  output_of("piecefs restore mnt");
+  sync_and_kill();
+  flip_bit(journal(), before_restore + 20);
+  for (int mounts = 0; mounts < 2; ++mounts) {
+    mount("", "faketime '8 days'");
+    EXPECT_THAT(status("/attention"), HasSubstr("the journal was damaged"));
+    // A purge waits for the janitor's pass.
+    output_of("echo first | piecefs filter build --namespace ns --margin 99d -o mnt/.control/f");
+    output_of(fmt::format("piecefs purge mnt {}", mounts + 2));
+    EXPECT_THAT(trashed(), ElementsAre("swept"));
+    unmount();
+  }
+  output_of("piecefs verify store");
+  mount("", "faketime '8 days'");
+  EXPECT_TRUE(eventually([&] { return status("/sweeps/0/state") == "expired"; }));
+}
+
+FOR_EITHER_STORE(LostJournal);
+
+class WrongTail : public Recovery {
+ protected:
+  void set_tail(const std::function<uint64_t(uint64_t)>& change) const {
+    const Layout layout(store_);
+    BareStore store(layout, system_clock());
+    store.index.change([&] {
+      store.catalog.counters.pack_tail = change(store.catalog.counters.pack_tail);
+      store.catalog.save_counters();
+    });
+    store.index.checkpoint();
+  }
+};
+
+TEST_F(WrongTail, CostsNoPieceWhereverItPoints) {
+  mount_on({"directory"});
+  write_file(pieces_ / "a", first_);
+  write_file(pieces_ / "b", second_);
+  unmount();
+  output_of("mv store sound");
+  // Within the last record, at its start, within the first, and at the start of the pack.
+  for (const uint64_t blocks_short : {1, 5, 7, 13}) {
+    SCOPED_TRACE(blocks_short);
+    output_of("rm -rf store; cp -a sound store");
+    set_tail([&](uint64_t tail) { return tail - blocks_short; });
+    mount();
+    EXPECT_THAT(status("/attention"), HasSubstr("the index was damaged"));
+    write_file(pieces_ / "c", "c");
+    remount();
+    EXPECT_TRUE(read_file(pieces_ / "a") == first_);
+    EXPECT_TRUE(read_file(pieces_ / "b") == second_);
+    EXPECT_THAT(trashed(), IsEmpty());
+    unmount();
+    output_of("piecefs verify store");
+  }
+}
+
+TEST_F(WrongTail, IsFoundByVerify) {
+  mount_on({"directory"});
+  write_file(pieces_ / "a", first_);
+  unmount();
+  set_tail([](uint64_t) { return 0; });
+  EXPECT_THAT(run("piecefs verify store").output, HasSubstr("packs end before their last pieces"));
+}
+
+TEST_F(WrongTail, GivesADeletedRecordNoSecondOwner) {
+  mount_on({"directory"});
+  write_file(pieces_ / "deleted", first_);
+  {
+    const File still_open = File::open(pieces_ / "deleted", O_RDONLY);
+    output_of("rm mnt/blobs/ns/deleted");
+    kill_daemon();
+  }
+  set_tail([](uint64_t) { return 0; });
+  mount();
+  EXPECT_THAT(files_below(pieces_), IsEmpty());
+}
+
+TEST_F(Recovery, AnotherStoresPackIsLeftAlone) {
+  mount_on({"directory"});
+  unmount();
+  write_file(inside_ / "packs/00000007", first_);
+  mount();
+  write_file(pieces_ / "a", second_);
+  EXPECT_THAT(status("/attention"), HasSubstr("packs/00000007"));
+  EXPECT_TRUE(read_file(inside_ / "packs/00000007").starts_with(first_));
+}
+
+TEST_F(Recovery, AChangedFileThatTheIndexLacksIsLeftForARebuild) {
+  mount_on({"directory"});
+  unmount();
+  output_of("cd store/.piecefs; mkdir -p loose/0/ns; echo x >loose/0/ns/a; ln -s 0/ns/a notes/c1");
+  mount();
+  EXPECT_THAT(status("/attention"), HasSubstr("loose/0/ns/a"));
+  unmount();
+  output_of("piecefs rebuild store");
+  mount();
+  EXPECT_EQ(read_file(pieces_ / "a"), "x\n");
+  EXPECT_EQ(status("/attention"), "[]");
+}
+
+}  // namespace
+}  // namespace piecefs
