@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(piecefs VERSION 0.1.0 LANGUAGES CXX)
 
+# The index is mapped into memory whole, and file offsets travel in size_t.
+if(CMAKE_SIZEOF_VOID_P LESS 8)
+  message(FATAL_ERROR "piecefs needs a 64-bit system, and this compiler builds 32-bit programs.")
+endif()
+
 option(PIECEFS_TESTS "Build the tests and the benchmark" OFF)
 option(PIECEFS_WERROR "Treat warnings as errors" OFF)
 
