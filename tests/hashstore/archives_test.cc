@@ -12,6 +12,7 @@ TEST_P(ArchiveTest, ImportsToTheKnownAnswers) {
   REQUIRE_STORJ_DATA();
   const std::string stem = storj_data() / fmt::format("hashstore-{}", GetParam());
   output_of(fmt::format("tar xzf {}.tar.gz", stem));
+  write_restore_time();
   // Two days after the node wrote them.
   const std::string clock = "faketime 2027-01-04";
   output_of(clock + " piecefs init store");
@@ -21,6 +22,7 @@ TEST_P(ArchiveTest, ImportsToTheKnownAnswers) {
   const auto report = nlohmann::json::parse(outcome.output);
   EXPECT_EQ(report["live"]["pieces"], 109);
   EXPECT_EQ(report["trashed"]["pieces"], 5);
+  EXPECT_EQ(report["recovered"]["pieces"], 0);
   EXPECT_EQ(output_of("ls hashstore"), "meta\n");
 
   mount("", clock);
@@ -35,6 +37,18 @@ TEST_P(ArchiveTest, ImportsToTheKnownAnswers) {
     EXPECT_EQ(to_hex(sha256(read_file(path))), answer["sha256"]);
     EXPECT_EQ(from_timespec(File::open(path, O_RDONLY).stat().st_ctim),
               day_start(answer["created_day"].get<int>() + 1));
+  }
+}
+
+TEST_P(ArchiveTest, TheLogsAloneGiveEveryPiece) {
+  REQUIRE_STORJ_DATA();
+  const std::string stem = storj_data() / fmt::format("hashstore-{}", GetParam());
+  output_of(fmt::format("tar xzf {}.tar.gz; rm hashstore/1*/s?/meta/hashtbl*", stem));
+  expect_import("hashstore --tables-lost --delete-logs", 0, "Of those, recovered    114 pieces");
+  mount();
+  for (const auto& answer : nlohmann::json::parse(read_file(stem + ".json"))) {
+    const Path path = blobs_ / kSatellite / answer["path"].get<std::string>();
+    EXPECT_EQ(to_hex(sha256(read_file(path))), answer["sha256"]);
   }
 }
 

@@ -13,6 +13,7 @@ TEST(Hashstore, DISABLED_Generate) {
     logs.add(sample_piece(i, size), {.id = numbered_id(i), .log = i * size >> 30});
   }
   logs.write_table();
+  logs.write_hint(fmt::format("largest: {:016x}\n", count * size >> 30));
 }
 
 }  // namespace

@@ -47,6 +47,13 @@ TEST_F(HashTableTest, TakesGarbledAndTornSlotsForEmpty) {
   EXPECT_EQ(table.garbled_slots(), 1);
 }
 
+TEST_F(HashTableTest, AHoleIsDamageOnlyInATableThatAppends) {
+  const std::string hole(kTableSlotBytes, '\0');
+  const std::string slots = hole + table_slot({numbered_id(1), 2, 0, 600}) + hole;
+  EXPECT_EQ(table_of(table_header(0, 1) + slots).garbled_slots(), 1);
+  EXPECT_EQ(table_of(table_header(0, 0) + slots).garbled_slots(), 0);
+}
+
 TEST_F(HashTableTest, RefusesADamagedHeader) {
   std::string header = table_header();
   header[100] = 1;

@@ -1,9 +1,11 @@
 // A test of `piecefs import-hashstore`, with a hashstore in the scratch directory.
 #pragma once
 
+#include "gc/support/bytes.h"
 #include "gc/support/text.h"
 #include "tests/hashstore/sample_hashstore.h"
 #include "tests/support/mount_test.h"
+#include "tools/cli/import/importer.h"
 
 namespace piecefs {
 
@@ -22,6 +24,30 @@ class ImportTest : public MountTest {
     const Outcome outcome = import(arguments);
     EXPECT_EQ(outcome.status, status) << outcome.output;
     EXPECT_THAT(outcome.output, HasSubstr(text));
+  }
+
+  // Runs an import that fails once it has stored `pieces`.
+  void interrupt(
+      int pieces, LogDeletion deletion, const std::function<void()>& last_act = [] {}) const {
+    output_of("[ -e store/.piecefs ] || piecefs init store");
+    const auto progress = [&](uint64_t, uint64_t) {
+      if (--pieces > 0) return;
+      last_act();
+      fail(EINTR, "interrupted");
+    };
+    const ImportOptions options{store_, scratch_ / "hashstore", "", deletion};
+    EXPECT_EQ(error_of([&] { import_hashstore(options, system_clock(), {progress}); }).code(),
+              EINTR);
+  }
+  // The last digit of each one's number.
+  std::string logs_left() const {
+    return output_of("find hashstore -name 'log-*' -printf '%f\\n' | cut -c 20 | sort | xargs");
+  }
+
+  // Without this file, all trash counts as restored.
+  void write_restore_time(uint64_t seconds = 1) const {
+    std::filesystem::create_directories(restore_.parent_path());
+    write_file(restore_, sortable(seconds));
   }
 
   TableRecord live(uint64_t piece, uint64_t log = 1) const {
@@ -52,6 +78,7 @@ class ImportTest : public MountTest {
 
   const uint32_t today_ = system_clock().now().time_since_epoch() / std::chrono::days(1);
   const Path satellite_ = scratch_ / "hashstore" / kSatelliteBase58;
+  const Path restore_ = scratch_ / fmt::format("hashstore/meta/{}.restore", kSatelliteBase58);
   SampleStore s0_{satellite_ / "s0"};
   SampleStore s1_{satellite_ / "s1"};
 };

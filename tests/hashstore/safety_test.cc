@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "tests/hashstore/import_test.h"
-#include "tools/cli/import/importer.h"
 
 namespace piecefs {
 namespace {
@@ -24,31 +23,14 @@ class ImportSafetyTest : public ImportTest {
     logs.write_table();
     return pieces;
   }
-  // Runs an import that fails once it has stored `pieces`.
-  void interrupt(
-      int pieces, LogDeletion deletion, const std::function<void()>& last_act = [] {}) const {
-    output_of("[ -e store/.piecefs ] || piecefs init store");
-    const auto progress = [&](uint64_t, uint64_t) {
-      if (--pieces > 0) return;
-      last_act();
-      fail(EINTR, "interrupted");
-    };
-    const ImportOptions options{store_, scratch_ / "hashstore", "", deletion};
-    EXPECT_EQ(error_of([&] { import_hashstore(options, system_clock(), {progress}); }).code(),
-              EINTR);
-  }
   void expect_no_mount() const {
     EXPECT_THAT(run("piecefs mount store mnt").output,
                 HasSubstr("`piecefs import-hashstore` has not finished"));
-  }
-  std::string logs_left() const {
-    return output_of("find hashstore -name 'log-*' -printf '%f\\n' | cut -c 20 | sort | xargs");
   }
 };
 
 TEST_F(ImportSafetyTest, ListsDamageAndKeepsItsLogsUntilToldOtherwise) {
   fill(s0_, 8, 2, 1000);
-  s0_.append(sample_piece(9), live(9, 9));
   File::open(s0_.log_path(1), O_WRONLY).write_at(10, "flaw");
   std::filesystem::resize_file(s0_.log_path(2), 2000);
   std::filesystem::remove(s0_.log_path(3));
@@ -93,6 +75,7 @@ TEST_F(ImportSafetyTest, FindsAdoptedPiecesThatAreNotIndexedYet) {
   s0_.add(sample_piece(77), live(1, 1));
   s0_.add(sample_piece(2), live(2, 2));
   s0_.add(sample_piece(4), trashed(4, 1, 2));
+  write_restore_time();
   s0_.write_table();
   const auto place = [&](const Path& path, uint64_t piece) {
     std::filesystem::create_directories((store_ / path).parent_path());
@@ -139,10 +122,12 @@ TEST_F(ImportSafetyTest, FindsTablesInASecondTreeEvenIfItAloneWasMovedAside) {
 TEST_F(ImportSafetyTest, KeepsLogsThatAnOutdatedTableDoesNotKnow) {
   fill(s0_, 1, 1, 1000);
   TableRecord later = live(5, 5);
-  later.created_day += 1;
+  later.created_day += 2;
   s0_.append(sample_piece(5), later);
   expect_import("hashstore --delete-logs", 4, "newer than the table");
   EXPECT_EQ(logs_left(), "5\n");
+  mount();
+  expect_live({0, 5});
 }
 
 TEST_F(ImportSafetyTest, AnInterruptedCopyNoticesThatTheNodeHasRunSince) {
@@ -215,7 +200,12 @@ TEST_F(ImportSafetyTest, ConvertsANearlyFullDisk) {
 TEST_F(ImportSafetyTest, DeletesALogOnlyOnceItsPiecesWouldSurviveAPowerCut) {
   REQUIRE_LOOP_DEVICES();
   mount_image("store", "64M");
-  const auto pieces = fill(s0_, 30, 10, 1000);
+  auto pieces = fill(s0_, 10, 10, 1000);
+  // The table lacks the other two logs.
+  for (uint64_t piece = 10; piece < 30; ++piece) {
+    s0_.append(sample_piece(piece), live(piece, piece / 10));
+    pieces.push_back(piece);
+  }
   interrupt(25, LogDeletion::kImported, [&] {
     // EXT4_IOC_SHUTDOWN, which drops whatever has not been synced.
     uint32_t no_log_flush = 2;

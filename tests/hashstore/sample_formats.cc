@@ -18,6 +18,14 @@ std::string table_header(std::string_view fields) {
   return header + sortable(checksum(header));
 }
 
+std::string table_header(uint32_t created_day, char kind) {
+  std::string fields = "HTBL";
+  fields += bytes_of(__builtin_bswap32(created_day));
+  fields += '\1';
+  fields += kind;
+  return table_header(fields);
+}
+
 std::string table_slot(const TableRecord& record) {
   std::string slot(bytes_of(record.id));
   const auto put = [&](uint64_t number, size_t width) { slot.append(bytes_of(number), 0, width); };
@@ -28,6 +36,13 @@ std::string table_slot(const TableRecord& record) {
   put(record.expiry_day << 1 | (record.trashed ? 1 : 0), 3);
   put(checksum(slot) >> 1, 8);
   return slot;
+}
+
+std::string log_entry(std::string_view piece, const TableRecord& record) {
+  std::string entry(piece.substr(kStorjHeaderBytes));
+  entry += piece.substr(0, kStorjHeaderBytes);
+  entry += table_slot(record);
+  return entry;
 }
 
 }  // namespace piecefs

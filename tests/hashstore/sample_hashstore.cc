@@ -1,7 +1,5 @@
 #include "tests/hashstore/sample_hashstore.h"
 
-#include "gc/storj_piece.h"
-
 namespace piecefs {
 
 std::string sample_piece(uint64_t seed, size_t content_bytes) {
@@ -19,9 +17,7 @@ TableRecord SampleStore::append(std::string_view piece, TableRecord record) cons
   const File log = File::open(log_path(record.log), O_WRONLY | O_CREAT);
   record.offset = log.size();
   record.length = piece.size();
-  log.write_at(record.offset, std::string(piece.substr(kStorjHeaderBytes))
-                                  .append(piece, 0, kStorjHeaderBytes)
-                                  .append(table_slot(record)));
+  log.write_at(record.offset, log_entry(piece, record));
   return record;
 }
 
@@ -31,10 +27,14 @@ TableRecord SampleStore::add(std::string_view piece, const TableRecord& record) 
   return placed;
 }
 
-void SampleStore::write_table(const std::string& name) const {
+void SampleStore::write_table(const std::string& name, uint32_t created_day) const {
   std::filesystem::create_directories(directory_ / "meta");
   write_file(directory_ / "meta/lock", "");
-  write_file(directory_ / "meta" / name, table_header() + slots_);
+  write_file(directory_ / "meta" / name, table_header(created_day) + slots_);
+}
+
+void SampleStore::write_hint(std::string_view text, const std::string& name) const {
+  write_file(directory_ / "meta" / name, text);
 }
 
 }  // namespace piecefs

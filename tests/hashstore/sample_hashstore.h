@@ -22,7 +22,9 @@ class SampleStore {
   // As append, and the table lists it.
   TableRecord add(std::string_view piece, const TableRecord& record);
   void list(const TableRecord& record) { slots_ += table_slot(record); }
-  void write_table(const std::string& name = "hashtbl") const;
+  // As a compaction of `created_day` would, had it been followed by the records that are newer.
+  void write_table(const std::string& name = "hashtbl", uint32_t created_day = 0) const;
+  void write_hint(std::string_view text, const std::string& name = "hint-1") const;
 
   Path log_path(uint64_t log) const;
 

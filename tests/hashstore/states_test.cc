@@ -1,6 +1,5 @@
 // Which pieces an import brings, and in what state.
 #include "fs/store/store.h"
-#include "gc/support/bytes.h"
 #include "tests/hashstore/import_test.h"
 
 namespace piecefs {
@@ -17,7 +16,9 @@ TEST_F(ImportTest, TheCurrentTableAndItsLaterRecordDecide) {
   current.add(sample_piece(2), live(2));
   current.add(sample_piece(3), live(3));
   current.add(sample_piece(3), trashed(3, 2));
-  current.write_table("hashtbl-10");
+  current.write_table("hashtbl-10", today_);
+  current.write_hint("largest: 2\n");
+  write_restore_time();
   const std::string before = output_of("tar c hashstore | sha256sum");
 
   expect_import("hashstore", 0, "2 pieces");
@@ -41,6 +42,7 @@ TEST_F(ImportTest, OfTwoStoresTheLiveCopyWinsAndThenTheLaterTrash) {
   s1_.add(sample_piece(5).replace(36, 2, "\x08\x01").replace(1, 1, "\x24"), live(5));
   s0_.write_table();
   s1_.write_table();
+  write_restore_time();
 
   expect_import("hashstore --delete-logs", 0, "2 deleted, 0 kept");
   mount();
@@ -48,19 +50,33 @@ TEST_F(ImportTest, OfTwoStoresTheLiveCopyWinsAndThenTheLaterTrash) {
   EXPECT_EQ(files_below(mount_ / ".trash"), (Names{trash_name(3, 1), trash_name(4, 1)}));
 }
 
-TEST_F(ImportTest, ASatellitesRestoreRevivesWhatWasTrashedUpToItsDay) {
+TEST_F(ImportTest, ASatellitesRestoreIsRoundedUpToADay) {
   for (const uint64_t piece : {1, 2, 3}) s0_.add(sample_piece(piece), trashed(piece, piece));
   s0_.write_table();
-  std::filesystem::create_directories(scratch_ / "hashstore/meta");
-  const Path restore = scratch_ / "hashstore/meta" / fmt::format("{}.restore", kSatelliteBase58);
-  write_file(restore, "123");
-  expect_import("hashstore", 1, ".restore is damaged");
+  const uint64_t midnight = (today_ - 3) * uint64_t{86400};
+  write_restore_time(midnight);
+  expect_import("hashstore", 0, "Live                   1 pieces");
 
-  write_file(restore, sortable((today_ - 2) * uint64_t{86400} + 5));
+  write_restore_time(midnight + 1);
   expect_import("hashstore", 0, "");
   mount();
   expect_live({2, 3});
   EXPECT_THAT(files_below(mount_ / ".trash"), ElementsAre(trash_name(1, 1)));
+}
+
+TEST_F(ImportTest, AllTrashIsLiveIfTheTimeOfTheLastRestoreIsUnknown) {
+  s0_.add(sample_piece(1), trashed(1, 0));
+  s0_.write_table();
+  expect_import("hashstore", 0, "Live                   1 pieces");
+  write_restore_time();
+  for (const std::string& damaged : {std::string(), std::string("123"), sortable(0)}) {
+    output_of("rm -r store");
+    write_file(restore_, damaged);
+    const Outcome outcome = import();
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.output, HasSubstr(".restore is damaged"));
+    EXPECT_THAT(outcome.output, HasSubstr("Live                   1 pieces"));
+  }
 }
 
 TEST_F(ImportTest, APiecePastItsTimeToLiveGoesToTheTrash) {
@@ -81,6 +97,7 @@ TEST_F(ImportTest, TrashStaysAtLeastAsLongAsInTheHashstore) {
     s0_.add(sample_piece(days_ago), trashed(days_ago, days_ago));
   }
   s0_.write_table();
+  write_restore_time();
   const Time started = system_clock().now();
   expect_import("hashstore", 0, "3 pieces");
 
@@ -119,6 +136,7 @@ TEST_F(ImportTest, FillsAStoreWithoutPacksFromItsOwnHashstore) {
   s1_.add(sample_piece(1), live(1));
   s0_.write_table();
   s1_.write_table();
+  write_restore_time();
   output_of("piecefs init store --no-packs");
   expect_import("", 1, "no hashstore/ of its own");
   mount();
@@ -130,7 +148,7 @@ TEST_F(ImportTest, FillsAStoreWithoutPacksFromItsOwnHashstore) {
   mount();
   expect_live({1});
   EXPECT_EQ(read_file(mount_ / ".trash" / trash_name(2, 1)), sample_piece(2));
-  EXPECT_THAT(files_below(mount_ / "hashstore"), IsEmpty());
+  EXPECT_THAT(files_below(mount_ / "hashstore"), ElementsAre(HasSubstr(".restore")));
 }
 
 TEST_F(ImportTest, PiecesBelongToTheNodesUser) {

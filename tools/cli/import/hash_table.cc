@@ -10,6 +10,8 @@ namespace piecefs {
 namespace {
 
 constexpr size_t kSummedSlotBytes = kTableSlotBytes - sizeof(uint64_t);
+constexpr uint8_t kFixedKind = 0;
+constexpr uint8_t kAppendingKind = 1;
 constexpr uint64_t kSlotsPerRead = kMiB / kTableSlotBytes;
 
 uint64_t field(std::string_view slot, size_t offset, size_t width) {
@@ -76,19 +78,29 @@ void HashTable::read_header() {
       checksum({header.data(), kSummedBytes}) != load_sortable(&header[kSummedBytes])) {
     fail(EINVAL, "{} is not a hashstore table, or its header is damaged", name());
   }
-  last_day_ = __builtin_bswap32(load<uint32_t>(&header[4]));
-  // One kind of table has a fixed number of slots, and the other grows by appending.
-  const bool fixed_size = header[9] == 0;
+  const uint8_t kind = header[9];
+  if (kind != kFixedKind && kind != kAppendingKind) {
+    fail(EINVAL, "{} is a table of the unknown kind {}; piecefs reads 0 (hashtbl) and 1 (memtbl)",
+         name(), kind);
+  }
+  appends_ = kind == kAppendingKind;
+  created_day_ = __builtin_bswap32(load<uint32_t>(&header[4]));
+  last_day_ = created_day_;
   const uint64_t slot_bits = load_sortable(&header[10]);
   const uint64_t slots = (file_.size() - kTableHeaderBytes) / kTableSlotBytes;
-  if (fixed_size && std::bit_width(slots) <= slot_bits) fail(EINVAL, "{} is cut short", name());
+  const uint64_t width = std::bit_width(slots);
+  if (!appends_ && width <= slot_bits) fail(EINVAL, "{} is cut short", name());
   counts_.resize(slots);
 }
 
 void HashTable::find_records() {
   static constexpr std::array<char, kTableSlotBytes> kEmptySlot{};
+  uint64_t used_end = 0;
   for_each_slot([&](uint64_t slot, std::string_view bytes) {
     if (bytes == bytes_of(kEmptySlot)) return;
+    // Appending skips no slot.
+    if (appends_) garbled_slots_ += slot - used_end;
+    used_end = slot + 1;
     const auto record = decode_table_record(bytes);
     if (!record) {
       ++garbled_slots_;
@@ -132,6 +144,10 @@ void HashTable::drop_replaced(uint64_t part, uint64_t parts) {
     }
     seen->second = {slot, record.log, record.length};
   });
+}
+
+void HashTable::for_each_listed(const std::function<void(const TableRecord&)>& visit) const {
+  for_each_record([&](uint64_t, const TableRecord& record) { visit(record); });
 }
 
 void HashTable::for_each_log(const Logs& wanted, const LogVisitor& visit) const {

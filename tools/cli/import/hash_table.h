@@ -39,7 +39,9 @@ class HashTable {
   using Logs = std::map<uint64_t, Tally>;           // by number
   using LogVisitor = std::function<void(uint64_t log, std::span<const TableRecord>)>;
 
-  // Refuses a table whose header is damaged, or that is shorter than its header says.
+  // Stands in for a table that is lost: it lists nothing, and is not whole.
+  HashTable() = default;
+  // Refuses a table whose header is damaged, whose kind is unknown, or that is cut short.
   explicit HashTable(File file, size_t batch_records = kBatchRecords);
 
   const std::string& name() const { return file_.name(); }
@@ -47,13 +49,18 @@ class HashTable {
   const Logs& logs() const { return logs_; }
   // Differs between any two states of the table.
   uint64_t fingerprint() const { return fingerprint_; }
+  // The day of the compaction that wrote it, or on which its store was made.
+  uint32_t created_day() const { return created_day_; }
   // The last day on which the table is known to have been written.
   uint32_t last_day() const { return last_day_; }
-  // Slots that are neither a record nor all zeros. A node takes them for empty too.
+  // Slots that show that they have lost a record. A node takes them for empty.
   uint64_t garbled_slots() const { return garbled_slots_; }
+  bool is_whole() const { return file_ && garbled_slots_ == 0; }
 
   // Visits `wanted`, which are some of logs(), in order, each with its records in order of offset.
   void for_each_log(const Logs& wanted, const LogVisitor& visit) const;
+  // Reads the whole table once, for the record that counts of each id.
+  void for_each_listed(const std::function<void(const TableRecord&)>& visit) const;
 
  private:
   void read_header();
@@ -63,11 +70,13 @@ class HashTable {
   void for_each_record(const auto& visit) const;
 
   File file_;
-  size_t batch_records_;
+  size_t batch_records_ = kBatchRecords;
+  bool appends_ = false;      // one kind grows by appending, and the other has a fixed size
   std::vector<bool> counts_;  // by slot: it has a record, and no later one has the same id
   uint64_t records_ = 0;
   Logs logs_;
   uint64_t fingerprint_ = 0;
+  uint32_t created_day_ = 0;
   uint32_t last_day_ = 0;
   uint64_t garbled_slots_ = 0;
 };

@@ -4,13 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
-#include <chrono>
 #include <cstdio>
 
 #include "gc/namespace_name.h"
 #include "gc/support/bytes.h"
 #include "gc/support/error.h"
+#include "gc/support/log.h"
+#include "gc/support/text.h"
+#include "tools/cli/import/hex_number.h"
 
 namespace piecefs {
 namespace {
@@ -18,15 +19,6 @@ namespace {
 constexpr std::array<const char*, 2> kStoreNames{"s0", "s1"};
 constexpr std::string_view kAsideInfix = ".aside-";
 constexpr int kReadDirectory = O_RDONLY | O_DIRECTORY;
-
-// The hexadecimal number after `prefix`, if that is the whole of `name`.
-std::optional<uint64_t> number_after(std::string_view prefix, std::string_view name) {
-  if (!name.starts_with(prefix)) return std::nullopt;
-  uint64_t number = 0;
-  const char* end = name.data() + name.size();
-  const auto [stop, error] = std::from_chars(name.data() + prefix.size(), end, number, 16);
-  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
-}
 
 // A symbolic link may lead to another disk with logs. Passing over it would lose their pieces.
 void refuse_link(const File& directory, const DirectoryEntry& entry) {
@@ -70,15 +62,38 @@ std::map<uint64_t, std::string> find_tables(const File& meta) {
   return tables;
 }
 
-std::optional<int64_t> read_restore_day(const File& logs, const std::string& id) {
-  const File file = logs.find_below(fmt::format("meta/{}.restore", id), O_RDONLY);
-  if (!file || file.size() == 0) return std::nullopt;
-  if (file.size() != sizeof(int64_t)) {
-    fail(EINVAL, "{} is damaged; without it, pieces that were restored are imported as trash",
-         file.name());
+// Only the newest counts: an older one vouches for logs that may have been written since.
+LogHint read_hint(const File& meta) {
+  std::map<uint64_t, std::string> hints;
+  for (const DirectoryEntry& entry : meta.list()) {
+    if (const auto number = number_after("hint-", entry.name)) hints[*number] = entry.name;
   }
-  const std::chrono::seconds time(static_cast<int64_t>(load_sortable(file.read_all().data())));
-  return time / std::chrono::days(1);
+  if (hints.empty()) return {};
+  const std::string& newest = hints.rbegin()->second;
+  try {
+    return parse_log_hint(meta.open_below(newest, O_RDONLY).read_all(kMiB));
+  } catch (const Error& error) {
+    log(Severity::kWarning, fmt::format("{}/{} is damaged, so every log is scanned: {}",
+                                        meta.name(), newest, error.what()));
+    return {};
+  }
+}
+
+// A node that does not know when the last restore was takes it to be now, which revives everything.
+int64_t read_restore_day(const File& logs, const std::string& id) {
+  constexpr int64_t kAfterAllTrash = INT64_MAX;
+  constexpr int64_t kDaySeconds = 24 * 60 * 60;
+  const File file = logs.find_below(fmt::format("meta/{}.restore", id), O_RDONLY);
+  if (!file) return kAfterAllTrash;
+  int64_t seconds = 0;
+  if (file.size() == sizeof seconds) seconds = load_sortable(file.read_all().data());
+  if (seconds <= 0) {
+    log(Severity::kWarning,
+        fmt::format("{} is damaged, so the satellite's trash is imported as live", file.name()));
+    return kAfterAllTrash;
+  }
+  // Rounded up, as a node does.
+  return (seconds - 1) / kDaySeconds + 1;
 }
 
 void rename_durably(const File& directory, const std::string& from, const std::string& to) {
@@ -99,7 +114,20 @@ void remove_empty_directories(const File& parent, const std::string& name) {
 
 }  // namespace
 
-Hashstore::Hashstore(File logs, File tables) : logs_(std::move(logs)), tables_(std::move(tables)) {
+File LogStore::open_log(uint64_t number) const {
+  const auto found = logs.find(number);
+  return found == logs.end() ? File() : directory.open_below(found->second, O_RDONLY);
+}
+
+void LogStore::delete_log(uint64_t number) const {
+  const auto [group, leaf] = split_path(logs.at(number));
+  const File parent = directory.open_below(group, kReadDirectory);
+  parent.remove(leaf);
+  parent.sync();
+}
+
+Hashstore::Hashstore(File logs, File tables, bool tables_lost)
+    : logs_(std::move(logs)), tables_(std::move(tables)) {
   if (tables_ && tables_.stat().st_ino == logs_.stat().st_ino &&
       tables_.stat().st_dev == logs_.stat().st_dev) {
     tables_ = {};
@@ -114,7 +142,9 @@ Hashstore::Hashstore(File logs, File tables) : logs_(std::move(logs)), tables_(s
   std::sort(satellites_.begin(), satellites_.end(),
             [](const auto& left, const auto& right) { return left.directory < right.directory; });
   for (Satellite& satellite : satellites_) {
-    for (const char* name : kStoreNames) satellite.stores.push_back(read_store(satellite, name));
+    for (const char* name : kStoreNames) {
+      satellite.stores.push_back(read_store(satellite, name, tables_lost));
+    }
   }
 }
 
@@ -146,18 +176,24 @@ void Hashstore::lock(const Satellite& satellite) {
   if (tables_) lock_below(tables_, satellite.tables_directory);
 }
 
-LogStore Hashstore::read_store(const Satellite& satellite, const std::string& name) const {
+LogStore Hashstore::read_store(const Satellite& satellite, const std::string& name,
+                               bool tables_lost) const {
   LogStore store{.directory = logs_.find_below(satellite.directory + "/" + name, kReadDirectory)};
   if (store.directory) store.logs = find_logs(store.directory);
   const std::string meta_path = fmt::format("{}/{}/meta", satellite.tables_directory, name);
   const File meta = tables().find_below(meta_path, kReadDirectory);
   if (const auto found = find_tables(meta); !found.empty()) {
-    store.table.emplace(meta.open_below(found.rbegin()->second, O_RDONLY));
-  } else if (!store.logs.empty()) {
+    store.table = HashTable(meta.open_below(found.rbegin()->second, O_RDONLY));
+    store.hint = read_hint(meta);
+  } else if (!store.logs.empty() && !tables_lost) {
     fail(ENOENT,
          "{} has logs, but there is no table in {}/{}; if the node has a hashstore.table-path, "
-         "give that as --tables",
+         "give that as --tables, and if the table is lost, add --tables-lost",
          store.directory.name(), tables().name(), meta_path);
+  }
+  if (const uint64_t garbled = store.table.garbled_slots()) {
+    log(Severity::kWarning, fmt::format("{} has {} damaged slots, so every log is scanned",
+                                        store.table.name(), garbled));
   }
   return store;
 }

@@ -6,11 +6,11 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "tools/cli/import/hash_table.h"
+#include "tools/cli/import/log_hint.h"
 
 namespace piecefs {
 
@@ -18,7 +18,13 @@ namespace piecefs {
 struct LogStore {
   File directory;
   std::map<uint64_t, std::string> logs;  // paths below the directory, by number
-  std::optional<HashTable> table;        // a store without logs need not have one
+  HashTable table;
+  LogHint hint;
+
+  // An empty File if the log is missing.
+  File open_log(uint64_t number) const;
+  // Durable when it returns.
+  void delete_log(uint64_t number) const;
 };
 
 struct Satellite {
@@ -27,7 +33,7 @@ struct Satellite {
   std::string directory;  // its name in the tree of logs
   std::string tables_directory;
   struct stat status {};
-  std::optional<int64_t> restore_day;  // when the satellite last ordered a restore
+  int64_t restore_day = 0;  // what was trashed up to this day is live again
   std::vector<LogStore> stores;
 
   bool aside() const { return directory != id; }
@@ -36,8 +42,9 @@ struct Satellite {
 class Hashstore {
  public:
   // Locks every store against a node and reads its table, and changes nothing. `tables` is the
-  // second tree, or an empty File if the tables are with the logs.
-  Hashstore(File logs, File tables);
+  // second tree, or an empty File if the tables are with the logs. Logs without a table are refused
+  // unless `tables_lost`.
+  Hashstore(File logs, File tables, bool tables_lost);
 
   const std::vector<Satellite>& satellites() const { return satellites_; }
 
@@ -49,7 +56,7 @@ class Hashstore {
  private:
   Satellite find_satellite(const std::string& id, const std::string& directory) const;
   void lock(const Satellite& satellite);
-  LogStore read_store(const Satellite& satellite, const std::string& name) const;
+  LogStore read_store(const Satellite& satellite, const std::string& name, bool tables_lost) const;
   std::string free_aside_name(const std::string& id) const;
   const File& tables() const { return tables_ ? tables_ : logs_; }
 

@@ -27,6 +27,7 @@ void print_json(const ImportReport& report, const std::vector<ImportProblem>& pr
   for (const auto& [name, tally] : {std::pair{"live", report.live},
                                     {"trashed", report.trashed},
                                     {"expired", report.expired},
+                                    {"recovered", report.recovered},
                                     {"present", report.present},
                                     {"failed", report.failed}}) {
     json[name]["pieces"] = tally.pieces;
@@ -48,6 +49,7 @@ void print_text(const ImportReport& report, LogDeletion deletion) {
   for (const auto& [label, tally] : {std::pair{"Live", report.live},
                                      {"Trashed", report.trashed},
                                      {"Expired, to the trash", report.expired},
+                                     {"Of those, recovered", report.recovered},
                                      {"In the store already", report.present},
                                      {"Not imported", report.failed}}) {
     fmt::print("{:<22} {} pieces, {}\n", label, tally.pieces, format_size(tally.bytes));
@@ -56,7 +58,7 @@ void print_text(const ImportReport& report, LogDeletion deletion) {
   if (deletion == LogDeletion::kNone) {
     fmt::print("Nothing was deleted. To free the logs' space, run again with --delete-logs.\n");
   } else if (deletion == LogDeletion::kImported && report.problems > 0) {
-    fmt::print("What was not imported is kept aside. --delete-damaged-logs gives it up.\n");
+    fmt::print("Logs with problems are kept aside. --delete-damaged-logs gives them up.\n");
   }
 }
 
@@ -76,9 +78,9 @@ ExitCode run_import(ImportArguments& arguments) {
   const auto progress = [&](uint64_t done, uint64_t total) { line.update(done, total); };
   const auto list = [&](const ImportProblem& problem) {
     line.clear();
-    fmt::print(stderr, "Not imported: {}{}{}: {}\n", problem.piece,
-               problem.piece.empty() ? "part of " : " in ", printable(problem.log),
-               printable(problem.cause));
+    const std::string subject =
+        problem.piece.empty() ? "Problem" : fmt::format("Not imported: {}", problem.piece);
+    fmt::print(stderr, "{} in {}: {}\n", subject, printable(problem.log), printable(problem.cause));
     if (problems.size() < kMostProblemsInJson) problems.push_back(problem);
   };
   const ImportReport report = import_hashstore(options, system_clock(), {progress, list});
@@ -102,6 +104,8 @@ void add_import_commands(Command piecefs) {
                 Command::kOptional)
       .option("--tables", "DIR", into(arguments->import.tables),
               "The tables' directory, if the node keeps them apart from the logs")
+      .flag("--tables-lost", arguments->import.tables_lost,
+            "Take every piece, dead ones too, from logs that have no table")
       .flag("--delete-logs", arguments->delete_logs,
             "Delete each log once all of its pieces are safe in the store")
       .flag("--delete-damaged-logs", arguments->delete_damaged,

@@ -1,8 +1,4 @@
-// Brings the pieces of a hashstore into a store, log by log.
-//
-// For each log: store its pieces, sync the store, bookmark the log, and only then delete it. So
-// after a crash every piece is in the store or in its log, and a missing log is told from a
-// finished one.
+// The import of a hashstore, as a task that a store must finish before it is mounted again.
 #pragma once
 
 #include <functional>
@@ -25,6 +21,7 @@ struct ImportOptions {
   std::string directory;  // empty for the store's own hashstore/
   std::string tables;     // empty if they are with the logs
   LogDeletion deletion = LogDeletion::kNone;
+  bool tables_lost = false;  // logs without a table are scanned, and not refused
 };
 
 // Something that could not be imported.
@@ -43,8 +40,9 @@ struct ImportObserver {
 struct ImportReport {
   Tally live;
   Tally trashed;
-  Tally expired;  // past their time to live, and put in the trash
-  Tally present;  // in the store already, or brought by an earlier run
+  Tally expired;    // past their time to live, and put in the trash
+  Tally recovered;  // those of the three above that only a scan of their log found
+  Tally present;    // in the store already, or brought by an earlier run
   Tally failed;
   uint64_t problems = 0;
   uint64_t logs_deleted = 0;
