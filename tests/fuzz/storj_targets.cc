@@ -2,6 +2,8 @@
 #include "gc/support/bytes.h"
 #include "tests/fuzz/target.h"
 #include "tests/hashstore/sample_formats.h"
+#include "tools/cli/import/log_file.h"
+#include "tools/cli/import/log_hint.h"
 
 namespace piecefs {
 namespace {
@@ -41,6 +43,47 @@ std::string hashstore_table_seed() {
   return seed;
 }
 
+// The input is a log. Whatever lies before a `|` becomes a piece, with a right record after it.
+void fuzz_hashstore_log(std::string_view input) {
+  std::string bytes;
+  size_t planted = 0;
+  for (size_t bar = input.find('|'); bar != std::string_view::npos; bar = input.find('|')) {
+    // The first byte says how much of it is damage before the piece.
+    const size_t damage = static_cast<uint8_t>(input[0]) % (bar + 1);
+    bytes += input.substr(0, bar);
+    const uint32_t length = bar - damage;
+    bytes += table_slot({.offset = bytes.size() - length, .length = length});
+    input.remove_prefix(bar + 1);
+    ++planted;
+  }
+  bytes += input;
+
+  const File log = file_with(bytes);
+  const LogScan scan = scan_log(log);
+  require(scan.records.size() >= planted, "every record is found");
+  std::map<uint64_t, uint64_t> ends;
+  for (const LogRange& gap : scan.gaps) ends[gap.begin] = gap.end;
+  std::string piece;
+  for (const TableRecord& record : scan.records) {
+    ends[record.offset] = range_of(record).end;
+    require(read_log_piece(log, record, piece) != "its log is cut short", "a piece is in its log");
+  }
+  uint64_t covered = 0;
+  for (const auto& [begin, end] : ends) {
+    require(begin == covered, "records and gaps follow each other");
+    covered = end;
+  }
+  require(covered == bytes.size(), "the whole log is accounted for");
+}
+
+void fuzz_hashstore_hint(std::string_view input) {
+  const LogHint hint = parse_log_hint(input);
+  require(hint.largest && input.ends_with('\n'), "a hint is whole");
+  for (const uint64_t log : hint.writable) {
+    require(!hint.vouches_for(log), "no writable log is vouched for");
+  }
+}
+
 void fuzz_storj_piece(std::string_view input) {
   if (storj_piece_defect(input)) return;
   require(storj_piece_defect(std::string(input) + "x").has_value(),
@@ -57,6 +100,10 @@ std::string blake3_piece(const std::string& content) {
 
 std::vector<FuzzTarget> storj_targets() {
   return {{"hashstore_table", fuzz_hashstore_table, {hashstore_table_seed()}},
+          {"hashstore_log", fuzz_hashstore_log, {std::string(600, '\0') + "|damage|torn"}},
+          {"hashstore_hint",
+           fuzz_hashstore_hint,
+           {"largest: 000000000000001f\nwritable: 0000000000000002\n"}},
           {"storj_piece",
            fuzz_storj_piece,
            {piece_with_header("content"), blake3_piece(std::string(2100, 'x'))}}};
