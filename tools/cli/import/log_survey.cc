@@ -15,10 +15,11 @@ constexpr uint64_t kLongestTornTailBytes = 4 * kMiB;
 
 // `listed` is in order of offset, here and below.
 bool is_listed(const TableRecord& record, std::span<const TableRecord> listed) {
-  const auto same_place = std::ranges::equal_range(listed, record.offset, {}, &TableRecord::offset);
-  return std::ranges::any_of(same_place, [&](const TableRecord& other) {
-    return other.id == record.id && other.length == record.length;
-  });
+  auto other = std::ranges::lower_bound(listed, record.offset, {}, &TableRecord::offset);
+  for (; other != listed.end() && other->offset == record.offset; ++other) {
+    if (other->id == record.id && other->length == record.length) return true;
+  }
+  return false;
 }
 
 // The parts of `gaps` that no listed piece takes up.
@@ -119,9 +120,8 @@ void look_up_strays(const HashTable& table, std::vector<LogSurvey>& surveys) {
   const auto id_of = [](const StrayPiece* stray) -> const PieceId& { return stray->record.id; };
   std::ranges::sort(strays, {}, id_of);
   table.for_each_listed([&](const TableRecord& record) {
-    for (StrayPiece* stray : std::ranges::equal_range(strays, record.id, {}, id_of)) {
-      stray->listed = record;
-    }
+    auto stray = std::ranges::lower_bound(strays, record.id, {}, id_of);
+    for (; stray != strays.end() && id_of(*stray) == record.id; ++stray) (*stray)->listed = record;
   });
 }
 
