@@ -34,7 +34,7 @@ TEST_P(ArchiveTest, ImportsToTheKnownAnswers) {
                                      format_day(day_start(answer["expires_day"].get<int>() - 7))
                                : blobs_ / kSatellite;
     const Path path = directory / answer["path"].get<std::string>();
-    EXPECT_EQ(to_hex(sha256(read_file(path))), answer["sha256"]);
+    EXPECT_EQ(to_hex(sha256(read_file(path))), answer["sha256"].get<std::string>());
     EXPECT_EQ(from_timespec(File::open(path, O_RDONLY).stat().st_ctim),
               day_start(answer["created_day"].get<int>() + 1));
   }
@@ -48,7 +48,7 @@ TEST_P(ArchiveTest, TheLogsAloneGiveEveryPiece) {
   mount();
   for (const auto& answer : nlohmann::json::parse(read_file(stem + ".json"))) {
     const Path path = blobs_ / kSatellite / answer["path"].get<std::string>();
-    EXPECT_EQ(to_hex(sha256(read_file(path))), answer["sha256"]);
+    EXPECT_EQ(to_hex(sha256(read_file(path))), answer["sha256"].get<std::string>());
   }
 }
 
