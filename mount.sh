@@ -26,8 +26,11 @@ if [[ $1 == --demo ]]; then
 fi
 
 store=$1
-# A directory that cannot be listed is not known to be empty. lost+found comes with a new disk.
-if [[ ! -e $store ]] || { names=$(ls -A --ignore=lost+found "$store") && [[ -z $names ]]; }; then
+# lost+found comes with a new disk, and `init` tells guards from other files of their names.
+# A directory that cannot be listed, such as a dead mount, is not known to be empty or missing.
+found=$(LC_ALL=C find "$store/" -mindepth 1 -maxdepth 1 ! -name lost+found \
+  ! \( -type f \( -name blobs -o -name trash -o -name hashstore \) \) 2>&1) || true
+if [[ -z $found || $found == find:*'No such file or directory' ]]; then
   "$BUILD/piecefs" init "$store"
 fi
 exec "$BUILD/piecefs" mount "$@"

@@ -66,7 +66,7 @@ TEST_F(Adopt, CopiesNothingAndEjectsWithoutHavingIndexed) {
   const std::string inodes = "find store -type f -name '*.sj1' -printf '%i %C@\\n' | sort";
   const std::string before = tree_of("store") + output_of(inodes);
   output_of("piecefs init store --adopt --index index");
-  EXPECT_EQ(output_of("ls -A store"), ".piecefs\n");
+  EXPECT_EQ(output_of("find store -mindepth 1 -maxdepth 1 ! -type f"), "store/.piecefs\n");
   output_of("piecefs eject store");
   EXPECT_EQ(tree_of("store") + output_of(inodes), before);
   EXPECT_EQ(output_of("ls -A index"), "");
@@ -157,6 +157,17 @@ TEST_F(Adopt, TheStoreMayBeItsOwnMountPoint) {
   EXPECT_THAT(run("piecefs init store --adopt").output, HasSubstr("a store already"));
 }
 
+TEST_F(Adopt, TakesAFormerMountPointWithoutItsGuardsAndGuardsItAgain) {
+  output_of("piecefs init other; piecefs mount other store; piecefs unmount store");
+  expect_refusal("has no blobs/ to adopt");
+  output_of("rm store/blobs");
+  put_file(store_ / "blobs" / piece_path(1), piece_content(1));
+  output_of("piecefs init store --adopt");
+  EXPECT_THAT(run("LC_ALL=C mkdir -p store/blobs/ns").output, HasSubstr("Not a directory"));
+  output_of("piecefs eject store");
+  EXPECT_THAT(files_below(store_), ElementsAre("blobs/" + piece_path(1)));
+}
+
 TEST_F(Adopt, RefusesADirectoryInUse) {
   make_node(2);
   for (const Path& path : {store_ / "info.db", store_ / "blobs" / piece_path(0)}) {
@@ -199,7 +210,7 @@ TEST_F(Adopt, FinishesAfterAKillAtAnyStep) {
   const std::string before = tree_of("store");
   const std::string command = "piecefs init fast/node --adopt --index fast/index";
   int kills = 0;
-  for (const char* call : {"rename", "unlinkat", "fdatasync"}) {
+  for (const char* call : {"rename", "unlinkat", "fdatasync", "fchmod"}) {
     for (int count = 1;; ++count, ++kills) {
       SCOPED_TRACE(fmt::format("{} {}", call, count));
       output_of("rm -rf fast/*; cp -a store fast/node");
@@ -210,6 +221,7 @@ TEST_F(Adopt, FinishesAfterAKillAtAnyStep) {
                       tree_of("store/trash") + tree_of("store/blobs"));
       if (exists(scratch_ / "fast/node/.piecefs/task")) {
         ASSERT_THAT(run("piecefs mount fast/node mnt").output, HasSubstr("run it again"));
+        ASSERT_THAT(run("piecefs mount fast/node fast/node").output, HasSubstr("run it again"));
       }
       output_of(command + "; piecefs eject fast/node");
       ASSERT_EQ(tree_of("fast/node"), before);

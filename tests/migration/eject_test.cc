@@ -56,6 +56,12 @@ TEST_F(Eject, FinishesAfterAKillAtAnyStep) {
       if (exists(scratch_ / "fast/node/storage-dir-verification")) {
         ASSERT_EQ(shown("fast/node"), before);
       }
+      // What it has put back so far must not pass for spill.
+      if (is_directory(scratch_ / "fast/node/blobs")) {
+        const std::string interrupted = tree_of("fast/node");
+        ASSERT_EQ(run("piecefs mount fast/node fast/node").status, 1);
+        ASSERT_EQ(tree_of("fast/node"), interrupted);
+      }
       output_of("piecefs eject fast/node");
       ASSERT_EQ(shown("fast/node"), before);
       ASSERT_EQ(output_of("ls -A fast/node | wc -l"), "5\n");
@@ -144,6 +150,21 @@ TEST_F(Eject, LosesNoFileToANameThatIsTaken) {
   EXPECT_EQ(read_file(store_ / "info.db"), "the node's");
   EXPECT_EQ(output_of("grep -rh . store/piecefs-set-aside | sort"),
             "a client's\nmade on the bare directory\n");
+}
+
+TEST_F(Eject, LeavesNoGuardAndKeepsUploadsThatWereNotTakenIn) {
+  mount();
+  put_file(blobs_ / "ns/both", "stored");
+  unmount();
+  output_of("rm store/{blobs,hashstore}");
+  put_file(store_ / "blobs/ns/both", "spilled");
+  put_file(store_ / "blobs/ns/new", "new");
+  put_file(store_ / "hashstore/log", "log");
+  output_of("piecefs mount store store --read-only; piecefs unmount store");
+  EXPECT_THAT(output_of("piecefs eject store"), HasSubstr("guard files"));
+  EXPECT_EQ(output_of("ls -AF store"), "blobs/\npiecefs-set-aside/\ntrash/\n");
+  EXPECT_EQ(output_of("cat store/blobs/ns/{both,new}"), "storednew");
+  EXPECT_EQ(output_of("grep -rh . store/piecefs-set-aside | sort"), "log\nspilled\n");
 }
 
 TEST_F(Eject, SetsAsideADamagedPieceAndFinishes) {

@@ -4,6 +4,7 @@
 
 #include "fs/store/adoption/plain.h"
 #include "fs/store/adoption/preflight.h"
+#include "fs/store/base/guards.h"
 #include "fs/store/store.h"
 
 namespace piecefs {
@@ -47,8 +48,12 @@ class Adopter {
       move_entry(top_, "blobs", layout_.loose, std::to_string(kAdoptedSlot));
     }
     for (const DirectoryEntry& entry : top_.list()) {
-      if (entry.name != kStoreDirectory && entry.name != "lost+found") move_to_files(entry.name);
+      if (entry.name == kStoreDirectory || entry.name == "lost+found") continue;
+      // Spill stays where a mount finds it.
+      if (!name_before_spill(entry.name)) move_to_files(entry.name);
     }
+    // Clients still point at this directory.
+    add_guards(top_);
     store_.close();
     sync_disk(top_);
     layout_.end_task();
@@ -130,6 +135,7 @@ void adopt(const std::string& path, const InitOptions& options, const Clock& clo
   const File top = File::open(path, kListable);
   if (!examine(top, kStoreDirectory)) {
     check_adoptable(top, options);
+    remove_guards(top);
     Layout::create_beside(path, options, kAdoptTask, [&](const Layout& layout) {
       Index::create(layout);
       for (const char* name : {"blobs", "trash"}) {
@@ -138,6 +144,7 @@ void adopt(const std::string& path, const InitOptions& options, const Clock& clo
     });
   } else if (examine(top, fmt::format("{}/task", kStoreDirectory))) {
     check_unused(top);
+    remove_guards(top);
   } else {
     fail(EEXIST, "{} is a store already", path);
   }

@@ -2,6 +2,7 @@
 
 #include "fs/store/adoption/plain.h"
 #include "fs/store/adoption/unpacker.h"
+#include "fs/store/base/guards.h"
 #include "gc/namespace_name.h"
 #include "gc/support/hash.h"
 #include "gc/support/log.h"
@@ -22,6 +23,8 @@ class Assembler {
         staging_(layout_.root.open_below(kStagingDirectory, kListable)) {}
 
   void run() {
+    remove_guards(top_);
+    bring_spill_home();
     bring_slots_home();
     for (const char* name : {"blobs", "trash", kSetAsideDirectory})
       merge(staging_, name, top_, name);
@@ -46,6 +49,17 @@ class Assembler {
   }
 
  private:
+  // Before anything of the store's, which therefore wins where both have a file.
+  void bring_spill_home() {
+    for (const DirectoryEntry& entry : top_.list()) {
+      const auto former_name = name_before_spill(entry.name);
+      if (!former_name || !S_ISDIR(entry.type)) continue;
+      // The files of two hashstores do not mix.
+      if (former_name != "hashstore") merge(top_, entry.name, top_, *former_name);
+      if (!remove_if_hollow(top_, entry.name)) set_aside(top_, entry.name);
+    }
+  }
+
   void bring_slots_home() {
     merge(layout_.loose, std::to_string(kAdoptedSlot), top_, "blobs");
     for (const DirectoryEntry& slot : layout_.loose.list()) {

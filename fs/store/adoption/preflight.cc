@@ -10,6 +10,7 @@
 
 #include "fs/store/adoption/indexer.h"
 #include "fs/store/adoption/plain.h"
+#include "fs/store/base/guards.h"
 
 namespace piecefs {
 namespace {
@@ -37,12 +38,14 @@ void check_shape(const File& directory) {
          "store already, and otherwise rename {1}",
          path, name);
   }
+  const auto has = [&](const char* name) {
+    return examine(directory, name) && !is_guard(directory, name);
+  };
   for (const char* name : {"blobs", "trash"}) {
-    const auto status = examine(directory, name);
-    if (!status || S_ISDIR(status->st_mode)) continue;
+    if (!has(name) || S_ISDIR(examine(directory, name)->st_mode)) continue;
     fail(ENOTDIR, "{}/{} is a link or a file; put the directory itself there", path, name);
   }
-  if (examine(directory, "blobs") || examine(directory, "hashstore")) return;
+  if (has("blobs") || has("hashstore")) return;
   if (examine(directory, "storage/blobs") || examine(directory, "storage/hashstore")) {
     fail(EINVAL, "{} has no blobs/; the pieces are in {}", path,
          (stdfs::path(path) / "storage").string());

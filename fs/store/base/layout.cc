@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "fs/store/base/guards.h"
 #include "gc/support/error.h"
 #include "gc/support/hash.h"
 #include "gc/support/text.h"
@@ -21,6 +22,7 @@ File open_empty_directory(const std::string& path, std::string_view advice) {
   File directory = File::open(path, kDirectory);
   for (const DirectoryEntry& entry : directory.list()) {
     if (entry.name == kStoreDirectory) fail(EEXIST, "{} is a store already", path);
+    if (is_guard(directory, entry.name)) continue;
     if (entry.name != "lost+found" && entry.name != kUnfinishedDirectory) {
       fail(ENOTEMPTY, "{} is not empty; {}", path, advice);
     }

@@ -3,6 +3,7 @@
 
 #include "fs/store/adoption/adopt.h"
 #include "fs/store/adoption/eject.h"
+#include "fs/store/spill/mount_point.h"
 #include "fs/store/store.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
@@ -20,6 +21,9 @@ Before a Storj node runs on it, remove these lines from its config.yaml:
   storage2.monitor.dedicated-disk: true
 Its storage directory is now this one. Let it scan its pieces at the first start
 (storage2.piece-scan-on-startup: true), because its counters missed what was swept.
+If the store was mounted on another directory, the guard files blobs, trash and
+hashstore are still there. Delete them once no node points at it. A directory
+*.spill-* beside them has uploads that the store never took in.
 )";
 
 void add_init(Command piecefs) {
@@ -49,6 +53,7 @@ void add_init(Command piecefs) {
               printable(options->store));
         } else {
           Store::create(options->store, options->init);
+          guard_free_names(options->store);
           fmt::print("Made a new store in {}\n", printable(options->store));
         }
         return ExitCode::kSuccess;
