@@ -1,5 +1,7 @@
 #include "fs/fuse/session.h"
 
+#include <poll.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -25,7 +27,23 @@ std::string kernel_options(const MountOptions& options) {
   return text;
 }
 
+// libfuse unmounts by path unless the kernel has ended the session. If the mount has left the path
+// and lives on elsewhere, that would take whatever is there now, such as the store's disk.
+void unmount_if_ours(fuse_session* session, const std::string& mount_point,
+                     std::optional<dev_t> device) {
+  pollfd connection{.fd = fuse_session_fd(session)};
+  const bool ended = poll(&connection, 1, 0) > 0;
+  if (ended || device_of(mount_point) == device) fuse_session_unmount(session);
+}
+
 }  // namespace
+
+std::optional<dev_t> device_of(const std::string& path) {
+  // FUSE answers a request for no field by itself, and for any user.
+  struct statx status {};
+  if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, 0, &status) < 0) return std::nullopt;
+  return makedev(status.stx_dev_major, status.stx_dev_minor);
+}
 
 void serve_mount(Tree& tree, const MountOptions& options, const std::function<void()>& on_mounted) {
   Served served{tree};
@@ -44,8 +62,10 @@ void serve_mount(Tree& tree, const MountOptions& options, const std::function<vo
   if (fuse_session_mount(session.get(), options.mount_point.c_str()) != 0) {
     fail(EIO, "cannot mount at {}", options.mount_point);
   }
-  const std::unique_ptr<fuse_session, void (*)(fuse_session*)> mounted(session.get(),
-                                                                       fuse_session_unmount);
+  const auto unmount = [&options, device = device_of(options.mount_point)](fuse_session* ending) {
+    unmount_if_ours(ending, options.mount_point, device);
+  };
+  const std::unique_ptr<fuse_session, decltype(unmount)> mounted(session.get(), unmount);
   on_mounted();
 
   const std::unique_ptr<fuse_loop_config, void (*)(fuse_loop_config*)> config(
