@@ -43,10 +43,10 @@ TEST_F(Lifecycle, MountRefusesAnOldCopyOfTheIndex) {
             "x\n");
 }
 
-TEST_F(Lifecycle, MountDoesNotHidePieces) {
-  expect_failure("piecefs init store; mkdir -p mnt/blobs/ns; piecefs mount store mnt",
-                 "would hide");
-  expect_failure("piecefs mount store store/.piecefs/files", "a part of the store");
+TEST_F(Lifecycle, MountDoesNotHideTheStoresInsides) {
+  expect_failure("piecefs init store; piecefs mount store store/.piecefs/files",
+                 "a part of the store");
+  EXPECT_EQ(output_of("find store/.piecefs/files -type f"), "");
 }
 
 TEST_F(Lifecycle, MountRecoversItsDeadMountPointWithWhatWasClosed) {
@@ -63,8 +63,8 @@ TEST_F(Lifecycle, AStoreCanBeItsOwnMountPointUnderAnyName) {
   EXPECT_THAT(output_of(R"(name='my store,1'; piecefs init "$name"
                            piecefs mount "$name" "$name"; echo x > "$name/file"; piecefs unmount "$name"
                            piecefs mount "$name" "$name"; cat "$name/file"; piecefs unmount "$name"
-                           ls -A "$name")"),
-              testing::EndsWith("x\n.piecefs\n"));
+                           LC_ALL=C ls -A "$name")"),
+              testing::EndsWith("x\n.piecefs\nblobs\nhashstore\ntrash\n"));
 }
 
 TEST_F(Lifecycle, UnmountWaitsForTheDaemonAndRefusesWhileTheMountIsInUse) {
@@ -80,9 +80,24 @@ TEST_F(Lifecycle, SigtermUnmountsCleanly) {
       output_of(R"(piecefs init store > /dev/null; piecefs mount -f store mnt 2> log & daemon=$!
                          until test -e mnt/.status; do kill -0 $daemon; sleep 0.01; done
                          mkdir mnt/blobs/ns; exec 3> mnt/blobs/ns/open; echo x >&3
-                         kill $daemon; wait $daemon; ls -A mnt
+                         kill $daemon; wait $daemon; test ! -e mnt/.status
                          piecefs mount store mnt; cat mnt/blobs/ns/open)"),
       "x\n");
+}
+
+// With a build that does nothing.
+TEST_F(Lifecycle, MountShMakesAStoreOnlyOfADirectoryThatIsNewOrEmpty) {
+  EXPECT_EQ(output_of(fmt::format(R"sh(
+    mkdir -p tools/setup; cp '{}/mount.sh' .
+    echo 'ROOT=.; BUILD=$(dirname "$(command -v piecefs)"); install_packages() {{ :; }}; build() {{ :; }}' \
+      > tools/setup/common.sh
+    ./mount.sh store mnt; piecefs unmount mnt
+    ./mount.sh mnt mnt; piecefs unmount mnt
+    piecefs mount -f mnt mnt 2> log & daemon=$!
+    until test -e mnt/.status; do kill -0 $daemon; sleep 0.01; done
+    {{ kill -KILL $daemon; wait $daemon || true; ./mount.sh mnt mnt; }} 2> log)sh",
+                                  source_directory().string())),
+            "Made a new store in store\nMade a new store in mnt\n");
 }
 
 TEST_F(Lifecycle, TheDemoRunsAndCleansUp) {

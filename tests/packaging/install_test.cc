@@ -63,7 +63,7 @@ TEST_F(Install, TheUnitsCommandSignalsReadinessOnceMountedAndEndsAtSigterm) {
       wait $listener; cat heard; echo; ls mnt
       # Signals go on until it has exited, so some come while it closes the store.
       while kill $daemon 2> /dev/null; do :; done
-      wait $daemon; ls -A mnt; grep -o unmounted log)"),
+      wait $daemon; test ! -e mnt/.status; grep -o unmounted log)"),
             "READY=1\nblobs\ntrash\nunmounted\n");
 }
 

@@ -1,37 +1,36 @@
 #include "tools/cli/mount/daemon.h"
 
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include <filesystem>
-
+#include "fs/store/spill/mount_point.h"
+#include "fs/store/spill/spill_intake.h"
 #include "gc/support/log.h"
 #include "tools/cli/mount/mount_table.h"
+#include "tools/cli/mount/process.h"
+#include "tools/cli/mount/stop_daemon.h"
 
 namespace piecefs {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Whether the store's lock is free by the end of `patience`.
-bool wait_for_lock(const std::string& store, Duration patience) {
-  constexpr Duration kPollInterval = 2ms;
-  const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-  const File root(::open((store + "/" + kStoreDirectory).c_str(), flags), store);
-  for (; root && flock(root.descriptor(), LOCK_SH | LOCK_NB) < 0; patience -= kPollInterval) {
-    if (patience <= Duration()) return false;
-    std::this_thread::sleep_for(kPollInterval);
-  }
-  return true;
-}
+// A node that misses a piece fails an audit, but one that waits long for its mount is offline.
+constexpr Duration kSpillPatience = 5s;
 
-void clear_mount_point(const std::string& path) {
+void clear_dead_mounts(const std::string& path, const std::string& store) {
   if (const File found(::open(path.c_str(), O_PATH | O_CLOEXEC), path); !found) return;
   while (const auto mount = mount_at(path)) {
     if (mount->connected()) fail(EBUSY, "{} is mounted at {} already", mount->store, path);
+    // Until the guards are there, the dead mount is all that keeps uploads out.
+    try {
+      run_beneath_mounts(mount->mount_point, [&] { guard_mount_point(path, store); });
+    } catch (const Error& error) {
+      fail(error.code(), "{}. A dead mount covers {}, and `piecefs unmount` clears it",
+           error.what(), path);
+    }
     log(Severity::kWarning, fmt::format("clearing the dead mount at {}", mount->mount_point));
     unmount(mount->mount_point, true);
   }
@@ -44,22 +43,14 @@ void wait_for_predecessor(const std::string& store) {
     }
   }
   // A daemon that was just unmounted or killed may still be on its way out.
-  wait_for_lock(store, 5s);
-}
-
-std::string prepare_mount_point(const std::string& path, const std::string& store) {
-  std::error_code ignored;  // opening it gives the better message
-  std::filesystem::create_directories(path, ignored);
-  const File blobs =
-      File::open(path, O_PATH | O_DIRECTORY).find_below("blobs", O_PATH | O_DIRECTORY);
-  if (blobs && !blobs.list().empty()) {
-    fail(ENOTEMPTY, "mounting at {0} would hide the pieces in {0}/blobs", path);
+  if (wait_for_lock(store, 5s)) return;
+  for (const Process& process : Process::all()) {
+    if (!process.serves_fuse() || !process.holds_lock_of(store)) continue;
+    fail(EBUSY,
+         "{} is in use by its daemon, {}, which is finishing its writes or serves a copy of the "
+         "mount in another namespace; `kill {}` ends it cleanly",
+         store, process.description(), process.id());
   }
-  std::string real = real_path(path);
-  if ((real + "/").starts_with(fmt::format("{}/{}/", store, kStoreDirectory))) {
-    fail(EINVAL, "mounting at {} would hide a part of the store itself", path);
-  }
-  return real;
 }
 
 void serve(DaemonOptions options, const std::function<void()>& on_mounted) {
@@ -74,13 +65,18 @@ void serve(DaemonOptions options, const std::function<void()>& on_mounted) {
   // This copy is never closed, so that the lock lasts until the process has exited.
   check(fcntl(store.layout.root.descriptor(), F_DUPFD_CLOEXEC, 0), "cannot hold the lock");
   options.mount.source = options.store;
-  options.mount.mount_point = prepare_mount_point(options.mount.mount_point, options.store);
+  options.mount.mount_point = real_path(options.mount.mount_point);
   umask(0);  // the kernel has applied the client's
   Tree tree(store);
+  std::optional<SpillIntake> intake(std::in_place, store, options.store, options.mount.mount_point);
+  if (!intake->wait(kSpillPatience)) {
+    log(Severity::kWarning, "mounting now; the remaining uploads appear as they are taken in");
+  }
   serve_mount(tree, options.mount, [&] {
     on_mounted();
     log(Severity::kInfo, fmt::format("mounted {} at {}", options.store, options.mount.mount_point));
   });
+  intake.reset();
   store.close();
   log(Severity::kInfo, fmt::format("unmounted {}", options.store));
 }
@@ -109,7 +105,9 @@ ExitCode await_mount(pid_t daemon, const File& news, const std::string& mount_po
 }  // namespace
 
 ExitCode run_daemon(DaemonOptions options) {
-  clear_mount_point(options.mount.mount_point);
+  // First, so that the mount point is safe however long the rest takes and whether or not it works.
+  clear_dead_mounts(options.mount.mount_point, options.store);
+  guard_mount_point(options.mount.mount_point, options.store);
   options.store = real_path(options.store);
   wait_for_predecessor(options.store);
   if (options.foreground) {
@@ -136,18 +134,6 @@ ExitCode run_daemon(DaemonOptions options) {
     close(ends[1]);
   });
   return ExitCode::kSuccess;
-}
-
-void stop_daemon(const std::string& mount_point) {
-  const auto mount = mount_at(mount_point);
-  if (!mount) fail(EINVAL, "{} is not a piecefs mount", mount_point);
-  const bool was_connected = mount->connected();
-  unmount(mount->mount_point, !was_connected);
-  if (!was_connected || wait_for_lock(mount->store, 10s)) return;
-  fmt::print(stderr,
-             "piecefs: waiting for the daemon, which is finishing its writes or still serves this "
-             "mount in a container or at a bind mount\n");
-  if (!wait_for_lock(mount->store, 10min)) fail(EBUSY, "the daemon is still running");
 }
 
 }  // namespace piecefs

@@ -16,7 +16,4 @@ struct DaemonOptions {
 // In the background, returns once the mount works or has failed with its cause on stderr.
 ExitCode run_daemon(DaemonOptions options);
 
-// Returns once the daemon has exited.
-void stop_daemon(const std::string& mount_point);
-
 }  // namespace piecefs

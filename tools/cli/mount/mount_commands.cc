@@ -2,6 +2,7 @@
 #include "tools/cli/mount/mount_commands.h"
 #include "tools/cli/mount/daemon.h"
 #include "tools/cli/mount/mount_options.h"
+#include "tools/cli/mount/stop_daemon.h"
 
 namespace piecefs {
 namespace {

@@ -1,17 +1,39 @@
 #include "tools/cli/mount/mount_table.h"
 
-#include <mntent.h>
+#include <sched.h>
 #include <spawn.h>
+#include <sys/mount.h>
 #include <sys/statvfs.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <climits>
 #include <filesystem>
+#include <future>
+#include <sstream>
 
 #include "fs/fuse/session.h"
 
 namespace piecefs {
+namespace {
+
+std::vector<std::string> split_at(char separator, const std::string& text) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+// The kernel writes a space as \040, and a backslash as \134.
+std::string without_octal_escapes(std::string text) {
+  for (size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 1)) {
+    const int code = std::stoi(text.substr(at + 1, 3), nullptr, 8);
+    text.replace(at, 4, 1, static_cast<char>(code));
+  }
+  return text;
+}
+
+}  // namespace
 
 bool MountEntry::connected() const {
   struct statvfs ignored {};
@@ -20,13 +42,25 @@ bool MountEntry::connected() const {
 }
 
 std::vector<MountEntry> piecefs_mounts() {
-  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"),
-                                                    endmntent);
-  check(table ? 0 : -1, "cannot read the mount table");
+  // Not /proc/self: run_beneath_mounts gives one thread a table of its own.
+  return parse_piecefs_mounts(File::open("/proc/thread-self/mountinfo", O_RDONLY).read_all());
+}
+
+std::vector<MountEntry> parse_piecefs_mounts(const std::string& mountinfo) {
   std::vector<MountEntry> mounts;
-  std::vector<char> buffer(16 * PATH_MAX);
-  for (mntent entry{}; getmntent_r(table.get(), &entry, buffer.data(), buffer.size()) != nullptr;) {
-    if (entry.mnt_type == kFilesystemType) mounts.push_back({entry.mnt_fsname, entry.mnt_dir});
+  for (const std::string& line : split_at('\n', mountinfo)) {
+    // ID PARENT MAJOR:MINOR ROOT MOUNT-POINT FLAGS [TAG...] - TYPE SOURCE OPTIONS
+    const std::vector<std::string> fields = split_at(' ', line);
+    if (fields.size() < 10 || fields[fields.size() - 3] != kFilesystemType) continue;
+    const std::vector<std::string> numbers = split_at(':', fields[2]);
+    MountEntry mount{.store = without_octal_escapes(fields[fields.size() - 2]),
+                     .mount_point = without_octal_escapes(fields[4]),
+                     .device = makedev(std::stoul(numbers.at(0)), std::stoul(numbers.at(1)))};
+    for (const std::string& option : split_at(',', fields.back())) {
+      if (option == "allow_other") mount.allow_other = true;
+      if (option.starts_with("user_id=")) mount.owner = std::stoul(split_at('=', option).at(1));
+    }
+    mounts.push_back(std::move(mount));
   }
   return mounts;
 }
@@ -55,9 +89,27 @@ void unmount(const std::string& mount_point, bool lazy) {
   int status = 0;
   check(waitpid(child, &status, 0), "cannot wait for fusermount3");
   if (status != 0) {
-    fail(EBUSY, "cannot unmount {0}; if it is busy, `fuser -vm {0}` shows who uses it",
-         mount_point);
+    fail(
+        EBUSY,
+        "cannot unmount {}; if it is busy, another user's process, a loop device or a mount inside "
+        "it is the cause",
+        mount_point);
   }
+}
+
+bool run_beneath_mounts(const std::string& mount_point, const std::function<void()>& action) {
+  // The namespace belongs to the new thread alone, and ends with it.
+  const auto in_own_namespace = [&] {
+    if (unshare(CLONE_NEWNS) < 0) return false;
+    // Otherwise the unmounting would spread to the namespace that this one was copied from.
+    if (::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) < 0) return false;
+    while (mount_at(mount_point)) {
+      if (umount2(mount_point.c_str(), MNT_DETACH) < 0) return false;
+    }
+    action();
+    return true;
+  };
+  return std::async(std::launch::async, in_own_namespace).get();
 }
 
 }  // namespace piecefs

@@ -1,0 +1,21 @@
+// Ends a mount and its daemon.
+//
+// The kernel ends a daemon only when the last copy of its mount has gone, and every mount namespace
+// that was made meanwhile has one. So where copies are left that nobody uses, the daemon gets
+// SIGTERM.
+#pragma once
+
+#include <string>
+
+#include "gc/support/clock.h"
+
+namespace piecefs {
+
+// Returns once the daemon has exited, or at once for a mere bind mount. Fails at once, naming them,
+// if processes use the mount.
+void stop_daemon(const std::string& mount_point);
+
+// Whether the store's lock is free by the end of `patience`.
+bool wait_for_lock(const std::string& store, Duration patience);
+
+}  // namespace piecefs
