@@ -72,6 +72,8 @@ void serve_mount(Tree& tree, const MountOptions& options, const std::function<vo
       fuse_loop_cfg_create(), fuse_loop_cfg_destroy);
   fuse_loop_cfg_set_max_threads(config.get(), kMostThreads);
   const int result = fuse_session_loop_mt(session.get(), config.get());
+  // A signal, or a failure, ends the loop while clients may still have files open.
+  if (result != 0) tree.store.cut_off_clients();
   // systemd signals the daemon right after an umount, while the store has yet to be closed.
   for (const int number : {SIGTERM, SIGINT, SIGHUP}) std::signal(number, SIG_IGN);
   if (result < 0) fail(-result, "serving the mount failed: {}", std::strerror(-result));

@@ -26,7 +26,8 @@ unit() {
   units+=("$out/$1.cc")
   printf '#include "%s"\n' "${@:2}" | grep -v gc/support/log.cc >"$out/$1.cc"
 }
-unit targets tests/fuzz/*.cc tests/hashstore/sample_formats.cc tools/cli/import/hash_table.cc
+unit targets tests/fuzz/*.cc tests/hashstore/sample_formats.cc \
+  tools/cli/import/{hash_table,log_file,log_hint}.cc
 unit lists gc/lists/*.cc
 unit store fs/store/{base,index}/*.cc fs/store/catalog/{ledger_block,names,spelling}.cc \
   fs/store/content/pack_record.cc

@@ -39,7 +39,7 @@ TEST_F(Adopt, StorjsFilterTrashesWhatStorjsCollectorDoes) {
       path = mount_ / ".trash" / kSatellite / status("/sweeps/4/time").substr(0, 10) /
              storj_path(numbered_id(piece["i"]));
     }
-    EXPECT_EQ(to_hex(sha256(read_file(path))), piece["file_sha256"]) << path;
+    EXPECT_EQ(to_hex(sha256(read_file(path))), piece["file_sha256"].get<std::string>()) << path;
   }
   EXPECT_THAT(trashed, ElementsAre(0, 4, 8, 24));
   EXPECT_EQ(count("live"), "24");
