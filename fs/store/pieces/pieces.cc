@@ -59,6 +59,26 @@ Pieces::Found Pieces::find_indexed(const PieceName& name) {
   return found;
 }
 
+std::shared_ptr<Piece> Pieces::find_by_seq(Seq seq) {
+  return catalog_.index.read([&]() -> std::shared_ptr<Piece> {
+    if (!catalog_.is_live(seq) && !catalog_.is_trashed(seq)) return nullptr;
+    const PieceName name = catalog_.ledger.find(seq).name;
+    for (const Version& version : catalog_.versions_of(name)) {
+      if (version.seq == seq) return registry_.piece_for(name, version);
+    }
+    fail(EIO, "the name table lacks version {}; unmount and run `piecefs rebuild`", seq);
+  });
+}
+
+std::optional<Seq> Pieces::seq_of(const Piece& piece) {
+  return catalog_.index.read([&]() -> std::optional<Seq> {
+    const std::optional<Version>& version = piece.version();
+    if (!version) return std::nullopt;
+    if (!catalog_.is_live(version->seq) && !catalog_.is_trashed(version->seq)) return std::nullopt;
+    return version->seq;
+  });
+}
+
 void Pieces::count_trash_hit(DirectoryId directory) {
   catalog_.index.change([&] {
     if (catalog_.directories.find(directory) == nullptr) return;

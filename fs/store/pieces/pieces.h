@@ -21,6 +21,9 @@ class Pieces {
       : registry_(registry), catalog_(registry.catalog), indexer_(indexer), layout_(layout) {}
 
   Found find(const PieceName& name);
+  // These two know only of versions that are live or trashed.
+  std::shared_ptr<Piece> find_by_seq(Seq seq);
+  std::optional<Seq> seq_of(const Piece& piece);
   void count_trash_hit(DirectoryId directory);
 
   // Makes an empty piece, open for writing. EEXIST if the name is taken.
