@@ -3,12 +3,27 @@
 #include <utility>
 
 #include "gc/support/error.h"
+#include "gc/support/hash.h"
 #include "gc/support/log.h"
 
 namespace piecefs {
 namespace {
 
-constexpr size_t kMostRememberedFiles = 65536;
+constexpr size_t kLongestLine = 8192;
+// Marks the numbers whose other bits are a seq.
+constexpr uint64_t kFromSeq = uint64_t{1} << 63;
+
+bool comes_from_seq(uint64_t id) { return (id & kFromSeq) != 0; }
+
+// The number that leads to the bookmark by itself, if one does.
+std::optional<uint64_t> id_from_seq(const std::optional<Bookmark>& bookmark) {
+  if (!bookmark || !bookmark->is_piece() || bookmark->place >= kFromSeq) return std::nullopt;
+  return kFromSeq | bookmark->place;
+}
+
+uint64_t without(uint64_t references, uint64_t forgotten) {
+  return references - std::min(references, forgotten);
+}
 
 // Null if that fails. The rename has happened by then, and the old handle would lose writes.
 HandlePtr reopen(Node& node, int flags) {
@@ -22,70 +37,165 @@ HandlePtr reopen(Node& node, int flags) {
 
 }  // namespace
 
-NodeTable::NodeTable(NodePtr root) { entries_[kRootId].node = std::move(root); }
-
-uint64_t NodeTable::remember(const NodePtr& node, const struct stat& status) {
-  NodePtr dropped;
-  const std::lock_guard lock(mutex_);
-  if (line_.size() >= kMostRememberedFiles) dropped = drop_oldest();
-  const auto [known, is_new] = id_by_inode_.try_emplace(status.st_ino, next_id_);
-  const uint64_t id = known->second;
-  Entry& entry = entries_[id];
-  if (is_new) {
-    ++next_id_;
-    entry.node = node;
-    entry.inode = status.st_ino;
-    if (S_ISREG(status.st_mode)) entry.place_in_line = line_.insert(line_.end(), id);
-  } else if (entry.place_in_line) {
-    line_.splice(line_.end(), line_, *entry.place_in_line);
-  }
-  ++entry.references;
-  return id;
+// The generation is never 0, which handles have where a daemon sets none.
+NodeTable::NodeTable(Tree& tree) : tree_(tree), generation_(1 + random_number() % UINT32_MAX) {
+  entries_[kRootId].node = tree.root();
+  entries_[kRootId].references = 1;
+  tree_.watch_ordinary_moves(
+      [this](const NodePtr& node, uint64_t inode) { take_off_shelf(node, inode); });
 }
 
-NodePtr NodeTable::drop_oldest() {
-  for (size_t tries = line_.size(); tries > 0; --tries) {
-    if (entries_.at(line_.front()).files.empty()) return erase(line_.front());
-    line_.splice(line_.end(), line_, line_.begin());
+NodeTable::~NodeTable() { tree_.watch_ordinary_moves(nullptr); }
+
+std::optional<uint64_t> NodeTable::known_id(uint64_t inode) const {
+  const auto known = id_by_inode_.find(inode);
+  return known != id_by_inode_.end() ? known->second : shelf_.id_of(inode);
+}
+
+NodeTable::Entry& NodeTable::enter(uint64_t id, const NodePtr& node, uint64_t inode) {
+  Entry& entry = entries_[id];
+  if (!entry.node) {
+    entry.node = node;
+    entry.inode = inode;
+    id_by_inode_[inode] = id;
+    if (const auto shelved = shelf_.take(id)) entry.references = shelved->references;
   }
-  return nullptr;
+  note_use(id, entry);
+  return entry;
+}
+
+void NodeTable::note_use(uint64_t id, Entry& entry) {
+  entry.last_use = ++uses_;
+  if (entry.place_in_line) {
+    line_.splice(line_.end(), line_, *entry.place_in_line);
+  } else {
+    entry.place_in_line = line_.insert(line_.end(), id);
+  }
+}
+
+void NodeTable::leave_line(Entry& entry) {
+  if (entry.place_in_line) line_.erase(*entry.place_in_line);
+  entry.place_in_line.reset();
 }
 
 NodePtr NodeTable::erase(uint64_t id) {
   Entry entry = std::move(entries_.extract(id).mapped());
-  if (entry.place_in_line) line_.erase(*entry.place_in_line);
+  leave_line(entry);
   const auto known = id_by_inode_.find(entry.inode);
   if (known != id_by_inode_.end() && known->second == id) id_by_inode_.erase(known);
   return std::move(entry.node);
 }
 
+uint64_t NodeTable::remember(const NodePtr& node, uint64_t inode) {
+  shorten_line();
+  const bool is_piece = kind_of_inode(inode) == InodeKind::kPiece;
+  const auto from_seq = is_piece ? id_from_seq(tree_.bookmark(*node)) : std::nullopt;
+  const std::lock_guard lock(mutex_);
+  std::optional<uint64_t> id = known_id(inode);
+  if (!id) id = from_seq;
+  if (!id) id = next_id_++;
+  ++enter(*id, node, inode).references;
+  return *id;
+}
+
 void NodeTable::forget(uint64_t id, uint64_t references) {
+  if (id == kRootId) return;
   NodePtr dropped;
-  const std::lock_guard lock(mutex_);
-  const auto found = entries_.find(id);
-  if (id == kRootId || found == entries_.end()) return;
-  if ((found->second.references -= references) == 0) dropped = erase(id);
-}
-
-NodePtr NodeTable::node(uint64_t id) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = entries_.find(id);
-  if (found == entries_.end()) fail(ESTALE, "node {} is no longer known", id);
-  return found->second.node;
-}
-
-NodeTable::Gate NodeTable::gate(uint64_t id) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = entries_.find(id);
-  return found != entries_.end() ? found->second.gate : Entry().gate;
-}
-
-NodeTable::Gate NodeTable::gate_of_inode(uint64_t inode) const {
   std::unique_lock lock(mutex_);
-  const auto known = id_by_inode_.find(inode);
-  const uint64_t id = known != id_by_inode_.end() ? known->second : 0;
+  // The kernel may refer to a number from a seq more often than was counted.
+  const bool counted = !comes_from_seq(id);
+  if (const auto found = entries_.find(id); found != entries_.end()) {
+    Entry& entry = found->second;
+    entry.references = without(entry.references, references);
+    if (entry.references > 0) return;
+    if (counted) dropped = erase(id);
+    lock.unlock();
+    if (!counted) put_away(id);
+  } else if (auto shelved = shelf_.take(id)) {
+    shelved->references = without(shelved->references, references);
+    if (shelved->references > 0 || !counted) shelf_.put(id, *shelved);
+  }
+}
+
+void NodeTable::shorten_line() {
+  // More than the one that each caller adds, since some are in use and go back in line.
+  for (int tries = 0; tries < 2; ++tries) {
+    std::unique_lock lock(mutex_);
+    if (line_.size() <= kLongestLine) return;
+    const uint64_t id = line_.front();
+    leave_line(entries_.at(id));
+    lock.unlock();
+    put_away(id);
+  }
+}
+
+void NodeTable::put_away(uint64_t id) {
+  NodePtr node;  // outlives the lock
+  std::unique_lock lock(mutex_);
+  auto found = entries_.find(id);
+  if (found == entries_.end()) return;
+  const bool in_use = found->second.gate.use_count() > 1;
+  if (in_use) return note_use(id, found->second);
+  node = found->second.node;
+  const uint64_t last_use = found->second.last_use;
+
   lock.unlock();
-  return gate(id);
+  const std::optional<Bookmark> bookmark = tree_.bookmark(*node);
+  const bool irreplaceable = !bookmark && !node->disposable();
+  lock.lock();
+
+  found = entries_.find(id);
+  if (found == entries_.end() || found->second.last_use != last_use) return;
+  const uint64_t references = found->second.references;
+  if (irreplaceable && references > 0) return;
+  erase(id);
+  if (bookmark && id_from_seq(bookmark) != id) shelf_.put(id, {*bookmark, references});
+}
+
+void NodeTable::take_off_shelf(const NodePtr& node, uint64_t inode) {
+  const std::lock_guard lock(mutex_);
+  if (const auto id = known_id(inode)) enter(*id, node, inode);
+}
+
+auto NodeTable::with_entry(uint64_t id, auto action) {
+  NodePtr node;  // outlives the lock
+  std::unique_lock lock(mutex_);
+  const auto shelved_bookmark = [&]() -> std::optional<Bookmark> {
+    const auto shelved = shelf_.find(id);
+    return shelved ? std::optional(shelved->bookmark) : std::nullopt;
+  };
+  while (!entries_.contains(id)) {
+    const std::optional<Bookmark> bookmark = shelved_bookmark();
+    if (!bookmark && !comes_from_seq(id)) fail(ESTALE, "node {} is not known", id);
+    lock.unlock();
+    shorten_line();
+    node = bookmark ? tree_.find_again(*bookmark) : tree_.find_piece(id & ~kFromSeq);
+    uint64_t inode = bookmark ? bookmark->inode : 0;
+    if (node && !bookmark) inode = node->stat().st_ino;
+    lock.lock();
+    // Another request may have found the file meanwhile, and even moved it.
+    if (entries_.contains(id) || shelved_bookmark() != bookmark) continue;
+    if (!node) fail(ESTALE, "the file of node {} is gone", id);
+    enter(id, node, inode);
+  }
+  Entry& entry = entries_.at(id);
+  note_use(id, entry);
+  return action(entry);
+}
+
+NodePtr NodeTable::node(uint64_t id) {
+  return with_entry(id, [](const Entry& entry) { return entry.node; });
+}
+
+NodeTable::Gate NodeTable::gate(uint64_t id) {
+  return with_entry(id, [](const Entry& entry) { return entry.gate; });
+}
+
+NodeTable::Gate NodeTable::gate_of(const NodePtr& node) {
+  const uint64_t id = remember(node, node->stat().st_ino);
+  Gate found = gate(id);
+  forget(id, 1);
+  return found;
 }
 
 void NodeTable::replace(uint64_t inode, const NodePtr& successor) {
@@ -96,7 +206,9 @@ void NodeTable::replace(uint64_t inode, const NodePtr& successor) {
     const std::lock_guard lock(mutex_);
     auto known = id_by_inode_.extract(inode);
     if (!known) return;
-    Entry& entry = entries_.at(id_by_inode_[new_inode] = known.mapped());
+    const uint64_t id = known.mapped();
+    id_by_inode_[new_inode] = id;
+    Entry& entry = entries_.at(id);
     predecessor = std::exchange(entry.node, successor);
     entry.inode = new_inode;
     for (const uint64_t file_id : entry.files) reopened[file_id] = files_.at(file_id);
@@ -111,13 +223,12 @@ void NodeTable::replace(uint64_t inode, const NodePtr& successor) {
 }
 
 uint64_t NodeTable::add_file(uint64_t id, int flags, HandlePtr handle) {
-  const std::lock_guard lock(mutex_);
-  const uint64_t file_id = next_id_++;
-  files_[file_id] = {id, flags, std::move(handle)};
-  if (const auto found = entries_.find(id); found != entries_.end()) {
-    found->second.files.push_back(file_id);
-  }
-  return file_id;
+  return with_entry(id, [&](Entry& entry) {
+    const uint64_t file_id = next_file_id_++;
+    files_[file_id] = {id, flags, entry.gate, std::move(handle)};
+    entry.files.push_back(file_id);
+    return file_id;
+  });
 }
 
 std::shared_ptr<Handle> NodeTable::file(uint64_t file_id) const {

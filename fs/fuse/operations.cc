@@ -29,7 +29,8 @@ struct Request {
   fuse_entry_param remember(const NodePtr& found) const {
     if (!found) fail(ENOENT, "it is gone");
     const struct stat status = found->stat();
-    return {.ino = served.nodes.remember(found, status),
+    return {.ino = served.nodes.remember(found, status.st_ino),
+            .generation = served.nodes.generation(),
             .attr = status,
             .attr_timeout = found->stable() ? kStableSeconds : kAttributeSeconds,
             .entry_timeout = found->stable() ? kStableSeconds : 0};
@@ -109,6 +110,7 @@ void on_getattr(Request request, fuse_ino_t id, fuse_file_info*) {
 
 void on_setattr(Request request, fuse_ino_t id, struct stat* wanted, int fields,
                 fuse_file_info* info) {
+  const auto gate = request.served.nodes.gate(id);  // a new size gives a piece a new bookmark
   const NodePtr node = request.node(id);
   const auto has = [fields](int field) { return (fields & field) != 0; };
   if (has(FUSE_SET_ATTR_SIZE)) {
@@ -177,7 +179,8 @@ void on_rmdir(Request request, fuse_ino_t parent, const char* name) {
 void on_rename(Request request, fuse_ino_t parent, const char* name, fuse_ino_t new_parent,
                const char* new_name, unsigned flags) {
   const NodePtr source = request.node(parent)->find(name);
-  const auto gate = request.served.nodes.gate_of_inode(source ? source->stat().st_ino : 0);
+  if (!source) fail(ENOENT, "there is no {}", name);
+  const auto gate = request.served.nodes.gate_of(source);
   const std::lock_guard closed(*gate);
   const Tree::Renamed renamed = request.served.tree.rename(
       *request.node(parent), name, *request.node(new_parent), new_name, flags);

@@ -12,7 +12,7 @@ namespace piecefs {
 // The user data of a session.
 struct Served {
   Tree& tree;
-  NodeTable nodes{tree.root()};
+  NodeTable nodes{tree};
 };
 
 const fuse_lowlevel_ops& operations();

@@ -17,6 +17,7 @@ enum class InodeKind { kOrdinary = 0, kPiece = 1, kFolder = 2, kVirtual = 3 };
 constexpr uint64_t inode_number(InodeKind kind, uint64_t number) {
   return number * 4 + static_cast<uint64_t>(kind);
 }
+constexpr InodeKind kind_of_inode(uint64_t inode) { return static_cast<InodeKind>(inode % 4); }
 // For the nodes that exist only in memory.
 uint64_t new_virtual_inode();
 
@@ -79,6 +80,8 @@ class Node : public std::enable_shared_from_this<Node> {
   virtual struct stat stat() = 0;
   // Whether it changes only at a client's request, so that the kernel may remember it.
   virtual bool stable() const { return false; }
+  // Whether it has no name and no content, so that it may be forgotten while nobody has it open.
+  virtual bool disposable() { return false; }
   virtual void change(const AttributeChange& change);
 
   virtual HandlePtr open(int flags);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <utility>
@@ -92,9 +93,13 @@ class OrdinaryNode::Moving {
       : name{directory.self(), file_name}, node_(directory.child(file_name)) {
     if (!node_) return;
     File pin = node_->reach();
-    const std::lock_guard lock(node_->files_.names_mutex);
+    OrdinaryFiles& files = node_->files_;
+    std::unique_lock lock(files.names_mutex);
     std::swap(node_->pin_, pin);
     ++node_->moves_;
+    lock.unlock();
+    // After the pin, which keeps it from getting a new bookmark.
+    if (files.move_watcher) files.move_watcher(node_, node_->inode_);
   }
   Moving(const Moving&) = delete;
   ~Moving() {
@@ -109,6 +114,8 @@ class OrdinaryNode::Moving {
     const std::lock_guard lock(node_->files_.names_mutex);
     node_->names_.erase(name);
     if (new_name) node_->names_.insert(*new_name);
+    const std::lock_guard nodes_lock(node_->files_.nodes_mutex);
+    if (node_->names_.empty()) node_->files_.bookmarked.erase(node_->inode_);
   }
   bool same_file_as(const Moving& other) const { return node_ == other.node_; }
 
@@ -117,6 +124,12 @@ class OrdinaryNode::Moving {
  private:
   const OrdinaryPtr node_;
 };
+
+OrdinaryPtr OrdinaryFiles::bookmarked_directory(uint64_t inode) {
+  const std::lock_guard lock(nodes_mutex);
+  const auto found = bookmarked.find(inode);
+  return found != bookmarked.end() ? found->second : nullptr;
+}
 
 OrdinaryPtr OrdinaryNode::root(OrdinaryFiles& files) {
   auto node = std::make_shared<OrdinaryNode>(files, files.store.layout.files.stat());
@@ -190,6 +203,26 @@ OrdinaryPtr OrdinaryNode::child(const std::string& name) {
   if (!node) known = node = std::make_shared<OrdinaryNode>(files_, status);
   node->names_.emplace(self(), name);
   return node;
+}
+
+std::optional<uint64_t> OrdinaryNode::bookmark_directory() {
+  const std::shared_lock names_lock(files_.names_mutex);
+  if (is_directory() || pin_) return std::nullopt;
+  const std::lock_guard nodes_lock(files_.nodes_mutex);
+  const OrdinaryPtr& directory = names_.begin()->first;
+  files_.bookmarked.try_emplace(directory->inode_, directory);
+  return directory->inode_;
+}
+
+OrdinaryPtr OrdinaryNode::child_with_inode(uint64_t inode) {
+  std::vector<DirectoryEntry> listed = entries();
+  // Some filesystems list other numbers than they give to stat, so the listed one is only a hint.
+  std::ranges::partition(listed, [&](const DirectoryEntry& entry) { return entry.inode == inode; });
+  for (const DirectoryEntry& entry : listed) {
+    OrdinaryPtr found = child(entry.name);
+    if (found && found->inode_ == inode) return found;
+  }
+  return nullptr;
 }
 
 std::vector<DirectoryEntry> OrdinaryNode::entries() {

@@ -20,14 +20,22 @@ using OrdinaryPtr = std::shared_ptr<OrdinaryNode>;
 
 // What all ordinary nodes share. Outlives them.
 struct OrdinaryFiles {
+  using MoveWatcher = std::function<void(const NodePtr& node, uint64_t inode)>;
+
   Store& store;
   // Shared while a name is followed. Exclusive, and never across a system call, to pin a node or to
   // take a name from it.
   std::shared_mutex names_mutex;
-  std::mutex nodes_mutex;  // guards `nodes` and every node's names; taken after names_mutex
+  std::mutex nodes_mutex;  // guards the maps and every node's names; taken after names_mutex
   std::unordered_map<uint64_t, std::weak_ptr<OrdinaryNode>> nodes;  // by number()
+  // The directories that bookmarks refer to, by number(). Each stays until it is removed.
+  std::unordered_map<uint64_t, OrdinaryPtr> bookmarked;
+  // Hears of a file before it loses a name, which spoils its bookmark. Only its node can follow it.
+  MoveWatcher move_watcher;
   const dev_t device = store.layout.files.stat().st_dev;
 
+  // Null once it is removed.
+  OrdinaryPtr bookmarked_directory(uint64_t inode);
   // A file's inode number in the mount. A subvolume or a mount below files/ has numbers of its own.
   uint64_t number(dev_t on_device, ino_t inode) const {
     return inode_number(InodeKind::kOrdinary, inode ^ ((on_device ^ device) << 40));
@@ -56,7 +64,12 @@ class OrdinaryNode final : public Node {
   void sync_directory() override;
 
   bool is_directory() const { return S_ISDIR(type_); }
+  uint64_t inode() const { return inode_; }
+  // The inode of a directory where child_with_inode() finds this file. Empty for a directory, and
+  // for a file that is moving or has no known name.
+  std::optional<uint64_t> bookmark_directory();
   OrdinaryPtr child(const std::string& name);
+  OrdinaryPtr child_with_inode(uint64_t inode);
   std::vector<DirectoryEntry> entries();
   // `flags` are renameat2's.
   void rename(const std::string& name, OrdinaryNode& directory, const std::string& new_name,

@@ -49,6 +49,34 @@ Tree::Tree(Store& tree_store)
                 {".status", make_status_directory(store, refusals_)}},
       root_(make_root(ordinary_root_, reserved_)) {}
 
+std::optional<Bookmark> Tree::bookmark(Node& node) try {
+  if (const auto* stored = dynamic_cast<PieceNode*>(&node)) {
+    const std::optional<Seq> seq = store.pieces.seq_of(*stored->piece);
+    if (seq) return Bookmark{inode_number(InodeKind::kPiece, stored->piece->inode()), *seq};
+  } else if (auto* ordinary = dynamic_cast<OrdinaryNode*>(&node)) {
+    const std::optional<uint64_t> directory = ordinary->bookmark_directory();
+    if (directory) return Bookmark{ordinary->inode(), *directory};
+  }
+  return std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;  // the store has stopped
+}
+
+NodePtr Tree::find_again(const Bookmark& bookmark) {
+  if (bookmark.is_piece()) return find_piece(bookmark.place);
+  const OrdinaryPtr directory = files_.bookmarked_directory(bookmark.place);
+  return directory ? directory->child_with_inode(bookmark.inode) : nullptr;
+}
+
+NodePtr Tree::find_piece(Seq seq) {
+  std::shared_ptr<Piece> piece = store.pieces.find_by_seq(seq);
+  return piece ? std::make_shared<PieceNode>(store.space, std::move(piece)) : nullptr;
+}
+
+void Tree::watch_ordinary_moves(OrdinaryFiles::MoveWatcher watcher) {
+  files_.move_watcher = std::move(watcher);
+}
+
 OrdinaryPtr Tree::ordinary_side(Node& directory, const std::string& name) {
   if (&directory == root_.get()) {
     if (reserved_.contains(name)) fail(EPERM, "{} is a fixed part of the mount", name);

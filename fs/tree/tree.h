@@ -8,6 +8,15 @@
 
 namespace piecefs {
 
+// Finds a file again without its node, until the file is written, renamed or deleted.
+struct Bookmark {
+  uint64_t inode = 0;
+  uint64_t place = 0;  // a piece's seq, or the inode of an ordinary file's directory
+
+  bool is_piece() const { return kind_of_inode(inode) == InodeKind::kPiece; }
+  bool operator==(const Bookmark&) const = default;
+};
+
 // Thread-safe. Every node and handle must be dropped before it is.
 class Tree {
  public:
@@ -22,6 +31,14 @@ class Tree {
   // `flags` are renameat2's.
   Renamed rename(Node& from, const std::string& name, Node& to, const std::string& new_name,
                  unsigned flags);
+
+  // Stored pieces have one, and so do ordinary files that have a name. Never fails.
+  std::optional<Bookmark> bookmark(Node& node);
+  // These give null if the file is no longer there.
+  NodePtr find_again(const Bookmark& bookmark);
+  NodePtr find_piece(Seq seq);
+  // Call it while there are no requests.
+  void watch_ordinary_moves(OrdinaryFiles::MoveWatcher watcher);
 
   Store& store;
 
