@@ -5,18 +5,25 @@
 #include "fs/store/collect/sweep_plan.h"
 #include "gc/support/hash.h"
 #include "gc/support/log.h"
+#include "gc/support/mapped_file.h"
+#include "gc/support/memory_lease.h"
 
 namespace piecefs {
 namespace {
 
 constexpr Duration kClockTolerance = std::chrono::hours(1);
 constexpr Duration kDryRunPatience = std::chrono::seconds(10);
+// How long a filter waits for earlier ones to give up their memory.
+constexpr Duration kMemoryPatience = std::chrono::seconds(10);
 
 }  // namespace
 
 struct Sweeper::Job {
-  Job(const File& queue_directory, Sweep queued, BloomFilter table)
-      : directory(queue_directory), sweep(std::move(queued)), filter(std::move(table)) {}
+  Job(const File& queue_directory, Sweep queued, MemoryLease lease, BloomFilter table)
+      : directory(queue_directory),
+        sweep(std::move(queued)),
+        memory(std::move(lease)),
+        filter(std::move(table)) {}
   // The saved filter goes when neither its sender nor a later mount can need it.
   ~Job() {
     if (done.wait({}) && !failure) unlinkat(directory.descriptor(), file_name().c_str(), 0);
@@ -25,6 +32,7 @@ struct Sweeper::Job {
 
   const File& directory;
   const Sweep sweep;
+  const MemoryLease memory;  // for the filter
   const BloomFilter filter;
   Event done;
   std::optional<Error> failure;  // set before `done`
@@ -62,11 +70,18 @@ void Sweeper::stop() {
 
 void Sweeper::resume(const Sweep& sweep) {
   const File file = layout_.queue.find_below(std::to_string(sweep.number), O_RDONLY | O_NOATIME);
-  const std::string bytes = file ? file.read_all(kMaxFilterFileBytes) : "";
+  const MappedFile saved(file);
+  const std::string_view bytes = saved.bytes();
   if (checksum(bytes) != sweep.filter.checksum) {
     return cancel(sweep.number, "the mount ended before its filter was saved");
   }
-  enqueue(std::make_shared<Job>(layout_.queue, sweep,
+  MemoryLease memory;
+  try {
+    memory.grow_to(bytes.size());
+  } catch (const Error& error) {
+    return cancel(sweep.number, fmt::format("its filter no longer fits: {}", error.what()));
+  }
+  enqueue(std::make_shared<Job>(layout_.queue, sweep, std::move(memory),
                                 decode_filter_file(bytes, sweep.filter.name).filter));
 }
 
@@ -111,6 +126,7 @@ void Sweeper::admit(Sweep& sweep) {
 
 Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Duration patience,
                       const std::function<void(const File&)>& on_saved) {
+  MemoryLease memory(bytes.size(), std::min(patience, kMemoryPatience));
   FilterFile file = decode_filter_file(bytes, file_name);
   Sweep sweep = describe(file, bytes, file_name);
   indexer_.index_directory(kBlobsRoot);
@@ -121,7 +137,8 @@ Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Dura
     record.last_filter = sweep.swept_at;
     catalog_.save(record);
   });
-  const auto job = std::make_shared<Job>(layout_.queue, sweep, std::move(file.filter));
+  const auto job =
+      std::make_shared<Job>(layout_.queue, sweep, std::move(memory), std::move(file.filter));
   enqueue(job);
   const bool saved = save(*job, bytes, on_saved);
   // A filter that could not be saved, on a full disk say, is durable only once it has been applied.
@@ -171,6 +188,7 @@ bool Sweeper::save(const Job& job, std::string_view bytes,
 }
 
 Sweep Sweeper::dry_run(std::string_view bytes, const std::string& file_name) {
+  const MemoryLease memory(bytes.size(), kMemoryPatience);
   const FilterFile file = decode_filter_file(bytes, file_name);
   Sweep sweep = describe(file, bytes, file_name);
   if (indexer_.busy() && !indexed_.wait(kDryRunPatience)) {

@@ -28,7 +28,8 @@ class Sweeper {
   void wake();
 
   // Returns the sweep once it is durable: applied, or still queued if `patience` ran out. A bad
-  // filter throws EINVAL and changes nothing. `on_saved` may link to the saved copy of `bytes`.
+  // filter throws EINVAL, one that there is no memory for ENOMEM, and neither changes anything.
+  // `on_saved` may link to the saved copy of `bytes`.
   Sweep submit(std::string_view bytes, const std::string& file_name, Duration patience,
                const std::function<void(const File&)>& on_saved = {});
   // Goes on waiting for a sweep that submit() returned as queued, and returns as that does.
