@@ -1,12 +1,15 @@
 #include "gc/filter/filter_file.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
 #include "gc/namespace_name.h"
 #include "gc/support/bytes.h"
 #include "gc/support/error.h"
-#include "gc/support/file.h"
+#include "gc/support/memory.h"
 
 namespace piecefs {
 namespace {
@@ -28,6 +31,9 @@ enum Field : protozero::pbf_tag_type {
   kShardFilter = 1005,  // in place of kFilter, so that a Storj node finds no filter in a shard
   kSeal = 1015,         // SHA-256 of every byte before this field
 };
+// For the fields after the table: hashes, and whatever Storj may add.
+constexpr uint64_t kMostTailBytes = 64 * kKiB;
+
 enum DateField : protozero::pbf_tag_type { kSeconds = 1, kNanos = 2 };
 enum HashAlgorithm : uint64_t { kSha256 = 0, kBlake3 = 1 };
 
@@ -119,14 +125,56 @@ Message take_message(std::string_view bytes) {
   return message;
 }
 
-Message parse_message(std::string_view bytes) {
+// No filter passes for text, since its table starts with the byte 1.
+bool is_text(std::string_view bytes) {
+  constexpr std::string_view kSeparators("\t\n\r\0", 4);
+  const auto is_control = [](char byte) { return static_cast<uint8_t>(byte) < ' '; };
+  const auto is_foreign = [&](char byte) {
+    return is_control(byte) && kSeparators.find(byte) == std::string_view::npos;
+  };
+  return std::ranges::none_of(bytes, is_foreign) && !std::ranges::all_of(bytes, is_control);
+}
+
+// Names the files that are most often mistaken for a filter.
+void refuse_other_kinds(std::string_view bytes) {
   if (bytes.empty()) fail(EINVAL, "the file is empty");
+  if (is_text(bytes.substr(0, kFilterHeadBytes))) {
+    fail(EINVAL,
+         "it is not a filter file but text, and looks like a keep-list; `piecefs filter build` "
+         "makes a filter of one");
+  }
   // No message starts with this byte: it would be field number 0.
   if (bytes.front() == 1) {
     fail(EINVAL,
          "it is a bare bit table, whose truncation cannot be detected; use the .pb file that a "
          "current node saves");
   }
+}
+
+// Leaves `reader` at the table's length.
+void skip_to_table(protozero::pbf_reader& reader) {
+  while (reader.next()) {
+    if (reader.tag_and_type() == bytes_field(kFilter)) return;
+    if (reader.tag_and_type() == bytes_field(kShardFilter)) return;
+    reader.skip();
+  }
+  throw protozero::end_of_buffer_exception();
+}
+
+// Appends what `file` gives until it ends, or `bytes` has `size`.
+void read_up_to(const File& file, uint64_t size, std::string& bytes) {
+  std::array<char, 64 * kKiB> buffer;
+  while (bytes.size() < size) {
+    const size_t wanted = std::min<uint64_t>(buffer.size(), size - bytes.size());
+    const ssize_t count =
+        check(read(file.descriptor(), buffer.data(), wanted), "cannot read {}", file.name());
+    if (count == 0) return;
+    bytes.append(buffer.data(), count);
+  }
+}
+
+Message parse_message(std::string_view bytes) {
+  refuse_other_kinds(bytes);
   try {
     return take_message(bytes);
   } catch (const protozero::end_of_buffer_exception&) {
@@ -179,6 +227,29 @@ FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name
           .shard = message.is_shard ? std::optional(message.shard) : std::nullopt};
 }
 
+uint64_t check_filter_head(std::string_view head) try {
+  refuse_other_kinds(head);
+  protozero::pbf_reader reader(head.data(), head.size());
+  skip_to_table(reader);
+  const char* const head_end = head.data() + head.size();
+  const char* table = head_end - reader.length();
+  const uint64_t table_bytes = protozero::decode_varint(&table, head_end);
+  check_filter_size(table_bytes);
+  // This checks the table's own header.
+  BloomFilter::decode(std::string_view(table, head_end).substr(0, table_bytes));
+  return std::min((table - head.data()) + table_bytes + kMostTailBytes, kMaxFilterFileBytes);
+} catch (const protozero::exception&) {
+  fail(EINVAL, "it is damaged, or is not a filter file: no table starts in its first {} bytes",
+       head.size());
+}
+
+void check_filter_size(uint64_t bytes, uint64_t most_bytes) {
+  if (bytes > kMaxFilterFileBytes) fail(EFBIG, "it is over the limit of 1 GiB");
+  if (bytes > most_bytes) {
+    fail(EINVAL, "it is damaged, or holds two filters: more data follows its end");
+  }
+}
+
 std::string encode_filter_file(const FilterFile& file) {
   if (file.date <= Time()) fail(EINVAL, "a filter's date must be after 1970; give --as-of");
   std::string bytes;
@@ -209,10 +280,26 @@ std::string encode_filter_file(const FilterFile& file) {
   return bytes;
 }
 
+std::string read_filter_bytes(const File& file) {
+  std::string bytes;
+  read_up_to(file, kFilterHeadBytes, bytes);
+  if (bytes.size() < kFilterHeadBytes) return bytes;
+  const uint64_t most_bytes = check_filter_head(bytes);
+  const uint64_t available_bytes = memory_allowance().available_bytes;
+  if (2 * most_bytes > available_bytes) {
+    fail(ENOMEM, "reading it takes {} of memory, and the machine and the cgroup leave {} free",
+         format_size(2 * most_bytes), format_size(available_bytes));
+  }
+  bytes.reserve(most_bytes + 1);
+  read_up_to(file, most_bytes + 1, bytes);
+  check_filter_size(bytes.size(), most_bytes);
+  return bytes;
+}
+
 FilterFile read_filter_file(const std::string& path, Accepting accepting) {
-  const std::string bytes = File::open(path, O_RDONLY).read_all(kMaxFilterFileBytes);
+  const File file = File::open(path, O_RDONLY);
   try {
-    return decode_filter_file(bytes, split_path(path).second, accepting);
+    return decode_filter_file(read_filter_bytes(file), split_path(path).second, accepting);
   } catch (const Error& error) {
     fail(error.code(), "{} is not a usable filter: {}", path, error.what());
   }

@@ -7,11 +7,14 @@
 
 #include "gc/filter/bloom_filter.h"
 #include "gc/support/clock.h"
+#include "gc/support/file.h"
 #include "gc/support/text.h"
 
 namespace piecefs {
 
 constexpr uint64_t kMaxFilterFileBytes = kGiB;
+// The table starts within this many bytes, so they tell a filter from nearly anything else.
+constexpr size_t kFilterHeadBytes = 4 * kKiB;
 
 // One of `count` filters that each hold part of a list. Numbers start at 1.
 struct Shard {
@@ -35,9 +38,17 @@ struct FilterFile {
 FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name,
                               Accepting accepting = kWholeFilters);
 
+// Takes a file's first kFilterHeadBytes, and returns the most bytes that the whole can have.
+// EINVAL names the defect if no filter starts so.
+uint64_t check_filter_head(std::string_view head);
+// Refuses a file that has grown beyond the limit, or beyond what its head allows.
+void check_filter_size(uint64_t bytes, uint64_t most_bytes = kMaxFilterFileBytes);
+
 // EFBIG if the result would be over the limit.
 std::string encode_filter_file(const FilterFile& file);
 
+// Reads to the end, unless those checks fail first or there is no memory to decode it too.
+std::string read_filter_bytes(const File& file);
 // Decodes the file at `path`. Errors name the path.
 FilterFile read_filter_file(const std::string& path, Accepting accepting = kWholeFilters);
 

@@ -1,6 +1,7 @@
 #include "gc/filter/counting_filter.h"
 #include "gc/filter/filter_file.h"
 #include "gc/support/bytes.h"
+#include "gc/support/error.h"
 #include "tests/fuzz/target.h"
 
 namespace piecefs {
@@ -8,10 +9,20 @@ namespace {
 
 constexpr FilterShape kSeedShape{.seed = 77, .hash_count = 3, .table_bytes = 16};
 
+std::optional<uint64_t> allowed_by_head(std::string_view input) try {
+  return check_filter_head(input.substr(0, kFilterHeadBytes));
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 void fuzz_filter_file(std::string_view input) {
   const std::string name =
       take_choice(input) % 2 == 0 ? "weekly.filter" : std::string(kSeedSatellite) + "-1.pb";
+  const std::optional<uint64_t> most_bytes = allowed_by_head(input);
   FilterFile file = decode_filter_file(input, name, kShardsToo);
+  if (input.size() <= kFilterHeadBytes) {
+    require(most_bytes >= input.size(), "the check of the head passes a valid filter");
+  }
   const PieceId id = sha256(input);
   file.filter.add({&id, 1});
   require(file.filter.contains(id), "a filter contains what was added");
