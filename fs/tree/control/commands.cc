@@ -1,9 +1,11 @@
 #include "fs/tree/control/commands.h"
 
 #include <charconv>
+#include <climits>
 #include <utility>
 
 #include "fs/store/repair/verifier.h"
+#include "fs/tree/control/incoming_filter.h"
 #include "fs/tree/status/status.h"
 
 namespace piecefs {
@@ -11,6 +13,8 @@ namespace {
 
 constexpr Duration kPurgePatience = std::chrono::seconds(5);
 constexpr Duration kRequestPatience = std::chrono::seconds(1);
+// An estimate of what a verification holds: sets of seqs, and a buffer for content.
+constexpr uint64_t kVerificationBytes = 16 * kMiB;
 
 struct ParsedCommand {
   std::string_view verb;
@@ -49,12 +53,17 @@ class IgnoredContent final : public Handle {
 
 class SweepRequest final : public Handle {
  public:
-  SweepRequest(Store& store, bool dry_run) : store_(store), dry_run_(dry_run) {}
+  SweepRequest(Store& store, bool dry_run)
+      : store_(store), dry_run_(dry_run), filter_(std::make_unique<IncomingFilter>(store)) {}
 
   bool cacheable() const override { return false; }
   void write(uint64_t offset, std::string_view bytes) override {
     const std::lock_guard lock(mutex_);
-    write_filter_bytes(request_, offset, bytes);
+    if (!filter_) fail(EINVAL, "the request has been answered");
+    if (offset != written_bytes_) fail(EINVAL, "a request is written in order");
+    const std::string_view of_filter = has_name_ ? bytes : take_name(bytes);
+    filter_->write(filter_->size(), of_filter);
+    written_bytes_ += bytes.size();
   }
   size_t read(uint64_t offset, std::span<char> buffer) override {
     const std::lock_guard lock(mutex_);
@@ -63,16 +72,29 @@ class SweepRequest final : public Handle {
   }
 
  private:
+  // Returns what follows the name.
+  std::string_view take_name(std::string_view bytes) {
+    const std::string_view of_name = bytes.substr(0, bytes.find('\0'));
+    if (name_.size() + of_name.size() > NAME_MAX)
+      fail(ENAMETOOLONG, "a request starts with a name");
+    name_ += of_name;
+    has_name_ = of_name.size() < bytes.size();
+    return has_name_ ? bytes.substr(of_name.size() + 1) : "";
+  }
+
+  Sweep start_sweep() {
+    const std::unique_ptr<IncomingFilter> filter = std::move(filter_);
+    const MappedFile mapped = filter->map();
+    if (dry_run_) return store_.sweeper->dry_run(mapped.bytes(), name_);
+    return store_.sweeper->submit(mapped.bytes(), name_, kRequestPatience);
+  }
+
   std::string answer() {
-    const std::string name = request_.substr(0, request_.find('\0'));
-    const auto filter =
-        std::string_view(request_).substr(std::min(name.size() + 1, request_.size()));
     try {
       const auto awaited = std::exchange(queued_, std::nullopt);
-      const Sweep sweep = dry_run_  ? store_.sweeper->dry_run(filter, name)
-                          : awaited ? store_.sweeper->await(*awaited, kRequestPatience)
-                                    : store_.sweeper->submit(filter, name, kRequestPatience);
-      if (sweep.state == SweepState::kQueued) queued_ = sweep.number;
+      const Sweep sweep =
+          awaited ? store_.sweeper->await(*awaited, kRequestPatience) : start_sweep();
+      if (!dry_run_ && sweep.state == SweepState::kQueued) queued_ = sweep.number;
       return render_sweep_answer(describe_sweep(store_, sweep));
     } catch (const Error& error) {
       return render_refusal_answer(error.what());
@@ -81,8 +103,11 @@ class SweepRequest final : public Handle {
 
   Store& store_;
   const bool dry_run_;
-  std::mutex mutex_;
-  std::string request_;
+  std::mutex mutex_;  // guards the members below
+  uint64_t written_bytes_ = 0;
+  std::string name_;
+  bool has_name_ = false;
+  std::unique_ptr<IncomingFilter> filter_;  // until the first read
   std::string answer_;
   std::optional<uint64_t> queued_;  // the sweep, while answer_ says that it has not run
 };
@@ -100,6 +125,7 @@ class Verification final : public Handle {
 
  private:
   std::mutex mutex_;
+  const MemoryLease memory_{kVerificationBytes};
   Verifier verifier_;
   std::string step_;
 };
@@ -144,12 +170,6 @@ Created open_unlisted(Store& store, std::string_view name, const Attributes& att
     created.handle = std::make_unique<SweepRequest>(store, name == kDryRunRequest);
   }
   return created;
-}
-
-void write_filter_bytes(std::string& filter, uint64_t offset, std::string_view bytes) {
-  if (offset + bytes.size() > kMaxFilterFileBytes) fail(EFBIG, "it is over the limit of 1 GiB");
-  if (offset > filter.size()) filter.resize(offset);
-  filter.replace(offset, bytes.size(), bytes);
 }
 
 }  // namespace piecefs

@@ -14,6 +14,7 @@ void run_command(Store& store, std::string_view name);
 
 // How `piecefs sweep` gets its own report. It writes the filter's name, a NUL and the filter to a
 // new file of one of these names, and reading that file then gives the outcome as JSON.
+// A write fails as soon as the filter is refused, and reading then gives the cause.
 // A read waits only briefly, so that signals get through to both sides: while the outcome is a
 // queued sweep, the client reads again from the start.
 constexpr std::string_view kSweepRequest = ".piecefs-sweep";
@@ -25,8 +26,5 @@ constexpr std::string_view kVerifyCommand = ".piecefs-verify";
 
 // What opening a command's or a request's name gives.
 Created open_unlisted(Store& store, std::string_view name, const Attributes& attributes);
-
-// Writes into a filter that is gathered in memory. EFBIG past the limit.
-void write_filter_bytes(std::string& filter, uint64_t offset, std::string_view bytes);
 
 }  // namespace piecefs

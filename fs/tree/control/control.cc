@@ -1,11 +1,24 @@
 #include "fs/tree/control/control.h"
 
+#include <algorithm>
+
 #include "fs/tree/control/commands.h"
 #include "fs/tree/control/drop.h"
 #include "fs/tree/control/sync/sync_handle.h"
 #include "gc/support/log.h"
 
 namespace piecefs {
+namespace {
+
+// Each holds a descriptor, long after its client has gone.
+constexpr ptrdiff_t kMostWaitingFiles = 1000;
+
+// To mv, a rename's EINVAL means a directory that is moved into itself.
+[[noreturn]] void fail_rename(const Error& error) {
+  throw Error(error.code() == EINVAL ? EBADMSG : error.code(), error.what());
+}
+
+}  // namespace
 
 ControlDirectory::ControlDirectory(Store& store, Refusals& refusals)
     : store_(store),
@@ -44,12 +57,24 @@ void ControlDirectory::hide(const std::string& name, const Drop& drop) {
 
 void ControlDirectory::remove_expired() {
   const Time oldest = store_.clock.now() - store_.settings.retention;
-  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Drop>> expired;
+  std::unique_lock lock(mutex_);
   std::erase_if(drops_, [&](const auto& entry) {
     if (!entry.second->idle_since_before(oldest)) return false;
     store_.layout.control.remove(entry.first);
+    expired.push_back(entry.second);
     return true;
   });
+  lock.unlock();
+  for (const auto& drop : expired) drop->expire();
+}
+
+void ControlDirectory::admit_waiting_file() {
+  const std::lock_guard lock(mutex_);
+  const auto waits = [](const auto& entry) { return entry.first.starts_with('.'); };
+  if (std::ranges::count_if(drops_, waits) < kMostWaitingFiles) return;
+  fail(EDQUOT, "{} files whose names start with a dot wait for a rename; remove them",
+       kMostWaitingFiles);
 }
 
 NodePtr ControlDirectory::find(const std::string& name) {
@@ -88,6 +113,7 @@ Created ControlDirectory::create(const std::string& name, const NewEntry& entry,
   if (name == kSyncRequest) {
     return {open_unlisted(store_, name, attributes).node, make_sync_handle(store_)};
   }
+  if (name.starts_with('.')) or_refuse(new_virtual_inode(), name, [&] { admit_waiting_file(); });
   const auto drop = std::make_shared<Drop>(*this, name, attributes, attributes.mtime, std::nullopt);
   HandlePtr handle = drop->open(flags | O_TRUNC);
   show(name, drop);
@@ -108,26 +134,25 @@ void ControlDirectory::rename(const std::string& name, const std::string& new_na
   or_refuse(drop->inode, new_name, [&] { run_command(store_, new_name); });
   drop->remove();
 } catch (const Error& error) {
-  // To mv, a rename's EINVAL means a directory that is moved into itself.
-  if (error.code() == EINVAL) fail(EBADMSG, "{}", error.what());
-  throw;
+  fail_rename(error);
 }
 
 void ControlDirectory::take(Node& file, const std::string& name) {
   const struct stat status = file.stat();
-  const std::string temporary = fmt::format(".piecefs-{}", new_virtual_inode());
+  // A refusal of the first bytes is reported under this name.
+  const std::string temporary = fmt::format(".{}.{}", name.substr(0, 200), new_virtual_inode());
   try {
     const Created copy =
         create(temporary, {status.st_mode, status.st_uid, status.st_gid}, O_WRONLY);
-    copy.handle->resize(status.st_size);
-    std::string content(status.st_size, '\0');
-    content.resize(file.open(O_RDONLY)->read(0, content));
-    copy.handle->write(0, content);
+    const HandlePtr source = file.open(O_RDONLY);
+    copy_in_parts(
+        [&](uint64_t offset, std::span<char> part) { return source->read(offset, part); },
+        [&](uint64_t offset, std::string_view part) { copy.handle->write(offset, part); });
     copy.node->change({.mtime = from_timespec(status.st_mtim)});
     rename(temporary, name);
-  } catch (const Error&) {
+  } catch (const Error& error) {
     if (listed(temporary)) remove(temporary);
-    throw;
+    fail_rename(error);
   }
 }
 

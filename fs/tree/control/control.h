@@ -37,6 +37,7 @@ class ControlDirectory final : public Node {
   void show(const std::string& name, std::shared_ptr<Drop> drop);
   void hide(const std::string& name, const Drop& drop);
   void remove_expired();
+  void admit_waiting_file();
 
   Store& store_;
   Refusals& refusals_;

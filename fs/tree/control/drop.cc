@@ -4,7 +4,6 @@
 
 #include <cstdio>
 
-#include "fs/tree/control/commands.h"
 #include "gc/support/log.h"
 
 namespace piecefs {
@@ -30,18 +29,19 @@ class Drop::DropHandle final : public Handle {
   bool cacheable() const override { return !writing_; }
   size_t read(uint64_t offset, std::span<char> buffer) override {
     const std::lock_guard lock(drop_->mutex_);
-    if (drop_->content_) return read_from(*drop_->content_, offset, buffer);
+    if (drop_->content_) return drop_->content_->read(offset, buffer);
     const File& kept = drop_->directory_.store_.layout.control;
     return kept.open_below(drop_->name_, kReadKept).read_at(offset, buffer);
   }
   void write(uint64_t offset, std::string_view bytes) override {
-    drop_->edit([&](std::string& content) { write_filter_bytes(content, offset, bytes); });
+    drop_->edit([&] { drop_->content().write(offset, bytes); });
   }
   void resize(uint64_t size) override {
     if (size > 0 && size == static_cast<uint64_t>(drop_->stat().st_size)) return;
-    drop_->edit([&](std::string& content) {
-      write_filter_bytes(content, size, {});
-      content.resize(size);
+    drop_->edit([&] {
+      // An empty file starts afresh, whatever was kept or refused before.
+      if (size == 0) drop_->content_ = std::make_unique<IncomingFilter>(drop_->directory_.store_);
+      drop_->content().resize(size);
     });
   }
   void flush() override {
@@ -67,6 +67,11 @@ struct stat Drop::stat() {
                    content_ ? content_->size() : kept_bytes_.value_or(0));
 }
 
+bool Drop::disposable() {
+  const std::lock_guard lock(mutex_);
+  return directory_.listed(name_).get() != this;
+}
+
 void Drop::change(const AttributeChange& change) {
   const std::lock_guard lock(mutex_);
   change.apply_to(attributes_);
@@ -88,23 +93,33 @@ HandlePtr Drop::open(int flags) {
   return handle;
 }
 
-std::string& Drop::content() {
+IncomingFilter& Drop::content() {
   if (content_) return *content_;
   const File kept =
       kept_bytes_ ? directory_.store_.layout.control.find_below(name_, kReadKept) : File();
-  return content_.emplace(kept ? kept.read_all() : "");
+  content_ = std::make_unique<IncomingFilter>(directory_.store_);
+  if (kept) {
+    copy_in_parts([&](uint64_t offset, std::span<char> part) { return kept.read_at(offset, part); },
+                  [&](uint64_t offset, std::string_view part) { content_->write(offset, part); });
+  }
+  return *content_;
 }
 
-void Drop::edit(const std::function<void(std::string&)>& change) {
+void Drop::drop_content() {
+  content_.reset();
+  refusal_.reset();
+  unjudged_ = false;
+}
+
+void Drop::edit(const std::function<void()>& change) {
   const std::lock_guard lock(mutex_);
   directory_.refusals_.withdraw(inode);
   refusal_.reset();
   arrived_ = attributes_.mtime = directory_.store_.clock.now();
   try {
-    directory_.or_refuse(inode, name_, [&] { change(content()); });
+    directory_.or_refuse(inode, name_, change);
     unjudged_ = true;
   } catch (const Error& error) {
-    // What came before must not be judged as if it were the whole file.
     refusal_ = error;
     unjudged_ = false;
     if (!kept_bytes_) directory_.hide(name_, *this);
@@ -116,7 +131,7 @@ void Drop::flush() {
   const std::lock_guard lock(mutex_);
   if (refusal_) throw Error(*refusal_);
   if (!unjudged_ || removed_ || waits_for_rename()) return;
-  if (content().empty()) {
+  if (content().size() == 0) {
     // A shell closes a file once before anything is written, so this close has to succeed.
     directory_.refusals_.record(inode, name_, "the file is empty, and its name is no command");
     if (!kept_bytes_) directory_.hide(name_, *this);
@@ -134,7 +149,9 @@ void Drop::flush() {
 void Drop::judge(const std::string& name, Duration patience) {
   Store& store = directory_.store_;
   directory_.or_refuse(inode, name, [&] {
-    store.sweeper->submit(content(), name, patience, [&](const File& saved) { keep(saved, name); });
+    const MappedFile mapped = content().map();
+    store.sweeper->submit(mapped.bytes(), name, patience,
+                          [&](const File& saved) { keep(saved, name); });
   });
   directory_.refusals_.withdraw(inode);
   unjudged_ = false;
@@ -155,12 +172,10 @@ void Drop::keep(const File& saved, const std::string& name) {
 void Drop::close_writer() {
   const std::lock_guard lock(mutex_);
   if (--writers_ > 0 || (waits_for_rename() && !refusal_)) return;
-  if (unjudged_ && !removed_ && content_->empty()) {
+  if (unjudged_ && !removed_ && content_->size() == 0) {
     log(Severity::kWarning, fmt::format("refused .control/{}: the file is empty", name_));
   }
-  content_.reset();
-  refusal_.reset();
-  unjudged_ = false;
+  drop_content();
   if (!kept_bytes_) directory_.hide(name_, *this);
 }
 
@@ -185,6 +200,11 @@ void Drop::remove() {
   directory_.store_.layout.control.remove(name_);
   directory_.hide(name_, *this);
   removed_ = true;
+}
+
+void Drop::expire() {
+  const std::lock_guard lock(mutex_);
+  if (writers_ == 0) drop_content();
 }
 
 }  // namespace piecefs

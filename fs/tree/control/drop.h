@@ -1,8 +1,9 @@
-// One file in .control/. What is written gathers in memory and is judged at each close, since no
-// close is known to be the last. Only an accepted filter reaches the disk.
+// One file in .control/. What is written is judged at each close, since no close is known to be the
+// last. Only an accepted filter is kept.
 #pragma once
 
 #include "fs/tree/control/control.h"
+#include "fs/tree/control/incoming_filter.h"
 
 namespace piecefs {
 
@@ -13,11 +14,14 @@ class Drop final : public Node {
        std::optional<uint64_t> kept_bytes);
 
   struct stat stat() override;
+  bool disposable() override;
   void change(const AttributeChange& change) override;
   HandlePtr open(int flags) override;
 
   void rename(const std::string& name);
   void remove();
+  // Frees what waited for a rename, as the kernel may remember the node for long.
+  void expire();
   // Takes no lock.
   bool idle_since_before(Time time) const { return writers_ == 0 && arrived_.load() < time; }
 
@@ -26,11 +30,12 @@ class Drop final : public Node {
  private:
   class DropHandle;
 
-  void edit(const std::function<void(std::string&)>& change);
+  void edit(const std::function<void()>& change);
   void flush();
   void close_writer();
   // These need mutex_.
-  std::string& content();
+  IncomingFilter& content();
+  void drop_content();
   void judge(const std::string& name, Duration patience);
   void keep(const File& saved, const std::string& name);
   void describe(const File& kept, Time arrived) const;
@@ -44,8 +49,8 @@ class Drop final : public Node {
   std::mutex mutex_;  // guards the members below
   std::string name_;
   Attributes attributes_;
-  std::optional<uint64_t> kept_bytes_;  // of the accepted filter on disk
-  std::optional<std::string> content_;  // while it is being written, or waits for its rename
+  std::optional<uint64_t> kept_bytes_;       // of the accepted filter on disk
+  std::unique_ptr<IncomingFilter> content_;  // while it is being written, or waits for its rename
   bool unjudged_ = false;
   std::optional<Error> refusal_;  // of content_ as it is
   bool removed_ = false;

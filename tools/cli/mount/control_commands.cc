@@ -52,10 +52,9 @@ struct SweepOptions {
   bool json = false;
 };
 
-std::string filter_to_send(const SweepOptions& options) {
-  std::string bytes = File::open(options.filter, O_RDONLY).read_all(kMaxFilterFileBytes);
-  if (options.namespace_name.empty()) return bytes;
-  FilterFile file = decode_filter_file(bytes, "");
+// Holds the filter in memory, as it has to be sealed anew.
+std::string with_namespace(const File& source, const SweepOptions& options) {
+  FilterFile file = decode_filter_file(read_filter_bytes(source), "");
   if (!file.namespace_name.empty() && file.namespace_name != options.namespace_name) {
     fail(EINVAL, "{} was built for the namespace {}, not {}", options.filter, file.namespace_name,
          options.namespace_name);
@@ -64,15 +63,38 @@ std::string filter_to_send(const SweepOptions& options) {
   return encode_filter_file(file);
 }
 
+// False if the daemon has refused the filter already. Its answer then says why.
+bool send_filter_part(const File& request, uint64_t offset, std::string_view part) try {
+  request.write_at(offset, part);
+  return true;
+} catch (const Error& error) {
+  if (error.code() != EINVAL && error.code() != EFBIG && error.code() != ENOMEM) throw;
+  return false;
+}
+
+void send_filter(const SweepOptions& options, const File& request) {
+  const File source = File::open(options.filter, O_RDONLY);
+  const std::string name = split_path(options.filter).second + '\0';
+  request.write_at(0, name);
+  if (!options.namespace_name.empty()) {
+    send_filter_part(request, name.size(), with_namespace(source, options));
+    return;
+  }
+  std::string part(kMiB, '\0');
+  uint64_t offset = name.size();
+  while (const size_t count = check(read(source.descriptor(), part.data(), part.size()),
+                                    "cannot read {}", source.name())) {
+    if (!send_filter_part(request, offset, {part.data(), count})) return;
+    offset += count;
+  }
+}
+
 ExitCode run_sweep(const SweepOptions& options) {
   read_status(options.mount, "summary");
-  const std::string name = split_path(options.filter).second + '\0';
-  const std::string filter = filter_to_send(options);
   const File request = File::open(fmt::format("{}/.control/{}", options.mount,
                                               options.dry_run ? kDryRunRequest : kSweepRequest),
                                   O_RDWR | O_CREAT);
-  request.write_at(0, name);
-  request.write_at(name.size(), filter);
+  send_filter(options, request);
   Json answer = Json::parse(request.read_all());
   while (answer.contains("sweep") && answer["sweep"]["state"] == "queued") {
     check(lseek(request.descriptor(), 0, SEEK_SET), "cannot read {}", request.name());

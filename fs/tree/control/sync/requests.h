@@ -13,6 +13,8 @@
 namespace piecefs {
 
 constexpr std::string_view kSyncRequest = ".piecefs-sync";
+// A name can be hundreds of times as long as its handle.
+constexpr size_t kMostNamedAtOnce = 1024;
 
 enum class SyncVerb {
   kStartList = 1,  // salt, array of CellRange -> the number of live pieces in all ranges

@@ -2,12 +2,17 @@
 
 #include "fs/tree/control/sync/delivery.h"
 #include "fs/tree/control/sync/inventory.h"
+#include "gc/support/memory_lease.h"
 #include "gc/support/text.h"
 
 namespace piecefs {
 namespace {
 
 constexpr uint64_t kLongestRequestBytes = 16 * kMiB;
+// A growing string holds up to twice its size, and its fields are copied out.
+constexpr uint64_t kCopiesOfRequest = 3;
+// An estimate for a list's set of seqs with one answer, or for an answer of names.
+constexpr uint64_t kAnsweringBytes = 16 * kMiB;
 
 template <typename... Values>
 void read_fields(Decoder& request, Values&... values) {
@@ -30,6 +35,7 @@ class SyncHandle final : public Handle {
     if (offset == 0) request_.clear();
     if (offset != request_.size()) fail(EINVAL, "a request is written in order");
     if (offset + bytes.size() > kLongestRequestBytes) fail(EFBIG, "the request is too long");
+    request_memory_.grow_to(kCopiesOfRequest * (offset + bytes.size()));
     request_ += bytes;
     answer_.clear();
   }
@@ -55,6 +61,7 @@ class SyncHandle final : public Handle {
     switch (verb) {
       case SyncVerb::kStartList:
         read_fields(request, number);
+        answer_memory_.grow_to(kAnsweringBytes);
         inventory_.emplace(store_, number, load_array<CellRange>(request.rest()));
         return encode(inventory_->unread_pieces());
       case SyncVerb::kListMore:
@@ -86,6 +93,10 @@ class SyncHandle final : public Handle {
   }
 
   std::string name(const std::vector<Seq>& seqs) {
+    if (seqs.size() > kMostNamedAtOnce) {
+      fail(EINVAL, "at most {} pieces are named at once", kMostNamedAtOnce);
+    }
+    answer_memory_.grow_to(kAnsweringBytes);
     std::string names;
     for (const NamedPiece& piece : name_live_pieces(store_, seqs)) Encoder{names}(piece);
     return names;
@@ -93,6 +104,8 @@ class SyncHandle final : public Handle {
 
   Store& store_;
   std::mutex mutex_;  // guards the members below
+  MemoryLease request_memory_;
+  MemoryLease answer_memory_;
   std::string request_;
   std::string answer_;
   std::optional<Inventory> inventory_;

@@ -1,0 +1,192 @@
+// Nothing that comes through .control/ may take more memory than the daemon has.
+#include <unistd.h>
+
+#include "fs/store/store.h"
+#include "fs/tree/control/sync/requests.h"
+#include "gc/filter/filter_file.h"
+#include "gc/support/hash.h"
+#include "tests/mount/daemon_memory.h"
+#include "tests/mount/demo_namespace.h"
+
+namespace piecefs {
+namespace {
+
+// The cap is `ulimit -m`, which the daemon treats as it does a cgroup's limit. The kernel does not
+// enforce it, so each test checks the daemon's peak.
+class ControlMemory : public DemoNamespace {
+ protected:
+  static constexpr uint64_t kCapBytes = 128 * kMiB;
+
+  void SetUp() override {
+    DemoNamespace::SetUp();
+    if (IsSkipped()) return;
+    unmount();
+    mount_capped();
+  }
+
+  void mount_capped() { mount("", fmt::format("prlimit --rss={} {}", kCapBytes, kNotingPid)); }
+  uint64_t peak_bytes() const { return daemon_memory_bytes(scratch_, "VmHWM"); }
+
+  // It keeps a and b.
+  void make_filter(const std::string& name, uint64_t table_bytes) const {
+    FilterFile file{BloomFilter({1, 4, table_bytes}), system_clock().now(), "demo", Duration()};
+    file.filter.add(std::vector{sha256("a"), sha256("b")});
+    write_file(scratch_ / name, encode_filter_file(file));
+  }
+
+  void expect_refused(const std::string& script, const std::string& cause) const {
+    EXPECT_NE(run(script).status, 0) << script;
+    const std::string refusals = status("/refusals");
+    EXPECT_THAT(refusals.substr(refusals.rfind('{') + 1), HasSubstr(cause)) << script;
+    EXPECT_THAT(files_below(mount_ / ".control"), IsEmpty()) << script;
+  }
+
+  void move_store_to_a_full_disk() {
+    unmount();
+    mount_image("disk", "64M");
+    output_of("cp -a store disk/; rm -r store; ln -s disk/store store");
+    mount_capped();
+    EXPECT_THAT(run("cat /dev/zero > disk/filler").output, HasSubstr("No space"));
+  }
+};
+
+TEST_F(ControlMemory, AKeepListIsRefusedAtItsFirstBytesHoweverItComes) {
+  output_of("seq 2000 > list; truncate -s 400M list; cp list mnt/list");
+  for (const char* script :
+       {"cp list mnt/.control/", "cat list > mnt/.control/list", "rsync list mnt/.control/",
+        "cat list > mnt/.control/.waits", "mv mnt/list mnt/.control/"}) {
+    expect_refused(script, "looks like a keep-list; `piecefs filter build`");
+  }
+  for (const std::string options : {"", "--dry-run", "--namespace demo"}) {
+    EXPECT_THAT(run("ulimit -d 65536; piecefs sweep mnt list " + options).output,
+                HasSubstr("looks like a keep-list"));
+  }
+  const File drop = File::open(mount_ / ".control/endless", O_WRONLY | O_CREAT);
+  EXPECT_EQ(error_of([&] { drop.write_at(0, std::string(4096, 'x')); }).code(), EINVAL);
+  EXPECT_TRUE(std::filesystem::exists(mount_ / "list"));
+  EXPECT_LT(peak_bytes(), kCapBytes / 2);
+}
+
+TEST_F(ControlMemory, OtherJunkIsRefusedOnceItShows) {
+  const std::string date = R"(\x0a\x06\x08\x80\xa4\xb8\xd8\x06)";
+  for (const auto& [start, cause] : std::map<std::string, std::string>{
+           {"true", "not a filter file"},
+           {"gzip < ab.filter", "not a filter file"},
+           {"cat ab.filter", "more data follows its end"},
+           // Storj's message with a table of 256 MiB, 2 GiB and 1 MiB, and with another long field.
+           {"printf '" + date + R"(\x12\x80\x80\x80\x80\x01\x01\x00\x04')", "of memory"},
+           {"printf '" + date + R"(\x12\x80\x80\x80\x80\x08\x01\x00\x04')", "limit of 1 GiB"},
+           {"printf '" + date + R"(\x12\x80\x80\x40\x07\x00\x04')", "unknown version 7"},
+           {"printf '" + date + R"(\x4a\x80\x80\x80\x80\x01')", "no table starts"}}) {
+    output_of(start + " > junk; truncate -s 400M junk");
+    expect_refused("cat junk > mnt/.control/junk", cause);
+    EXPECT_THAT(run("piecefs sweep mnt junk").output, HasSubstr(cause));
+  }
+  EXPECT_LT(peak_bytes(), kCapBytes / 2);
+}
+
+TEST_F(ControlMemory, HolesTakeNoMemory) {
+  expect_refused("echo x | dd of=mnt/.control/far bs=1 seek=900M", "of memory");
+  File drop = File::open(mount_ / ".control/long", O_WRONLY | O_CREAT);
+  const Error error = error_of([&] {
+    drop.truncate(900 * kMiB);
+    drop.close();
+  });
+  EXPECT_EQ(error.code(), ENOMEM);
+  EXPECT_LT(peak_bytes(), kCapBytes / 2);
+}
+
+TEST_F(ControlMemory, AWriterThatIgnoresARefusalSweepsNothingUntilItStartsAfresh) {
+  const std::string filter = read_file(scratch_ / "ab.filter");
+  File drop = File::open(mount_ / ".control/stubborn", O_WRONLY | O_CREAT);
+  EXPECT_EQ(error_of([&] { drop.write_at(2 * kGiB, "x"); }).code(), EFBIG);
+  EXPECT_EQ(error_of([&] { drop.write_at(0, filter); }).code(), EFBIG);
+  drop.truncate(0);
+  drop.write_at(0, filter);
+  drop.close();
+  EXPECT_THAT(live(), ElementsAre("a", "b"));
+}
+
+TEST_F(ControlMemory, AFilterMayBeWrittenOverAnotherAndInAnyOrder) {
+  make_filter("larger", 200 * kKiB);
+  output_of(R"(
+    cp ab.filter mnt/.control/weekly
+    dd if=larger of=mnt/.control/weekly bs=1000 conv=notrunc; touch mnt/.control/restore)");
+  const std::string filter = read_file(scratch_ / "larger");
+  File drop = File::open(mount_ / ".control/backwards", O_WRONLY | O_CREAT);
+  drop.write_at(10, filter.substr(10));
+  drop.write_at(0, filter.substr(0, 10));
+  drop.close();
+  EXPECT_THAT(live(), ElementsAre("a", "b"));
+  output_of("cmp larger mnt/.control/weekly; cmp larger mnt/.control/backwards");
+}
+
+TEST_F(ControlMemory, ManyFiltersWaitAndSweepWithinTheCap) {
+  make_filter("large", 16 * kMiB);
+  output_of("for i in $(seq 9); do cp large mnt/.control/.$i; done");
+  EXPECT_LT(peak_bytes(), kCapBytes / 2);
+  output_of("mv mnt/.control/.9 mnt/.control/renamed");
+  EXPECT_TRUE(eventually([&] { return live().size() == 2; }));
+}
+
+TEST_F(ControlMemory, OnlySoManyFilesWaitForARename) {
+  for (int i = 0; i < 1000; ++i) write_file(mount_ / fmt::format(".control/.{}", i), "x");
+  EXPECT_EQ(error_of([&] { write_file(mount_ / ".control/.more", "x"); }).code(), EDQUOT);
+  EXPECT_THAT(summary(), HasSubstr("wait for a rename"));
+  output_of("cp ab.filter mnt/.control/; rm mnt/.control/.0; rsync ab.filter mnt/.control/again");
+  EXPECT_THAT(live(), ElementsAre("a", "b"));
+}
+
+TEST_F(ControlMemory, AValidFilterThatCannotFitIsRefusedAndNotResumed) {
+  make_filter("huge", 70 * kMiB);
+  expect_refused("cp huge mnt/.control/", "of memory");
+  EXPECT_THAT(run("piecefs sweep mnt huge").output, HasSubstr("of memory"));
+  EXPECT_THAT(run("prlimit --rss=100000000 piecefs sweep mnt huge --namespace demo").output,
+              HasSubstr("reading it takes"));
+  EXPECT_LT(peak_bytes(), kCapBytes / 2);
+
+  unmount();
+  {
+    Store uncapped(store_, {}, system_clock());
+    uncapped.sweeper->stop();
+    uncapped.sweeper->submit(read_file(scratch_ / "huge"), "huge", {});
+  }
+  mount_capped();
+  EXPECT_THAT(report(1), HasSubstr("no longer fits"));
+  EXPECT_EQ(live().size(), 3);
+  EXPECT_LT(peak_bytes(), kCapBytes);
+}
+
+TEST_F(ControlMemory, AFullDiskTakesARealFilterAndBoundsTheRest) {
+  REQUIRE_LOOP_DEVICES();
+  move_store_to_a_full_disk();
+  make_filter("real", 25 * kMiB);
+  output_of("cp real mnt/.control/");
+  EXPECT_THAT(live(), ElementsAre("a", "b"));
+  EXPECT_THAT(output_of("piecefs restore mnt; piecefs sweep mnt real"),
+              testing::ContainsRegex("Trashed: +1 piece"));
+
+  EXPECT_NE(run("for i in $(seq 9); do cp real mnt/.control/.$i; done").status, 0);
+  EXPECT_THAT(summary(), HasSubstr("other filters and requests have"));
+  output_of("rm mnt/.control/.[0-9]");
+  EXPECT_TRUE(eventually([&] { return run("cp real mnt/.control/").status == 0; }));
+  EXPECT_LT(peak_bytes(), kCapBytes);
+}
+
+TEST_F(ControlMemory, SyncRequestsShareTheBound) {
+  std::vector<File> requests;
+  const std::string junk(15 * kMiB, 'x');
+  const Error error = error_of([&] {
+    for (int i = 0; i < 10; ++i) {
+      requests.push_back(File::open(mount_ / ".control" / kSyncRequest, O_RDWR | O_CREAT));
+      requests.back().write_at(0, junk);
+    }
+  });
+  EXPECT_EQ(error.code(), ENOMEM);
+  requests.front().write_at(0, encode(SyncVerb::kName) + std::string(kMiB, '\0'));
+  EXPECT_THAT(requests.front().read_all(), HasSubstr("named at once"));
+  EXPECT_LT(peak_bytes(), kCapBytes);
+}
+
+}  // namespace
+}  // namespace piecefs
