@@ -1,11 +1,9 @@
 #include "gc/filter/bloom_filter.h"
 
-#include <sys/mman.h>
-
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <functional>
-#include <memory>
 
 #include "gc/filter/probes.h"
 #include "gc/support/error.h"
@@ -16,21 +14,10 @@ namespace {
 constexpr char kVersion = 1;
 constexpr size_t kHeaderBytes = 3;
 
-// With small pages, nearly every probe of a large table also misses the TLB. This is only advice.
-void reserve_huge_pages(std::string& table, size_t bytes) {
-  constexpr size_t kHugePageBytes = size_t{2} << 20;
-  table.reserve(bytes);
-  void* start = table.data();
-  if (std::align(kHugePageBytes, kHugePageBytes, start, bytes) != nullptr) {
-    madvise(start, bytes - bytes % kHugePageBytes, MADV_HUGEPAGE);
-  }
-}
-
 }  // namespace
 
 BloomFilter::BloomFilter(const FilterShape& shape)
     : encoded_{kVersion, static_cast<char>(shape.seed), static_cast<char>(shape.hash_count)} {
-  reserve_huge_pages(encoded_, kHeaderBytes + shape.table_bytes);
   encoded_.resize(kHeaderBytes + shape.table_bytes);
 }
 
@@ -41,7 +28,6 @@ BloomFilter BloomFilter::decode(std::string_view encoded) {
   }
   if (encoded[2] == 0) fail(EINVAL, "the bit table's hash count is 0");
   BloomFilter filter;
-  reserve_huge_pages(filter.encoded_, encoded.size());
   filter.encoded_ = encoded;
   return filter;
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "gc/filter/filter_shape.h"
 #include "gc/piece_id.h"
+#include "gc/support/paged_string.h"
 
 namespace piecefs {
 
@@ -35,7 +35,7 @@ class BloomFilter {
   double false_positive_rate() const;
 
  private:
-  std::string encoded_;
+  PagedString encoded_;
 };
 
 }  // namespace piecefs

@@ -129,6 +129,13 @@ TEST_F(ControlMemory, ManyFiltersWaitAndSweepWithinTheCap) {
   EXPECT_TRUE(eventually([&] { return live().size() == 2; }));
 }
 
+TEST_F(ControlMemory, FiltersAtOnceTakeTurnsAndGiveTheirMemoryBack) {
+  make_filter("large", 24 * kMiB);
+  output_of("seq 6 | xargs -P 6 -I N cp large mnt/.control/N");
+  EXPECT_EQ(files_below(mount_ / ".status/sweeps").size(), 6);
+  EXPECT_TRUE(eventually([&] { return daemon_memory_bytes(scratch_, "RssAnon") < 20 * kMiB; }));
+}
+
 TEST_F(ControlMemory, OnlySoManyFilesWaitForARename) {
   for (int i = 0; i < 1000; ++i) write_file(mount_ / fmt::format(".control/.{}", i), "x");
   EXPECT_EQ(error_of([&] { write_file(mount_ / ".control/.more", "x"); }).code(), EDQUOT);
@@ -184,7 +191,7 @@ TEST_F(ControlMemory, SyncRequestsShareTheBound) {
   });
   EXPECT_EQ(error.code(), ENOMEM);
   requests.front().write_at(0, encode(SyncVerb::kName) + std::string(kMiB, '\0'));
-  EXPECT_THAT(requests.front().read_all(), HasSubstr("named at once"));
+  EXPECT_THAT(requests.front().read_all(), HasSubstr("over 1024 items"));
   EXPECT_LT(peak_bytes(), kCapBytes);
 }
 

@@ -3,13 +3,14 @@
 #include "fs/tree/control/sync/delivery.h"
 #include "fs/tree/control/sync/inventory.h"
 #include "gc/support/memory_lease.h"
+#include "gc/support/paged_string.h"
 #include "gc/support/text.h"
 
 namespace piecefs {
 namespace {
 
 constexpr uint64_t kLongestRequestBytes = 16 * kMiB;
-// A growing string holds up to twice its size, and its fields are copied out.
+// A string that grows holds its old bytes beside room for twice as many.
 constexpr uint64_t kCopiesOfRequest = 3;
 // An estimate for a list's set of seqs with one answer, or for an answer of names.
 constexpr uint64_t kAnsweringBytes = 16 * kMiB;
@@ -21,6 +22,14 @@ void read_fields(Decoder& request, Values&... values) {
   } catch (const Error&) {
     fail(EINVAL, "the request is cut short");
   }
+}
+
+template <typename Value>
+std::vector<Value> read_array(const Decoder& request, size_t most_items) {
+  if (request.rest().size() > most_items * sizeof(Value)) {
+    fail(EINVAL, "the request has over {} items", most_items);
+  }
+  return load_array<Value>(request.rest());
 }
 
 class SyncHandle final : public Handle {
@@ -62,12 +71,12 @@ class SyncHandle final : public Handle {
       case SyncVerb::kStartList:
         read_fields(request, number);
         answer_memory_.grow_to(kAnsweringBytes);
-        inventory_.emplace(store_, number, load_array<CellRange>(request.rest()));
+        inventory_.emplace(store_, number, read_array<CellRange>(request, kCells));
         return encode(inventory_->unread_pieces());
       case SyncVerb::kListMore:
         return list_more();
       case SyncVerb::kName:
-        return name(load_array<Seq>(request.rest()));
+        return name(read_array<Seq>(request, kMostNamedAtOnce));
       case SyncVerb::kExamine:
         read_fields(request, path);
         return encode(occupant_of(store_, path));
@@ -93,9 +102,6 @@ class SyncHandle final : public Handle {
   }
 
   std::string name(const std::vector<Seq>& seqs) {
-    if (seqs.size() > kMostNamedAtOnce) {
-      fail(EINVAL, "at most {} pieces are named at once", kMostNamedAtOnce);
-    }
     answer_memory_.grow_to(kAnsweringBytes);
     std::string names;
     for (const NamedPiece& piece : name_live_pieces(store_, seqs)) Encoder{names}(piece);
@@ -106,7 +112,7 @@ class SyncHandle final : public Handle {
   std::mutex mutex_;  // guards the members below
   MemoryLease request_memory_;
   MemoryLease answer_memory_;
-  std::string request_;
+  PagedString request_;
   std::string answer_;
   std::optional<Inventory> inventory_;
   Delivery delivery_;
