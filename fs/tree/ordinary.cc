@@ -217,7 +217,8 @@ std::optional<uint64_t> OrdinaryNode::bookmark_directory() {
 OrdinaryPtr OrdinaryNode::child_with_inode(uint64_t inode) {
   std::vector<DirectoryEntry> listed = entries();
   // Some filesystems list other numbers than they give to stat, so the listed one is only a hint.
-  std::ranges::partition(listed, [&](const DirectoryEntry& entry) { return entry.inode == inode; });
+  std::partition(listed.begin(), listed.end(),
+                 [&](const DirectoryEntry& entry) { return entry.inode == inode; });
   for (const DirectoryEntry& entry : listed) {
     OrdinaryPtr found = child(entry.name);
     if (found && found->inode_ == inode) return found;
