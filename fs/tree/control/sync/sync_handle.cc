@@ -2,12 +2,18 @@
 
 #include "fs/tree/control/sync/delivery.h"
 #include "fs/tree/control/sync/inventory.h"
+#include "gc/support/memory_lease.h"
+#include "gc/support/paged_string.h"
 #include "gc/support/text.h"
 
 namespace piecefs {
 namespace {
 
 constexpr uint64_t kLongestRequestBytes = 16 * kMiB;
+// A string that grows holds its old bytes beside room for twice as many.
+constexpr uint64_t kCopiesOfRequest = 3;
+// An estimate for a list's set of seqs with one answer, or for an answer of names.
+constexpr uint64_t kAnsweringBytes = 16 * kMiB;
 
 template <typename... Values>
 void read_fields(Decoder& request, Values&... values) {
@@ -16,6 +22,14 @@ void read_fields(Decoder& request, Values&... values) {
   } catch (const Error&) {
     fail(EINVAL, "the request is cut short");
   }
+}
+
+template <typename Value>
+std::vector<Value> read_array(const Decoder& request, size_t most_items) {
+  if (request.rest().size() > most_items * sizeof(Value)) {
+    fail(EINVAL, "the request has over {} items", most_items);
+  }
+  return load_array<Value>(request.rest());
 }
 
 class SyncHandle final : public Handle {
@@ -30,6 +44,7 @@ class SyncHandle final : public Handle {
     if (offset == 0) request_.clear();
     if (offset != request_.size()) fail(EINVAL, "a request is written in order");
     if (offset + bytes.size() > kLongestRequestBytes) fail(EFBIG, "the request is too long");
+    request_memory_.grow_to(kCopiesOfRequest * (offset + bytes.size()));
     request_ += bytes;
     answer_.clear();
   }
@@ -55,12 +70,13 @@ class SyncHandle final : public Handle {
     switch (verb) {
       case SyncVerb::kStartList:
         read_fields(request, number);
-        inventory_.emplace(store_, number, load_array<CellRange>(request.rest()));
+        answer_memory_.grow_to(kAnsweringBytes);
+        inventory_.emplace(store_, number, read_array<CellRange>(request, kCells));
         return encode(inventory_->unread_pieces());
       case SyncVerb::kListMore:
         return list_more();
       case SyncVerb::kName:
-        return name(load_array<Seq>(request.rest()));
+        return name(read_array<Seq>(request, kMostNamedAtOnce));
       case SyncVerb::kExamine:
         read_fields(request, path);
         return encode(occupant_of(store_, path));
@@ -86,6 +102,7 @@ class SyncHandle final : public Handle {
   }
 
   std::string name(const std::vector<Seq>& seqs) {
+    answer_memory_.grow_to(kAnsweringBytes);
     std::string names;
     for (const NamedPiece& piece : name_live_pieces(store_, seqs)) Encoder{names}(piece);
     return names;
@@ -93,7 +110,9 @@ class SyncHandle final : public Handle {
 
   Store& store_;
   std::mutex mutex_;  // guards the members below
-  std::string request_;
+  MemoryLease request_memory_;
+  MemoryLease answer_memory_;
+  PagedString request_;
   std::string answer_;
   std::optional<Inventory> inventory_;
   Delivery delivery_;
