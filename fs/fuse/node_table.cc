@@ -222,10 +222,10 @@ void NodeTable::replace(uint64_t inode, const NodePtr& successor) {
   }
 }
 
-uint64_t NodeTable::add_file(uint64_t id, int flags, HandlePtr handle) {
+uint64_t NodeTable::add_file(uint64_t id, int flags, pid_t opener, HandlePtr handle) {
   return with_entry(id, [&](Entry& entry) {
     const uint64_t file_id = next_file_id_++;
-    files_[file_id] = {id, flags, entry.gate, std::move(handle)};
+    files_[file_id] = {id, flags, opener, entry.gate, std::move(handle)};
     entry.files.push_back(file_id);
     return file_id;
   });
@@ -236,6 +236,11 @@ std::shared_ptr<Handle> NodeTable::file(uint64_t file_id) const {
   const std::shared_ptr<Handle>& handle = files_.at(file_id).handle;
   if (!handle) fail(ESTALE, "the file was lost in a rename");
   return handle;
+}
+
+pid_t NodeTable::opener(uint64_t file_id) const {
+  const std::lock_guard lock(mutex_);
+  return files_.at(file_id).opener;
 }
 
 void NodeTable::close_file(uint64_t file_id) {

@@ -46,8 +46,10 @@ class NodeTable {
   // Has the number of `inode` stand for `successor`, and moves its open files over.
   void replace(uint64_t inode, const NodePtr& successor);
 
-  uint64_t add_file(uint64_t id, int flags, HandlePtr handle);
+  uint64_t add_file(uint64_t id, int flags, pid_t opener, HandlePtr handle);
   std::shared_ptr<Handle> file(uint64_t file_id) const;
+  // The thread that opened it.
+  pid_t opener(uint64_t file_id) const;
   void close_file(uint64_t file_id);
 
  private:
@@ -63,6 +65,7 @@ class NodeTable {
   struct OpenFile {
     uint64_t node_id = 0;
     int flags = 0;
+    pid_t opener = 0;
     Gate gate;  // outlives the handle, whose closing may store a new version
     std::shared_ptr<Handle> handle;
   };

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <unistd.h>
+
 #include <climits>
 
 #include "fs/fuse/directory_stream.h"
@@ -24,6 +26,7 @@ struct Request {
   NewEntry new_entry(mode_t mode) const {
     return {mode, fuse_req_ctx(raw)->uid, fuse_req_ctx(raw)->gid};
   }
+  pid_t thread() const { return fuse_req_ctx(raw)->pid; }
   void done() const { fuse_reply_err(raw, 0); }
 
   fuse_entry_param remember(const NodePtr& found) const {
@@ -46,7 +49,7 @@ struct Request {
   void add_file(fuse_ino_t id, HandlePtr handle, fuse_file_info* info) const {
     info->direct_io = handle->cacheable() ? 0 : 1;
     info->noflush = opens_for_writing(info->flags) ? 0 : 1;
-    info->fh = served.nodes.add_file(id, info->flags, std::move(handle));
+    info->fh = served.nodes.add_file(id, info->flags, thread(), std::move(handle));
   }
   void reply_open(fuse_ino_t id, HandlePtr handle, fuse_file_info* info) const {
     add_file(id, std::move(handle), info);
@@ -229,8 +232,18 @@ void on_fallocate(Request request, fuse_ino_t, int mode, off_t offset, off_t len
   request.done();
 }
 
+// Threads outside the daemon's namespace of processes are all 0.
+bool in_one_process(pid_t thread, pid_t other) {
+  return thread == other ||
+         access(fmt::format("/proc/{}/task/{}", thread, other).c_str(), F_OK) == 0;
+}
+
 void on_flush(Request request, fuse_ino_t, fuse_file_info* info) {
-  request.file(info)->flush();
+  if (in_one_process(request.thread(), request.served.nodes.opener(info->fh))) {
+    request.file(info)->flush();
+  } else {
+    request.file(info)->flush_inherited();
+  }
   request.done();
 }
 

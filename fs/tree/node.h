@@ -56,6 +56,8 @@ class Handle {
   virtual void allocate(int mode, uint64_t offset, uint64_t length);
   // At every close of a descriptor, which need not be the last.
   virtual void flush() {}
+  // Instead, where another process than the opener closes it.
+  virtual void flush_inherited() { flush(); }
   virtual void sync() {}
   virtual void sync_data() { sync(); }
 };

@@ -28,6 +28,9 @@ class PieceHandle final : public Handle {
   void flush() override {
     if (piece_.writing()) piece_->flush();
   }
+  void flush_inherited() override {
+    if (piece_.writing()) piece_->flush(Closer::kHeir);
+  }
   void sync() override { piece_->sync(); }
 
  private:

@@ -129,9 +129,8 @@ bool Tree::move_piece(const Move& move, const PieceNode& source) {
     store.trash.move_back({from.id, move.name}, {to->id, move.new_name});
   } else if (to == nullptr) {
     ordinary_side(move.to, move.new_name)->give_up(move.new_name, [&](const File& directory) {
-      store.pieces.move_out({source.piece, false}, directory, move.new_name, move.may_replace());
+      OpenPiece(source.piece, false)->move_out(directory, move.new_name, move.may_replace());
     });
-    if (const NodePtr moved = move.to.find(move.new_name)) await_single_link(*moved);
     return true;
   } else if (to->in_trash()) {
     store.trash.move_to_trash(*source.piece, {to->id, move.new_name}, move.may_replace());
@@ -164,14 +163,9 @@ bool Tree::move_ordinary(const Move& move, OrdinaryNode& source) {
   return false;
 }
 
-bool Tree::await_single_link(Node& file) {
-  if (file.stat().st_nlink > 1) store.janitor->await_pass(std::chrono::seconds(1));
-  return file.stat().st_nlink == 1;
-}
-
 void Tree::move_in(const Move& move, OrdinaryNode& source, FolderNode& to) {
   // A write through a second link would change the piece behind the index's back.
-  if (!await_single_link(source)) cannot_be_atomic();
+  if (source.stat().st_nlink != 1) cannot_be_atomic();
   ordinary_side(move.from, move.name)->give_up(move.name, [&](const File& directory) {
     store.pieces.move_in(directory, move.name, {to.id, move.new_name}, move.may_replace());
   });

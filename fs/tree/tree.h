@@ -48,9 +48,6 @@ class Tree {
   bool move_piece(const Move& move, const PieceNode& source);
   bool move_ordinary(const Move& move, OrdinaryNode& source);
   void move_in(const Move& move, OrdinaryNode& source, FolderNode& to);
-  // A piece that has moved out keeps a link in the store until that is freed. Returns whether the
-  // file has one name after a short wait for this.
-  bool await_single_link(Node& file);
   // Where the directory keeps ordinary entries.
   OrdinaryPtr ordinary_side(Node& directory, const std::string& name);
 

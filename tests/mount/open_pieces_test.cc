@@ -1,6 +1,7 @@
 // What open and sparse pieces cost in memory and on disk.
 #include "gc/support/file.h"
 #include "gc/support/text.h"
+#include "tests/mount/daemon_memory.h"
 #include "tests/support/mount_test.h"
 
 namespace piecefs {
@@ -18,7 +19,7 @@ TEST_F(PieceCosts, SlowDownloadsShareABoundedMemory) {
   output_of("mkdir mnt/blobs/ns");
   for (int i = 0; i < kDownloads; ++i) write_file(blobs_ / "ns" / std::to_string(i), content);
   unmount();
-  mount("", R"(sh -c 'echo $$ >daemon.pid; exec "$@"' sh)");
+  mount("", kNotingPid);
 
   std::vector<File> downloads;
   std::string part(4 * kKiB, '\0');
@@ -26,9 +27,7 @@ TEST_F(PieceCosts, SlowDownloadsShareABoundedMemory) {
     downloads.push_back(File::open(blobs_ / "ns" / std::to_string(i), O_RDONLY));
     downloads.back().read_at(0, part);
   }
-  const std::string kibibytes =
-      output_of("awk '/^RssAnon/ { print $2 }' /proc/$(cat daemon.pid)/status");
-  EXPECT_LT(std::stoull(kibibytes) * kKiB, 48 * kMiB);
+  EXPECT_LT(daemon_memory_bytes(scratch_, "RssAnon"), 48 * kMiB);
   for (const File& download : downloads) EXPECT_TRUE(download.read_all() == content);
 }
 

@@ -161,6 +161,10 @@ std::optional<Time> Trash::expiry_of(const Sweep& sweep) const {
   const bool expires = sweep.state == SweepState::kTrashed ||
                        (sweep.state == SweepState::kRestored && sweep.in_trash.pieces > 0);
   if (!expires) return std::nullopt;
+  return end_of_retention(sweep);
+}
+
+Time Trash::end_of_retention(const Sweep& sweep) const {
   const Duration retention = sweep.retention.value_or(settings_.retention);
   return catalog_.timeline.corrected(sweep.swept_at) + sweep.grace + retention;
 }
@@ -174,7 +178,7 @@ void Trash::fix_retentions() {
     if (stored.retention || stored.state == SweepState::kQueued) continue;
     Sweep& sweep = catalog_.sweeps.at(number);
     sweep.retention = settings_.retention;
-    sweep.grace += std::max(earliest - expiry_of(sweep).value_or(earliest), Duration());
+    sweep.grace += std::max(earliest - end_of_retention(sweep), Duration());
     catalog_.sweeps.save(sweep);
   }
 }

@@ -159,9 +159,4 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
   }
 }
 
-void Pieces::move_out(const OpenPiece& piece, const File& directory, const std::string& file_name,
-                      bool may_replace) {
-  piece->move_out(directory, file_name, may_replace);
-}
-
 }  // namespace piecefs

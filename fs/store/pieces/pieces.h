@@ -31,11 +31,9 @@ class Pieces {
   // Deletes a live or trashed piece. EPERM if its sweep is held.
   void remove(const PieceName& name);
 
-  // Makes the ordinary file `file_name` a loose piece, and the reverse. Neither copies a loose one.
+  // Makes the ordinary file `file_name` a loose piece, with no copy.
   void move_in(const File& directory, const std::string& file_name, const PieceName& name,
                bool may_replace);
-  void move_out(const OpenPiece& piece, const File& directory, const std::string& file_name,
-                bool may_replace);
 
  private:
   Found find_indexed(const PieceName& name);

@@ -7,6 +7,8 @@
 #include "tools/cli/sync/protocol.h"
 
 namespace piecefs {
+
+static_assert(kMostOffers <= kMostNamedAtOnce);
 namespace {
 
 void require_complete_store(const std::string& mount) {
