@@ -3,9 +3,9 @@
 #include <climits>
 
 #include "gc/piece_id.h"
-#include "gc/support/bytes.h"
-#include "gc/support/error.h"
-#include "gc/support/text.h"
+#include "util/bytes.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "gc/support/bytes.h"
-#include "gc/support/text.h"
+#include "util/bytes.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

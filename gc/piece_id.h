@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "gc/support/hash.h"
+#include "util/hash.h"
 
 namespace piecefs {
 

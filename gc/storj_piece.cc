@@ -5,7 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "gc/piece_id.h"
-#include "gc/support/bytes.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 namespace {

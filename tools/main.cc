@@ -1,4 +1,4 @@
-#include "tools/cli/commands.h"
+#include "tools/commands.h"
 
 int main(int argc, char** argv) {
   using namespace piecefs;

@@ -1,6 +1,6 @@
 #include "fs/fuse/directory_stream.h"
 
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 

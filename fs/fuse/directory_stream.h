@@ -1,7 +1,7 @@
 // An open directory, read by the offsets that the kernel uses.
 #pragma once
 
-#include "fs/tree/node.h"
+#include "fs/tree/nodes/node.h"
 
 namespace piecefs {
 

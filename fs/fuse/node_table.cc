@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "gc/support/error.h"
-#include "gc/support/hash.h"
-#include "gc/support/log.h"
+#include "util/error.h"
+#include "util/hash.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

@@ -2,12 +2,10 @@
 
 #include <unistd.h>
 
-#include <unistd.h>
-
 #include <climits>
 
 #include "fs/fuse/directory_stream.h"
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

@@ -1,7 +1,7 @@
 #include "fs/store/store.h"
 
 #include "fs/store/recovery/migration.h"
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 
@@ -16,9 +16,9 @@ Store::Store(const std::string& path, const Settings& store_settings, const Cloc
       space(layout, settings.capacity_bytes),
       contents(layout, health),
       index(layout, health, space, contents),
-      catalog(index, layout, space, clock, chores),
+      catalog(index, layout, settings, space, clock, chores),
       registry(catalog, contents, space),
-      indexer(registry, trash, health, layout),
+      indexer(registry, health, layout),
       folders(registry, indexer),
       pieces(registry, indexer, layout),
       trash(registry, folders, settings) {

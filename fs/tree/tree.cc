@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "fs/tree/root.h"
+#include "fs/tree/nodes/root.h"
 #include "fs/tree/status/status_nodes.h"
 
 namespace piecefs {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "fs/tree/control/control.h"
-#include "fs/tree/piece_nodes.h"
+#include "fs/tree/nodes/piece_nodes.h"
 
 namespace piecefs {
 

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "gc/filter/probes.h"
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

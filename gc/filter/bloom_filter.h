@@ -6,7 +6,7 @@
 
 #include "gc/filter/filter_shape.h"
 #include "gc/piece_id.h"
-#include "gc/support/paged_string.h"
+#include "util/paged_string.h"
 
 namespace piecefs {
 

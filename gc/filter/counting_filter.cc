@@ -4,9 +4,9 @@
 
 #include "gc/filter/probes.h"
 #include "gc/lists/words.h"
-#include "gc/support/bytes.h"
-#include "gc/support/error.h"
-#include "gc/support/text.h"
+#include "util/bytes.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "gc/filter/bloom_filter.h"
-#include "gc/support/clock.h"
+#include "util/clock.h"
 
 namespace piecefs {
 

@@ -7,9 +7,9 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "gc/namespace_name.h"
-#include "gc/support/bytes.h"
-#include "gc/support/error.h"
-#include "gc/support/memory.h"
+#include "util/bytes.h"
+#include "util/error.h"
+#include "util/memory.h"
 
 namespace piecefs {
 namespace {

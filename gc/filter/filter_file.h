@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "gc/filter/bloom_filter.h"
-#include "gc/support/clock.h"
-#include "gc/support/file.h"
-#include "gc/support/text.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "gc/support/error.h"
-#include "gc/support/text.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "gc/lists/node_table.h"
 #include "gc/lists/words.h"
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

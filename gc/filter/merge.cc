@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

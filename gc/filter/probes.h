@@ -8,7 +8,7 @@
 
 #include "gc/filter/filter_shape.h"
 #include "gc/piece_id.h"
-#include "gc/support/bytes.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 

@@ -6,8 +6,8 @@
 #include "gc/lists/quoting.h"
 #include "gc/lists/words.h"
 #include "gc/namespace_name.h"
-#include "gc/support/error.h"
-#include "gc/support/text.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -8,7 +8,7 @@
 #include "gc/lists/shown_directories.h"
 #include "gc/lists/table_reader.h"
 #include "gc/lists/words.h"
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

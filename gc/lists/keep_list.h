@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "gc/piece_id.h"
-#include "gc/support/file.h"
+#include "util/file.h"
 
 namespace piecefs {
 

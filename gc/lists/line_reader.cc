@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-#include "gc/support/error.h"
-#include "gc/support/file.h"
-#include "gc/support/text.h"
+#include "util/error.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 

@@ -6,7 +6,7 @@
 #include "gc/lists/table_reader.h"
 #include "gc/lists/words.h"
 #include "gc/namespace_name.h"
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

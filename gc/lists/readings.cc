@@ -9,8 +9,8 @@
 #include "gc/lists/line_forms.h"
 #include "gc/lists/quoting.h"
 #include "gc/lists/words.h"
-#include "gc/support/error.h"
-#include "gc/support/text.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -6,7 +6,7 @@
 #include "gc/lists/line_forms.h"
 #include "gc/lists/quoting.h"
 #include "gc/lists/words.h"
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

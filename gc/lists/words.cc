@@ -4,8 +4,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "gc/support/error.h"
-#include "gc/support/text.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

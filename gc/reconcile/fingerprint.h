@@ -8,9 +8,9 @@
 #include <span>
 #include <vector>
 
-#include "gc/support/bytes.h"
-#include "gc/support/error.h"
-#include "gc/support/hash.h"
+#include "util/bytes.h"
+#include "util/error.h"
+#include "util/hash.h"
 
 namespace piecefs {
 

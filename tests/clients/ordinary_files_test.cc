@@ -6,9 +6,9 @@
 #include <atomic>
 #include <thread>
 
-#include "gc/support/file.h"
-#include "gc/support/text.h"
 #include "tests/support/mount_test.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

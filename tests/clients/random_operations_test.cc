@@ -5,9 +5,9 @@
 
 #include <random>
 
-#include "gc/support/text.h"
 #include "tests/clients/world.h"
 #include "tests/support/mount_test.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -6,7 +6,8 @@
 
 #include <set>
 
-#include "gc/support/hash.h"
+#include "util/directory.h"
+#include "util/hash.h"
 
 namespace piecefs {
 namespace {

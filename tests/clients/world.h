@@ -3,8 +3,9 @@
 
 #include <array>
 
-#include "gc/support/file.h"
 #include "tests/support/support.h"
+#include "util/directory.h"
+#include "util/file.h"
 
 namespace piecefs {
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "gc/support/clock.h"
-#include "gc/support/text.h"
+#include "util/clock.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

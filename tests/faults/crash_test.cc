@@ -5,8 +5,8 @@
 #include <list>
 #include <thread>
 
-#include "gc/support/file.h"
 #include "tests/faults/client.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

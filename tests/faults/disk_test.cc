@@ -4,9 +4,9 @@
 
 #include "fs/store/base/health.h"
 #include "fs/store/index/database.h"
-#include "gc/support/file.h"
-#include "gc/support/text.h"
 #include "tests/faults/fault_test.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "gc/filter/filter_file.h"
-#include "gc/support/file.h"
+#include "util/file.h"
 
 namespace piecefs {
 

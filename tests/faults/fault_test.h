@@ -2,9 +2,9 @@
 // own.
 #pragma once
 
-#include "gc/support/clock.h"
-#include "gc/support/file.h"
 #include "tests/support/mount_test.h"
+#include "util/clock.h"
+#include "util/file.h"
 
 namespace piecefs {
 

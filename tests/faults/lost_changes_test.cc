@@ -1,5 +1,5 @@
 // A journal or an index that has lost more than a crash explains.
-#include "fs/store/repair/bare_store.h"
+#include "fs/admin/repair/bare_store.h"
 #include "tests/faults/recovery_test.h"
 
 namespace piecefs {

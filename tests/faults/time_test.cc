@@ -226,7 +226,8 @@ TEST_F(TimeTest, APieceThatJoinsADayOfTheTrashDoesNotShortenItsPromise) {
     upload(name);
     store_->index.change([&] {
       const PieceName piece{directory_, name};
-      store_->trash.add_renamed(piece, store_->catalog.versions_of(piece).front(), "2026-12-01");
+      store_->catalog.trash_renamed(piece, store_->catalog.versions_of(piece).front(),
+                                    "2026-12-01");
     });
   };
   settings_.retention = days(90);

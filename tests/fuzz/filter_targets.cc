@@ -1,8 +1,8 @@
 #include "gc/filter/counting_filter.h"
 #include "gc/filter/filter_file.h"
-#include "gc/support/bytes.h"
-#include "gc/support/error.h"
 #include "tests/fuzz/target.h"
+#include "util/bytes.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

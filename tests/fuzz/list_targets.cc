@@ -1,9 +1,9 @@
 #include "gc/lists/entry_reader.h"
 #include "gc/lists/keep_list.h"
 #include "gc/lists/node_table.h"
-#include "gc/support/error.h"
-#include "gc/support/text.h"
 #include "tests/fuzz/target.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
-#include "gc/support/error.h"
-#include "gc/support/log.h"
 #include "tests/fuzz/target.h"
+#include "util/error.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

@@ -24,14 +24,14 @@ trap 'rm -rf "$TMPDIR"' EXIT
 units=()
 unit() {
   units+=("$out/$1.cc")
-  printf '#include "%s"\n' "${@:2}" | grep -v gc/support/log.cc >"$out/$1.cc"
+  printf '#include "%s"\n' "${@:2}" | grep -v util/log.cc >"$out/$1.cc"
 }
 unit targets tests/fuzz/*.cc tests/hashstore/sample_formats.cc \
-  tools/cli/import/{hash_table,log_file,log_hint}.cc
+  fs/admin/import/{hash_table,log_file,log_hint}.cc
 unit lists gc/lists/*.cc
 unit store fs/store/{base,index}/*.cc fs/store/catalog/{ledger_block,names,spelling}.cc \
   fs/store/content/pack_record.cc
-unit support gc/support/*.cc
+unit support util/*.cc
 unit filters gc/*.cc gc/filter/{bloom_filter,counting_filter,filter_file}.cc
 
 sanitizers=('-fsanitize=fuzzer,address,undefined' -fno-sanitize-recover=all)

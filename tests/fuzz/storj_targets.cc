@@ -1,9 +1,9 @@
+#include "fs/admin/import/log_file.h"
+#include "fs/admin/import/log_hint.h"
 #include "gc/storj_piece.h"
-#include "gc/support/bytes.h"
 #include "tests/fuzz/target.h"
 #include "tests/hashstore/sample_formats.h"
-#include "tools/cli/import/log_file.h"
-#include "tools/cli/import/log_hint.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 namespace {

@@ -1,7 +1,7 @@
-#include "gc/support/memory.h"
+#include "util/memory.h"
 
-#include "gc/support/text.h"
 #include "tests/support/support.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -1,4 +1,4 @@
-#include "gc/support/text.h"
+#include "util/text.h"
 
 #include "tests/support/support.h"
 

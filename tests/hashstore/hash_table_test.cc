@@ -1,7 +1,7 @@
 #include <random>
 
-#include "gc/support/bytes.h"
 #include "tests/hashstore/sample_hashstore.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 namespace {

@@ -1,11 +1,11 @@
 // A test of `piecefs import-hashstore`, with a hashstore in the scratch directory.
 #pragma once
 
-#include "gc/support/bytes.h"
-#include "gc/support/text.h"
+#include "fs/admin/import/importer.h"
 #include "tests/hashstore/sample_hashstore.h"
 #include "tests/support/mount_test.h"
-#include "tools/cli/import/importer.h"
+#include "util/bytes.h"
+#include "util/text.h"
 
 namespace piecefs {
 

@@ -1,10 +1,10 @@
 // Reading logs and hints.
-#include "tools/cli/import/log_file.h"
+#include "fs/admin/import/log_file.h"
 
 #include <random>
 
+#include "fs/admin/import/log_survey.h"
 #include "tests/hashstore/sample_hashstore.h"
-#include "tools/cli/import/log_survey.h"
 
 namespace piecefs {
 namespace {

@@ -1,7 +1,7 @@
 #include "tests/hashstore/sample_formats.h"
 
 #include "gc/storj_piece.h"
-#include "gc/support/bytes.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 

@@ -1,7 +1,7 @@
 // Storj's formats, written for tests and fuzz targets.
 #pragma once
 
-#include "tools/cli/import/hash_table.h"
+#include "fs/admin/import/hash_table.h"
 
 namespace piecefs {
 

@@ -2,8 +2,8 @@
 #include <linux/ioctl.h>
 #include <sys/ioctl.h>
 
-#include "gc/support/file.h"
 #include "tests/lifecycle/mount_point_test.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

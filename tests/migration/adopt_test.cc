@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "gc/support/file.h"
 #include "tests/migration/migration_test.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

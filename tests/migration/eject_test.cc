@@ -1,5 +1,5 @@
-#include "gc/support/file.h"
 #include "tests/migration/migration_test.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

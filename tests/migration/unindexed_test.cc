@@ -1,8 +1,8 @@
 // What clients do before the indexing gets there. A command's store indexes only on demand.
 #include <random>
 
-#include "fs/store/adoption/adopt.h"
-#include "fs/store/adoption/eject.h"
+#include "fs/admin/adoption/adopt.h"
+#include "fs/admin/adoption/eject.h"
 #include "fs/tree/status/status.h"
 #include "tests/migration/migration_test.h"
 #include "tests/support/fake_clock.h"

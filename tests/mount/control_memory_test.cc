@@ -4,9 +4,9 @@
 #include "fs/store/store.h"
 #include "fs/tree/control/sync/requests.h"
 #include "gc/filter/filter_file.h"
-#include "gc/support/hash.h"
 #include "tests/mount/daemon_memory.h"
 #include "tests/mount/demo_namespace.h"
+#include "util/hash.h"
 
 namespace piecefs {
 namespace {

@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "gc/filter/filter_file.h"
-#include "gc/support/file.h"
-#include "gc/support/text.h"
 #include "tests/mount/demo_namespace.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gc/support/text.h"
 #include "tests/support/support.h"
+#include "util/text.h"
 
 namespace piecefs {
 

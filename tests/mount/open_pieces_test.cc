@@ -1,8 +1,8 @@
 // What open and sparse pieces cost in memory and on disk.
-#include "gc/support/file.h"
-#include "gc/support/text.h"
 #include "tests/mount/daemon_memory.h"
 #include "tests/support/mount_test.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

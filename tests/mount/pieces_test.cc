@@ -2,9 +2,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "gc/support/file.h"
-#include "gc/support/text.h"
 #include "tests/support/mount_test.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

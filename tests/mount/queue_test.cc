@@ -4,8 +4,8 @@
 
 #include <future>
 
-#include "gc/support/file.h"
 #include "tests/support/mount_test.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

@@ -2,9 +2,9 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "gc/support/file.h"
 #include "tests/mount/daemon_memory.h"
 #include "tests/mount/demo_namespace.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

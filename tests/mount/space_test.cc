@@ -1,8 +1,8 @@
 // What statfs says, when uploads are refused, and that deleted pieces leave the disk.
 #include <unistd.h>
 
-#include "gc/support/text.h"
 #include "tests/support/mount_test.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

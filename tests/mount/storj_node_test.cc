@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "gc/filter/filter_file.h"
-#include "gc/support/file.h"
 #include "tests/support/mount_test.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

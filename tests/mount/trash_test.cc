@@ -1,6 +1,6 @@
 // Browsing the trash, and the ways out of it.
-#include "gc/support/file.h"
 #include "tests/mount/demo_namespace.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

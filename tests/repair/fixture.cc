@@ -1,6 +1,6 @@
-#include "gc/support/bytes.h"
-#include "gc/support/file.h"
 #include "tests/repair/repair_test.h"
+#include "util/bytes.h"
+#include "util/file.h"
 
 namespace piecefs {
 

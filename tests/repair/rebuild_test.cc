@@ -1,8 +1,8 @@
 #include <csignal>
 #include <random>
 
-#include "fs/store/repair/rebuild.h"
-#include "fs/store/repair/row_sorter.h"
+#include "fs/admin/repair/rebuild.h"
+#include "fs/admin/repair/row_sorter.h"
 #include "tests/repair/repair_test.h"
 
 namespace piecefs {

@@ -2,7 +2,7 @@
 #include <random>
 #include <thread>
 
-#include "fs/store/repair/bare_store.h"
+#include "fs/admin/repair/bare_store.h"
 #include "gc/storj_piece.h"
 #include "tests/repair/repair_test.h"
 

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "gc/support/clock.h"
+#include "util/clock.h"
 
 namespace piecefs {
 

@@ -7,8 +7,8 @@
 
 #include <random>
 
-#include "gc/support/bytes.h"
-#include "gc/support/file.h"
+#include "util/bytes.h"
+#include "util/file.h"
 
 namespace piecefs {
 

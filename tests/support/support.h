@@ -8,7 +8,7 @@
 #include <string>
 
 #include "gc/piece_id.h"
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 

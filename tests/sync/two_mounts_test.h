@@ -1,8 +1,8 @@
 // DEST is MountTest's mount at mnt/. SOURCE is a second one at src/.
 #pragma once
 
-#include "gc/support/text.h"
 #include "tests/support/mount_test.h"
+#include "util/text.h"
 
 namespace piecefs {
 

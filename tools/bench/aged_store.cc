@@ -1,10 +1,10 @@
 // Device requests of a store when it is new, after three turnovers, and short of memory.
 #include <fmt/core.h>
 
-#include "gc/support/text.h"
 #include "tools/bench/benchmarks.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/workload.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

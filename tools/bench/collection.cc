@@ -1,13 +1,13 @@
 // Sweep, restore, used space and expiry, against a walker over a plain directory on the same disk.
 #include <algorithm>
 
-#include "gc/support/error.h"
-#include "gc/support/file.h"
-#include "gc/support/text.h"
 #include "tools/bench/benchmarks.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/walker.h"
 #include "tools/bench/workload.h"
+#include "util/error.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -3,10 +3,10 @@
 #include <future>
 
 #include "fs/store/store.h"
-#include "gc/support/parallel.h"
 #include "tools/bench/benchmarks.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/workload.h"
+#include "util/parallel.h"
 
 namespace piecefs {
 namespace {

@@ -1,9 +1,9 @@
 #include <array>
 #include <memory>
 
-#include "gc/support/text.h"
 #include "tools/bench/benchmarks.h"
 #include "tools/cli/command_line.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -6,10 +6,10 @@
 #include <fstream>
 #include <thread>
 
-#include "gc/support/error.h"
-#include "gc/support/file.h"
-#include "gc/support/text.h"
 #include "tools/bench/workload.h"
+#include "util/error.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

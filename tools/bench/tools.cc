@@ -1,11 +1,11 @@
 // Everyday commands through the mount, at two sizes, so that any that grows too fast shows.
 #include <fmt/core.h>
 
-#include "gc/support/text.h"
 #include "tools/bench/benchmarks.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/walker.h"
 #include "tools/bench/workload.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <map>
 
-#include "gc/support/text.h"
 #include "tools/bench/benchmarks.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/workload.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cstdio>
 
-#include "gc/support/error.h"
-#include "gc/support/file.h"
 #include "tools/bench/workload.h"
+#include "util/error.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

@@ -8,9 +8,9 @@
 #include <random>
 
 #include "gc/filter/filter_file.h"
-#include "gc/support/bytes.h"
-#include "gc/support/error.h"
-#include "gc/support/file.h"
+#include "util/bytes.h"
+#include "util/error.h"
+#include "util/file.h"
 
 namespace piecefs {
 namespace {

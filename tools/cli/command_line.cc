@@ -6,9 +6,9 @@
 #include <cstdio>
 #include <sstream>
 
-#include "gc/support/error.h"
-#include "gc/support/text.h"
 #include "tools/cli/manual.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

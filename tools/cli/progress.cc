@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "gc/support/text.h"
+#include "util/text.h"
 
 namespace piecefs {
 

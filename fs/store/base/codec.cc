@@ -2,7 +2,7 @@
 
 #include <protozero/varint.hpp>
 
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

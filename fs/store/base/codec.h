@@ -7,8 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include "gc/support/clock.h"
 #include "gc/sweep/findings.h"
+#include "util/clock.h"
 
 namespace piecefs {
 

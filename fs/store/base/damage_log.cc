@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "fs/store/base/codec.h"
-#include "gc/support/bytes.h"
-#include "gc/support/error.h"
-#include "gc/support/hash.h"
-#include "gc/support/log.h"
-#include "gc/support/text.h"
+#include "util/bytes.h"
+#include "util/error.h"
+#include "util/hash.h"
+#include "util/log.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

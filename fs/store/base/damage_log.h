@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "fs/store/base/version.h"
-#include "gc/support/file.h"
+#include "util/file.h"
 
 namespace piecefs {
 

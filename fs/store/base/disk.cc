@@ -7,11 +7,11 @@
 
 #include <array>
 
-#include "gc/support/bytes.h"
-#include "gc/support/error.h"
-#include "gc/support/hash.h"
-#include "gc/support/log.h"
-#include "gc/support/text.h"
+#include "util/bytes.h"
+#include "util/error.h"
+#include "util/hash.h"
+#include "util/log.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {
@@ -116,6 +116,14 @@ bool DiskProbe::answers() {
   if (read == ReadOutcome::kFromCache && uptime < next_write_) return true;
   next_write_ = uptime + kWriteProbeInterval;
   return takes_writes(directory_);
+}
+
+void sync_disk(const File& directory) {
+  check(syncfs(directory.descriptor()), "cannot sync {}", directory.name());
+  // A synced write has the filesystem below commit all that came before it.
+  if (!syncfs_reaches_files(directory) && !takes_writes(directory)) {
+    fail(EIO, "cannot sync {}", directory.name());
+  }
 }
 
 }  // namespace piecefs

@@ -4,8 +4,8 @@
 // tried too.
 #pragma once
 
-#include "gc/support/clock.h"
-#include "gc/support/file.h"
+#include "util/clock.h"
+#include "util/file.h"
 
 namespace piecefs {
 
@@ -16,6 +16,9 @@ bool small_holes_free_space(const File& directory);
 
 // If not, each file needs a sync of its own.
 bool syncfs_reaches_files(const File& directory);
+
+// Makes every rename and removal durable, and where syncfs reaches them, every file too.
+void sync_disk(const File& directory);
 
 // Whether the disk of `directory` still takes a synced write. A full one counts as sound.
 bool takes_writes(const File& directory);

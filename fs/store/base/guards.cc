@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "gc/support/error.h"
-#include "gc/support/hash.h"
+#include "util/error.h"
+#include "util/hash.h"
 
 namespace piecefs {
 namespace {

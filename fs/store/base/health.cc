@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 

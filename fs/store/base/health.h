@@ -10,7 +10,7 @@
 #include <mutex>
 #include <string>
 
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 

@@ -8,9 +8,9 @@
 
 #include "fs/store/base/disk.h"
 #include "fs/store/base/guards.h"
-#include "gc/support/error.h"
-#include "gc/support/hash.h"
-#include "gc/support/text.h"
+#include "util/error.h"
+#include "util/hash.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "gc/support/file.h"
+#include "util/file.h"
 
 namespace piecefs {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "gc/support/clock.h"
+#include "util/clock.h"
 
 namespace piecefs {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "gc/support/error.h"
-#include "gc/support/text.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 
-#include "gc/support/clock.h"
+#include "util/clock.h"
 
 namespace piecefs {
 

@@ -2,19 +2,21 @@
 
 #include <algorithm>
 
-#include "fs/store/adoption/plain.h"
 #include "fs/store/base/codec.h"
+#include "fs/store/catalog/adopted.h"
+#include "util/text.h"
 
 namespace piecefs {
 
-Catalog::Catalog(Index& store_index, const Layout& layout, Space& space, const Clock& store_clock,
-                 Worker& chores)
+Catalog::Catalog(Index& store_index, const Layout& layout, const Settings& settings, Space& space,
+                 const Clock& store_clock, Worker& chores)
     : index(store_index),
       clock(store_clock),
       directories(index, attributes_of(layout.files.open_below("blobs", O_PATH).stat())),
       ledger(index),
       sweeps(index),
       timeline(index, clock),
+      settings_(settings),
       space_(space),
       chores_(chores),
       live_(index, "live"),
@@ -193,6 +195,53 @@ void Catalog::trash(const Selection& chosen, Sweep& sweep) {
   sweeps.add_versions(sweep, chosen.seqs, chosen.tally);
   timeline.note(sweep.swept_at);
   chores_.schedule(kChoreDelay);
+}
+
+void Catalog::trash_renamed(const PieceName& name, const Version& version, const std::string& day) {
+  Sweep& sweep = sweeps.of_renames(namespace_of(name.directory).name, day);
+  // Whatever day the client names, each piece gets the whole retention.
+  sweep.swept_at = clock.now();
+  if (settings_.collects()) {
+    sweep.retention = std::max(sweep.retention.value_or(Duration()), settings_.retention);
+  }
+  sweep.findings.trashed += Tally::one(version.size);
+  trash(Selection::of(version), sweep);
+  show_in_trash(sweep, {name.directory});
+}
+
+void Catalog::set_aside(const PieceName& name, const Version& version, const std::string& cause) {
+  // A day's directory shows one version of a name, so further ones go under the following days.
+  const Versions versions = versions_of(name);
+  Time day = clock.now();
+  while (trashed_among(versions, format_day(day))) day += std::chrono::days(1);
+
+  const std::string& namespace_name = namespace_of(name.directory).name;
+  Sweep& sweep = sweeps.held_for(cause, namespace_name, format_day(day));
+  sweep.swept_at = clock.now();
+  sweep.findings.trashed += Tally::one(version.size);
+  trash(Selection::of(version), sweep);
+  contest({version});
+  show_in_trash(sweep, {name.directory});
+}
+
+void Catalog::show_in_trash(const Sweep& sweep, const std::set<DirectoryId>& twins) {
+  const auto show = [&](Directory& parent, std::string_view name, const Directory& like) {
+    Directory* found = directories.child(parent, name);
+    if (found != nullptr) return found;
+    Attributes attributes = like.attributes;
+    attributes.mtime = sweep.swept_at;
+    return &directories.make(parent, name, attributes);
+  };
+  for (const DirectoryId id : twins) {
+    if (directories.find(id) == nullptr) continue;  // emptied and removed during the scan
+    const Directory* twin = directories.find(kBlobsRoot);
+    Directory* shown = directories.find(kTrashRoot);
+    for (const std::string_view name : directories.route_to(*directories.find(id))) {
+      twin = directories.child(*twin, name);
+      shown = show(*shown, name, *twin);
+      if (twin->parent == kBlobsRoot) shown = show(*shown, sweep.day, *twin);
+    }
+  }
 }
 
 void Catalog::leave_trash(const Selection& chosen, Sweep& sweep) {

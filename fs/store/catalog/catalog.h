@@ -8,13 +8,14 @@
 
 #include <optional>
 
+#include "fs/store/base/settings.h"
 #include "fs/store/base/space.h"
-#include "fs/store/base/worker.h"
 #include "fs/store/catalog/directories.h"
 #include "fs/store/catalog/ledger.h"
 #include "fs/store/catalog/names.h"
 #include "fs/store/catalog/sweeps.h"
 #include "fs/store/catalog/timeline.h"
+#include "util/worker.h"
 
 namespace piecefs {
 
@@ -58,8 +59,8 @@ struct NamedVersion {
 class Catalog {
  public:
   // `chores` is scheduled whenever a change leaves something to clean up.
-  Catalog(Index& store_index, const Layout& layout, Space& space, const Clock& store_clock,
-          Worker& chores);
+  Catalog(Index& store_index, const Layout& layout, const Settings& settings, Space& space,
+          const Clock& store_clock, Worker& chores);
 
   const std::map<std::string, Namespace, std::less<>>& namespaces() const { return namespaces_; }
   // Makes its record if there is none.
@@ -105,6 +106,12 @@ class Catalog {
   void contest(const Versions& versions);
 
   void trash(const Selection& chosen, Sweep& sweep);
+  // Puts a live version into the namespace's sweep of renames for that day.
+  void trash_renamed(const PieceName& name, const Version& version, const std::string& day);
+  // Puts a live version into a held sweep, where it hides no other version of its name.
+  void set_aside(const PieceName& name, const Version& version, const std::string& cause);
+  // Makes the directories of the trash that show the sweep's pieces of `twins`.
+  void show_in_trash(const Sweep& sweep, const std::set<DirectoryId>& twins);
   // The caller has made sure that their names are free and their directories visible.
   void revive(const Selection& chosen, Sweep& sweep);
   void expire(Sweep& sweep);
@@ -125,6 +132,7 @@ class Catalog {
   void note_altered(const Version& version);
   void leave_trash(const Selection& chosen, Sweep& sweep);
 
+  const Settings& settings_;
   Space& space_;
   Worker& chores_;
   std::map<std::string, Namespace, std::less<>> namespaces_;

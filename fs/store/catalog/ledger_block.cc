@@ -4,7 +4,7 @@
 
 #include "fs/store/base/codec.h"
 #include "fs/store/catalog/spelling.h"
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "fs/store/base/version.h"
 #include "gc/piece_id.h"
-#include "gc/support/bytes.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 

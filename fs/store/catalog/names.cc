@@ -3,7 +3,7 @@
 #include "fs/store/base/codec.h"
 #include "fs/store/catalog/spelling.h"
 #include "fs/store/index/keys.h"
-#include "gc/support/bytes.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 

@@ -1,7 +1,7 @@
 #include "fs/store/catalog/seq_set.h"
 
 #include "fs/store/base/codec.h"
-#include "gc/support/bytes.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 

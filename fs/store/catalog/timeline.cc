@@ -3,8 +3,8 @@
 #include <span>
 
 #include "fs/store/base/codec.h"
-#include "gc/support/log.h"
-#include "gc/support/text.h"
+#include "util/log.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

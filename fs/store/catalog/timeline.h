@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "fs/store/index/index.h"
-#include "gc/support/clock.h"
+#include "util/clock.h"
 
 namespace piecefs {
 

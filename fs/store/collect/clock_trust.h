@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "fs/store/index/index.h"
-#include "gc/support/clock.h"
+#include "util/clock.h"
 
 namespace piecefs {
 

@@ -2,8 +2,8 @@
 
 #include <unordered_set>
 
-#include "fs/store/adoption/plain.h"
-#include "gc/support/parallel.h"
+#include "fs/store/catalog/adopted.h"
+#include "util/parallel.h"
 
 namespace piecefs {
 namespace {

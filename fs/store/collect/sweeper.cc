@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "fs/store/collect/sweep_plan.h"
-#include "gc/support/hash.h"
-#include "gc/support/log.h"
-#include "gc/support/mapped_file.h"
-#include "gc/support/memory_lease.h"
+#include "util/hash.h"
+#include "util/log.h"
+#include "util/mapped_file.h"
+#include "util/memory_lease.h"
 
 namespace piecefs {
 namespace {
@@ -266,7 +266,7 @@ void Sweeper::run(const Job& job) {
     const Selection garbage = found.decide(decided, settings_);
     Sweep& sweep = catalog_.sweeps.at(number) = decided;
     catalog_.trash(garbage, sweep);
-    if (!garbage.seqs.empty()) trash_.show_directories(sweep, found.directories());
+    if (!garbage.seqs.empty()) catalog_.show_in_trash(sweep, found.directories());
     const bool held = sweep.state == SweepState::kHeld;
     log(held ? Severity::kWarning : Severity::kInfo,
         fmt::format("sweep {}: trashed {} of {} pieces in {}{}", number, garbage.tally.pieces,

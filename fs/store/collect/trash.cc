@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "fs/store/collect/ledger_scan.h"
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 
@@ -216,35 +216,8 @@ void Trash::move_to_trash(Piece& piece, const PieceName& target, bool may_replac
     if (!may_replace && catalog_.trashed_among(catalog_.versions_of(name), view->day)) {
       fail(EEXIST, "{} is in the trash already", name.leaf);
     }
-    add_renamed(name, version, view->day);
+    catalog_.trash_renamed(name, version, view->day);
   });
-}
-
-void Trash::add_renamed(const PieceName& name, const Version& version, const std::string& day) {
-  Sweep& sweep = catalog_.sweeps.of_renames(catalog_.namespace_of(name.directory).name, day);
-  // Whatever day the client names, each piece gets the whole retention.
-  sweep.swept_at = catalog_.clock.now();
-  if (settings_.collects()) {
-    sweep.retention = std::max(sweep.retention.value_or(Duration()), settings_.retention);
-  }
-  sweep.findings.trashed += Tally::one(version.size);
-  catalog_.trash(Selection::of(version), sweep);
-  show_directories(sweep, {name.directory});
-}
-
-void Trash::set_aside(const PieceName& name, const Version& version, const std::string& cause) {
-  // A day's directory shows one version of a name, so further ones go under the following days.
-  const Versions versions = catalog_.versions_of(name);
-  Time day = catalog_.clock.now();
-  while (catalog_.trashed_among(versions, format_day(day))) day += std::chrono::days(1);
-
-  const std::string& namespace_name = catalog_.namespace_of(name.directory).name;
-  Sweep& sweep = catalog_.sweeps.held_for(cause, namespace_name, format_day(day));
-  sweep.swept_at = catalog_.clock.now();
-  sweep.findings.trashed += Tally::one(version.size);
-  catalog_.trash(Selection::of(version), sweep);
-  catalog_.contest({version});
-  show_directories(sweep, {name.directory});
 }
 
 void Trash::move_back(const PieceName& source, const PieceName& target) {
@@ -259,27 +232,6 @@ void Trash::move_back(const PieceName& source, const PieceName& target) {
       fail(EEXIST, "{} was uploaded again, and a restore never overwrites", target.leaf);
     }
   });
-}
-
-void Trash::show_directories(const Sweep& sweep, const std::set<DirectoryId>& twins) {
-  Directories& directories = catalog_.directories;
-  const auto show = [&](Directory& parent, std::string_view name, const Directory& like) {
-    Directory* found = directories.child(parent, name);
-    if (found != nullptr) return found;
-    Attributes attributes = like.attributes;
-    attributes.mtime = sweep.swept_at;
-    return &directories.make(parent, name, attributes);
-  };
-  for (const DirectoryId id : twins) {
-    if (directories.find(id) == nullptr) continue;  // emptied and removed during the scan
-    const Directory* twin = directories.find(kBlobsRoot);
-    Directory* shown = directories.find(kTrashRoot);
-    for (const std::string_view name : directories.route_to(*directories.find(id))) {
-      twin = directories.child(*twin, name);
-      shown = show(*shown, name, *twin);
-      if (twin->parent == kBlobsRoot) shown = show(*shown, sweep.day, *twin);
-    }
-  }
 }
 
 void Trash::remove_day_if_empty(const Sweep& sweep) {

@@ -43,15 +43,9 @@ class Trash {
   // Returns when the next sweep is due, if any is.
   std::optional<Time> expire_due(Time now);
 
-  // These need a change of the index.
-  // Gives this mount's retention to the sweeps that have none, which commands made.
+  // Needs a change of the index. Gives this mount's retention to the sweeps that have none, which
+  // commands made.
   void fix_retentions();
-  // Puts a live version into the namespace's sweep of renames for that day.
-  void add_renamed(const PieceName& name, const Version& version, const std::string& day);
-  // Puts a live version into a held sweep, where it hides no other version of its name.
-  void set_aside(const PieceName& name, const Version& version, const std::string& cause);
-  // Makes the directories of the trash that show the sweep's pieces of `twins`.
-  void show_directories(const Sweep& sweep, const std::set<DirectoryId>& twins);
 
  private:
   enum class Superseded { kComeBack, kStay };  // versions with a newer one in the trash

@@ -1,7 +1,7 @@
 #include "fs/store/content/contents.h"
 
 #include "fs/store/base/codec.h"
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 

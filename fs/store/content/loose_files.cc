@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "fs/store/base/disk.h"
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 

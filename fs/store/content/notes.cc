@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <utility>
 
-#include "gc/support/error.h"
-#include "gc/support/hash.h"
-#include "gc/support/log.h"
+#include "util/error.h"
+#include "util/hash.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
-#include "gc/support/clock.h"
-#include "gc/support/file.h"
+#include "util/clock.h"
+#include "util/file.h"
 
 namespace piecefs {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

@@ -1,7 +1,7 @@
 #include "fs/store/content/pack_record.h"
 
-#include "gc/support/bytes.h"
-#include "gc/support/hash.h"
+#include "util/bytes.h"
+#include "util/hash.h"
 
 namespace piecefs {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "fs/store/base/version.h"
-#include "gc/support/text.h"
+#include "util/text.h"
 
 namespace piecefs {
 

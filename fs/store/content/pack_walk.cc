@@ -1,6 +1,6 @@
 #include "fs/store/content/pack_walk.h"
 
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

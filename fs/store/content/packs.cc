@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "fs/store/base/disk.h"
-#include "gc/support/bytes.h"
-#include "gc/support/error.h"
-#include "gc/support/hash.h"
+#include "util/bytes.h"
+#include "util/error.h"
+#include "util/hash.h"
 
 namespace piecefs {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "fs/store/base/health.h"
 #include "fs/store/index/map_faults.h"
-#include "gc/support/error.h"
-#include "gc/support/text.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "gc/support/file.h"
+#include "util/file.h"
 
 struct MDB_env;
 struct MDB_txn;

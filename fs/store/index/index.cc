@@ -1,9 +1,9 @@
 #include "fs/store/index/index.h"
 
 #include "fs/store/base/codec.h"
-#include "gc/support/bytes.h"
-#include "gc/support/hash.h"
-#include "gc/support/text.h"
+#include "util/bytes.h"
+#include "util/hash.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -11,10 +11,10 @@
 #include "fs/store/base/health.h"
 #include "fs/store/base/layout.h"
 #include "fs/store/base/space.h"
-#include "fs/store/base/worker.h"
 #include "fs/store/index/database.h"
 #include "fs/store/index/journal.h"
 #include "fs/store/index/keys.h"
+#include "util/worker.h"
 
 namespace piecefs {
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "gc/support/bytes.h"
-#include "gc/support/hash.h"
+#include "util/bytes.h"
+#include "util/hash.h"
 
 namespace piecefs {
 namespace {

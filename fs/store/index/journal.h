@@ -9,7 +9,7 @@
 #include <functional>
 #include <string_view>
 
-#include "gc/support/file.h"
+#include "util/file.h"
 
 namespace piecefs {
 

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

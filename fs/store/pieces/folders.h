@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "fs/store/adoption/indexer.h"
+#include "fs/store/pieces/indexer.h"
 
 namespace piecefs {
 

@@ -1,6 +1,6 @@
 #include "fs/store/pieces/piece.h"
 
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 

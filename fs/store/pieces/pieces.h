@@ -2,7 +2,7 @@
 // directory may be in the trash.
 #pragma once
 
-#include "fs/store/adoption/indexer.h"
+#include "fs/store/pieces/indexer.h"
 #include "fs/store/pieces/piece.h"
 
 namespace piecefs {

@@ -55,7 +55,7 @@ void index_adopted_path(Store& store, std::string_view path) {
 
 void displace(Store& store, const PieceName& name, const Version& version) {
   if (version.size == 0) return store.catalog.remove(name, version);
-  store.trash.set_aside(name, version, kRecoveryCause);
+  store.catalog.set_aside(name, version, kRecoveryCause);
 }
 
 bool take_in_leftover(Store& store, Leftover leftover) {

@@ -1,6 +1,6 @@
 #include "fs/store/recovery/migration.h"
 
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

@@ -3,7 +3,7 @@
 #include "fs/store/catalog/open_uploads.h"
 #include "fs/store/recovery/noted_files.h"
 #include "fs/store/recovery/pack_tail.h"
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

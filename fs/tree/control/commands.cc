@@ -4,7 +4,7 @@
 #include <climits>
 #include <utility>
 
-#include "fs/store/repair/verifier.h"
+#include "fs/admin/repair/verifier.h"
 #include "fs/tree/control/incoming_filter.h"
 #include "fs/tree/status/status.h"
 

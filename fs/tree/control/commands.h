@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fs/store/store.h"
-#include "fs/tree/node.h"
+#include "fs/tree/nodes/node.h"
 
 namespace piecefs {
 

@@ -5,7 +5,7 @@
 #include "fs/tree/control/commands.h"
 #include "fs/tree/control/drop.h"
 #include "fs/tree/control/sync/sync_handle.h"
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "gc/support/log.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "fs/tree/control/spool.h"
-#include "gc/support/mapped_file.h"
+#include "util/mapped_file.h"
 
 namespace piecefs {
 

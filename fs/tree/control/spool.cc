@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "gc/support/text.h"
+#include "util/text.h"
 
 namespace piecefs {
 

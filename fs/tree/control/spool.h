@@ -3,7 +3,7 @@
 #pragma once
 
 #include "fs/store/store.h"
-#include "gc/support/memory_lease.h"
+#include "util/memory_lease.h"
 
 namespace piecefs {
 

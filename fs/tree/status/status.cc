@@ -1,6 +1,6 @@
 #include "fs/tree/status/status.h"
 
-#include "gc/support/hash.h"
+#include "util/hash.h"
 
 namespace piecefs {
 namespace {

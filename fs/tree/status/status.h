@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fs/store/store.h"
-#include "fs/tree/control/refusals.h"
+#include "fs/tree/status/refusals.h"
 
 namespace piecefs {
 

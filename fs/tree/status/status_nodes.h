@@ -2,8 +2,8 @@
 #pragma once
 
 #include "fs/store/store.h"
-#include "fs/tree/control/refusals.h"
-#include "fs/tree/node.h"
+#include "fs/tree/nodes/node.h"
+#include "fs/tree/status/refusals.h"
 
 namespace piecefs {
 

@@ -3,12 +3,12 @@
 #include "gc/filter/fleet.h"
 #include "gc/filter/list_filter.h"
 #include "gc/lists/words.h"
-#include "gc/support/error.h"
 #include "tools/cli/filter/files.h"
 #include "tools/cli/filter/filter_commands.h"
 #include "tools/cli/filter/node_files.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

@@ -2,11 +2,11 @@
 #include <memory>
 
 #include "gc/namespace_name.h"
-#include "gc/support/error.h"
 #include "tools/cli/filter/files.h"
 #include "tools/cli/filter/filter_commands.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

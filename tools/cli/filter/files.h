@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "gc/support/clock.h"
-#include "gc/support/file.h"
+#include "util/clock.h"
+#include "util/file.h"
 
 namespace piecefs {
 

@@ -5,11 +5,11 @@
 #include <map>
 #include <memory>
 
-#include "gc/support/error.h"
 #include "tools/cli/filter/files.h"
 #include "tools/cli/filter/filter_commands.h"
 #include "tools/cli/filter/node_files.h"
 #include "tools/cli/filter/options.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

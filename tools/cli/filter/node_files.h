@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "gc/filter/filter_file.h"
-#include "gc/support/file.h"
 #include "tools/cli/filter/report.h"
+#include "util/file.h"
 
 namespace piecefs {
 

@@ -1,7 +1,7 @@
 #include "tools/cli/filter/options.h"
 
 #include "gc/namespace_name.h"
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

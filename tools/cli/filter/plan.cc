@@ -1,10 +1,10 @@
 #include <cmath>
 #include <memory>
 
-#include "gc/support/error.h"
 #include "tools/cli/filter/filter_commands.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "gc/support/error.h"
+#include "util/error.h"
 
 namespace piecefs {
 namespace {

@@ -1,9 +1,9 @@
 // init and eject: the ways in and out.
 #include "tools/cli/init/init_commands.h"
 
-#include "fs/store/adoption/adopt.h"
-#include "fs/store/adoption/eject.h"
-#include "fs/store/spill/mount_point.h"
+#include "fs/admin/adoption/adopt.h"
+#include "fs/admin/adoption/eject.h"
+#include "fs/admin/spill/mount_point.h"
 #include "fs/store/store.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"

@@ -5,12 +5,12 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "fs/store/spill/mount_point.h"
-#include "fs/store/spill/spill_intake.h"
-#include "gc/support/log.h"
+#include "fs/admin/spill/mount_point.h"
+#include "fs/admin/spill/spill_intake.h"
 #include "tools/cli/mount/mount_table.h"
 #include "tools/cli/mount/process.h"
 #include "tools/cli/mount/stop_daemon.h"
+#include "util/log.h"
 
 namespace piecefs {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 #include <sstream>
 
-#include "gc/support/text.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include "fs/fuse/session.h"
-#include "gc/support/text.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

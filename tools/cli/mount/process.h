@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "gc/support/file.h"
 #include "tools/cli/mount/mount_table.h"
+#include "util/file.h"
 
 namespace piecefs {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "fs/admin/spill/mount_point.h"
 #include "fs/fuse/session.h"
-#include "fs/store/spill/mount_point.h"
 #include "tools/cli/mount/process.h"
 
 namespace piecefs {

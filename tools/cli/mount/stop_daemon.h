@@ -7,7 +7,7 @@
 
 #include <string>
 
-#include "gc/support/clock.h"
+#include "util/clock.h"
 
 namespace piecefs {
 

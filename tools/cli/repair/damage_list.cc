@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "gc/support/text.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

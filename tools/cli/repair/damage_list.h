@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "fs/store/repair/verdict.h"
+#include "fs/admin/repair/verdict.h"
 #include "tools/cli/command_line.h"
 
 namespace piecefs {

@@ -1,12 +1,12 @@
-#include "fs/store/repair/rebuild.h"
+#include "fs/admin/repair/rebuild.h"
 
 #include <memory>
 
-#include "gc/support/error.h"
-#include "gc/support/text.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/repair/damage_list.h"
 #include "tools/cli/repair/repair_commands.h"
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

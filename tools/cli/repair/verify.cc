@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "fs/store/repair/bare_store.h"
-#include "fs/store/repair/verifier.h"
+#include "fs/admin/repair/bare_store.h"
+#include "fs/admin/repair/verifier.h"
 #include "fs/tree/control/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/repair/damage_list.h"

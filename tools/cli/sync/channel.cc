@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "gc/support/bytes.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 namespace {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "fs/store/base/codec.h"
-#include "gc/support/error.h"
-#include "gc/support/file.h"
-#include "gc/support/text.h"
+#include "util/error.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace piecefs {
 

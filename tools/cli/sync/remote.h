@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "gc/support/file.h"
+#include "util/file.h"
 
 namespace piecefs {
 

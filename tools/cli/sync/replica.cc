@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tools/cli/sync/protocol.h"
+#include "util/directory.h"
 
 namespace piecefs {
 

@@ -3,7 +3,8 @@
 
 #include "fs/tree/control/sync/requests.h"
 #include "gc/reconcile/reconcile.h"
-#include "gc/support/file.h"
+#include "util/directory.h"
+#include "util/file.h"
 
 namespace piecefs {
 

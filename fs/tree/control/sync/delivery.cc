@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "gc/support/hash.h"
+#include "util/hash.h"
 
 namespace piecefs {
 namespace {

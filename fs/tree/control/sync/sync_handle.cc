@@ -2,9 +2,9 @@
 
 #include "fs/tree/control/sync/delivery.h"
 #include "fs/tree/control/sync/inventory.h"
-#include "gc/support/memory_lease.h"
-#include "gc/support/paged_string.h"
-#include "gc/support/text.h"
+#include "util/memory_lease.h"
+#include "util/paged_string.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {

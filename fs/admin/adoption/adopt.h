@@ -1,0 +1,13 @@
+// Makes a store of a directory that holds pieces already, by renaming its top levels.
+#pragma once
+
+#include "fs/store/base/layout.h"
+#include "util/clock.h"
+
+namespace piecefs {
+
+// Reads and copies no piece: the first mount indexes them. After an interruption the store does not
+// open until this has run again.
+void adopt(const std::string& path, const InitOptions& options, const Clock& clock);
+
+}  // namespace piecefs

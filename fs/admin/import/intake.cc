@@ -1,0 +1,102 @@
+#include "fs/admin/import/intake.h"
+
+#include "gc/storj_piece.h"
+
+namespace piecefs {
+namespace {
+
+// The header holds the order of one upload, so two good copies of a piece may differ there.
+bool has_same_content(Store& store, const std::string& path, const Version& version,
+                      std::string_view bytes) {
+  if (version.size != bytes.size()) return false;
+  std::string stored(version.size, '\0');
+  try {
+    Body(store.contents, store.space, path, version, {}).read(0, stored);
+  } catch (const Error& error) {
+    if (error.code() != EBADMSG) throw;
+    return false;
+  }
+  return stored == bytes ||
+         (std::string_view(stored).substr(kStorjHeaderBytes) == bytes.substr(kStorjHeaderBytes) &&
+          !storj_piece_defect(stored));
+}
+
+// Needs a change of the index.
+void put_in_trash(Store& store, const PieceName& name, const Version& version, Time trashed) {
+  store.catalog.trash_renamed(name, version, format_day(trashed));
+  // The retention counts from now, or for a piece that was trashed today, from the end of the day.
+  Sweep& sweep = *store.catalog.sweeps.holding(version.seq);
+  sweep.grace = std::clamp<Duration>(trashed - sweep.swept_at, {}, std::chrono::days(1));
+  store.catalog.sweeps.save(sweep);
+}
+
+void add_version(Store& store, const PieceName& name, const std::string& path,
+                 const IncomingPiece& piece, const Versions& replaced) {
+  Catalog& catalog = store.catalog;
+  Version version{.size = piece.bytes.size(),
+                  .uploaded = piece.uploaded,
+                  .attributes = {piece.directory.mode & DEFFILEMODE, piece.directory.uid,
+                                 piece.directory.gid, piece.uploaded}};
+  store.space.admit_new_piece();
+  Body body(store.contents, store.space, path, std::nullopt,
+            [&] { return store.index.read([&] { return store.registry.slots_of(name); }); });
+  body.write(0, piece.bytes);
+  body.store(version, [&](const Location& location, uint64_t pack_tail) {
+    store.index.change([&] {
+      if (store.registry.is_taken(name)) throw Refusal(EEXIST, fmt::format("{} exists", path));
+      for (const Version& old : replaced) {
+        if (catalog.is_trashed(old.seq)) catalog.remove(name, old);
+      }
+      version.inode = catalog.counters.next_inode++;
+      version.location = location;
+      catalog.counters.pack_tail = std::max(catalog.counters.pack_tail, pack_tail);
+      catalog.add(name, version);
+      store.index.claim(Contents::claim_for(path, version));
+      if (piece.trashed) put_in_trash(store, name, version, *piece.trashed);
+    });
+  });
+}
+
+}  // namespace
+
+Taken take_in(Store& store, const IncomingPiece& piece) {
+  Catalog& catalog = store.catalog;
+  const std::string relative = storj_path(piece.id);
+  const std::string path = fmt::format("{}/{}", piece.namespace_name, relative);
+  const auto [group, leaf] = split_path(relative);
+  // These are a client's look-ups, which also find adopted pieces that are not indexed yet.
+  DirectoryId directory = kBlobsRoot;
+  for (const std::string& step : {std::string(piece.namespace_name), group}) {
+    const Pieces::Found found = store.pieces.find({directory, step});
+    if (found.piece) return Taken::kNameTaken;
+    directory =
+        found.directory ? *found.directory : store.folders.make(directory, step, piece.directory);
+  }
+  const PieceName name{directory, leaf};
+  if (store.pieces.find(name).directory) return Taken::kNameTaken;
+
+  std::optional<Version> live;
+  std::vector<std::pair<Version, std::string>> trashed;  // each with its day
+  store.index.read([&] {
+    for (const Version& version : catalog.versions_of(name)) {
+      if (catalog.is_live(version.seq)) {
+        live = version;
+      } else if (const Sweep* sweep = catalog.sweeps.holding(version.seq)) {
+        trashed.emplace_back(version, sweep->day);
+      }
+    }
+  });
+  if (live) {
+    return has_same_content(store, path, *live, piece.bytes) ? Taken::kPresent : Taken::kNameTaken;
+  }
+  Versions replaced;
+  for (const auto& [version, day] : trashed) {
+    if (!has_same_content(store, path, version, piece.bytes)) continue;
+    if (piece.trashed && day >= format_day(*piece.trashed)) return Taken::kPresent;
+    replaced.push_back(version);
+  }
+  add_version(store, name, path, piece, replaced);
+  return Taken::kStored;
+}
+
+}  // namespace piecefs

@@ -1,0 +1,67 @@
+// What the checks of one verification share.
+//
+// Clients may change the store all the while. So the checks work from the versions that it had at
+// the start, and what looks wrong is damage only if the version is still live or trashed
+// afterwards: until then, nothing may touch its bytes.
+#pragma once
+
+#include "fs/admin/repair/verdict.h"
+#include "fs/store/pieces/registry.h"
+
+namespace piecefs {
+
+// One part of a verification. It holds no lock and no snapshot between steps.
+class Check {
+ public:
+  virtual ~Check() = default;
+  // Does a little more. Returns false once there is no more to do.
+  virtual bool step() = 0;
+};
+
+struct Suspect {
+  Seq seq = 0;
+  DamageKind kind{};
+  std::string cause;
+};
+
+class Audit {
+ public:
+  // About as much content as one step reads.
+  static constexpr uint64_t kStepBytes = 64 * kMiB;
+
+  Audit(Registry& store_registry, const Layout& store_layout, bool is_mounted);
+
+  // The store remembers these until they are mended.
+  void report(DamageKind kind, std::string place, std::string cause);
+  // It remembers a leak only if that may be a piece, as nothing mends any other.
+  void report_leak(std::string place, uint64_t bytes, std::string_view what, bool may_be_piece);
+  // Reports it unless the version is gone by now, or is being written. Takes the index's lock.
+  void confirm(const Suspect& suspect);
+
+  // Call after a check of everything, which has found again whatever is not mended.
+  void forget_earlier_damage();
+
+  Registry& registry;
+  Catalog& catalog;
+  const Layout& layout;
+  const bool mounted;
+  const uint64_t pack_tail;  // at the start, so every record below it is in the sets below or gone
+
+  // The index's check fills these in for the others.
+  SeqSet kept;
+  SeqSet kept_loose;
+  std::map<uint64_t, SeqSet> unreclaimed_by_pack;
+
+  VerifyStep outcome;
+
+ private:
+  void wait_for_uploader(Seq seq);
+  std::string path_in_mount(const LedgerRow& row);  // needs the index's lock
+
+  const uint64_t last_earlier_sighting_;
+};
+
+// What is wrong with a whole piece at `path` below blobs/, if that is a Storj piece's.
+std::optional<Suspect> check_storj_piece(Seq seq, std::string_view path, std::string_view content);
+
+}  // namespace piecefs

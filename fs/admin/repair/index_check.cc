@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <utility>
+
+#include "fs/admin/repair/checks.h"
+#include "fs/store/base/codec.h"
+
+namespace piecefs {
+namespace {
+
+constexpr size_t kNameRowsPerStep = 1024;
+constexpr uint64_t kSeqsPerGroup = 512;
+
+uint64_t fingerprint(std::string_view key, Seq seq, const Location& location, uint64_t size,
+                     Time uploaded) {
+  return checksum(encode(location, size, uploaded, key), seq);
+}
+uint64_t fingerprint(const LedgerRow& row) {
+  return fingerprint(name_key(row.name), row.seq, row.location, row.size, row.uploaded);
+}
+uint64_t fingerprint(std::string_view key, const Version& version) {
+  return fingerprint(key, version.seq, version.location, version.size, version.uploaded);
+}
+
+// The versions in one state, and what the index says that they add up to.
+struct CountedSet {
+  std::string name;
+  SeqSet seqs;
+  std::optional<Tally> counter;
+  Tally* total = nullptr;
+  Tally recount;
+};
+
+// The ledger and the names are in unrelated orders, so looking each version up in the other would
+// cost a seek. Each side sums fingerprints by group instead, and only groups that differ are looked
+// into.
+class IndexCheck final : public Check {
+ public:
+  explicit IndexCheck(Audit& audit) : audit_(audit), catalog_(audit.catalog) {
+    catalog_.index.read([&] {
+      for (const auto& [name, record] : catalog_.namespaces()) namespaces_.push_back(name);
+    });
+  }
+
+  bool step() override {
+    if (!namespaces_.empty()) {
+      const std::string name = std::move(namespaces_.back());
+      namespaces_.pop_back();
+      recount(name);
+    } else if (next_key_) {
+      read_names();
+    } else if (!balances_.empty()) {
+      const auto group = balances_.extract(balances_.begin());
+      if (group.mapped() != 0) look_into(group.key());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+ private:
+  // Needs the index's lock.
+  std::vector<CountedSet> sets_of(const Namespace& record) {
+    VerifyTotals& totals = audit_.outcome.totals;
+    std::vector<CountedSet> sets;
+    sets.push_back({"the live pieces of " + record.name,
+                    catalog_.live().of_namespace(record.number), record.live, &totals.live});
+    for (const auto& [number, sweep] : catalog_.sweeps.all()) {
+      const SeqSet& versions = catalog_.sweeps.versions_of(sweep);
+      if (sweep.namespace_name != record.name) continue;
+      if (versions.empty() && sweep.in_trash == Tally()) continue;
+      sets.push_back({fmt::format("the trashed pieces of sweep {}", number), versions,
+                      sweep.in_trash, &totals.trash});
+    }
+    sets.push_back({"the deleted pieces of " + record.name,
+                    catalog_.freeing().of_namespace(record.number), std::nullopt, &totals.freeing});
+    return sets;
+  }
+
+  void recount(const std::string& namespace_name) {
+    std::vector<CountedSet> sets;
+    auto snapshot = catalog_.index.read([&] {
+      const Namespace& record = catalog_.namespace_named(namespace_name);
+      sets = sets_of(record);
+      return catalog_.ledger.snapshot(record.number);
+    });
+    for (const Ledger::Extent& extent : snapshot.extents()) {
+      const LedgerBlock block = extent.load();
+      for (CountedSet& set : sets) {
+        if (set.seqs.count(extent.first, extent.last) > 0) count_block(block, set);
+      }
+    }
+    SeqSet earlier;
+    for (const CountedSet& set : sets) {
+      judge(set, (set.seqs & earlier).count());
+      earlier |= set.seqs;
+    }
+  }
+
+  void count_block(const LedgerBlock& block, CountedSet& set) {
+    SeqSet::Tester members(set.seqs);
+    SeqSet::Inserter kept(audit_.kept);
+    for (size_t at = 0; at < block.size(); ++at) {
+      if (!members.contains(block.seq(at))) continue;
+      const LedgerRow row = block.row(at);
+      set.recount += Tally::one(row.size);
+      if (!row.location.loose()) {
+        audit_.unreclaimed_by_pack[row.location.place / kPackBlocks].insert(row.seq);
+      }
+      if (!set.counter) continue;
+      kept.insert(row.seq);
+      if (row.location.loose()) audit_.kept_loose.insert(row.seq);
+      balances_[row.seq / kSeqsPerGroup] += fingerprint(row);
+    }
+  }
+
+  void judge(const CountedSet& set, uint64_t in_two_states) {
+    const auto report = [&](const std::string& cause) {
+      audit_.report(DamageKind::kIndex, "index", cause);
+    };
+    *set.total += set.recount;
+    if (in_two_states > 0) {
+      report(fmt::format("{} of {} are in another state as well", in_two_states, set.name));
+    }
+    if (set.recount.pieces != set.seqs.count()) {
+      report(fmt::format("{} are {}, and the ledger has {} of them", set.name, set.seqs.count(),
+                         set.recount.pieces));
+    } else if (set.counter && *set.counter != set.recount) {
+      report(fmt::format("{} are counted as {} with {} bytes, and a recount gives {} with {}",
+                         set.name, set.counter->pieces, set.counter->bytes, set.recount.pieces,
+                         set.recount.bytes));
+    }
+  }
+
+  void read_names() {
+    const std::string start = std::exchange(next_key_, std::nullopt).value();
+    std::vector<Suspect> suspects;
+    catalog_.index.warm(start, kNameRowsPerStep);
+    catalog_.index.read([&] {
+      size_t rows = 0;
+      catalog_.index.scan(key_in(Table::kNames), start, [&](const Row& row) {
+        if (++rows == kNameRowsPerStep) next_key_ = row.key;
+        if (!next_key_) read_name(row, suspects);
+        return !next_key_;
+      });
+    });
+    for (const Suspect& suspect : suspects) audit_.confirm(suspect);
+  }
+
+  // Needs the index's lock.
+  void read_name(const Row& row, std::vector<Suspect>& suspects) {
+    bool has_live = false;
+    for (const Version& version : decode_versions(row.value)) {
+      if (!audit_.kept.contains(version.seq)) continue;
+      const auto suspect = [&](const char* cause) {
+        suspects.push_back({version.seq, DamageKind::kIndex, cause});
+      };
+      balances_[version.seq / kSeqsPerGroup] -= fingerprint(row.key, version);
+      if (named_.contains(version.seq)) suspect("the index lists it under two names");
+      named_.insert(version.seq);
+      if (!catalog_.is_kept(version.seq)) continue;
+      const bool live = catalog_.is_live(version.seq);
+      if (live && std::exchange(has_live, true)) suspect("its name has two live versions");
+      const PieceName name = name_in_key(row.key);
+      const Directory* directory = catalog_.directories.find(name.directory);
+      if (directory == nullptr || (live && directory->hidden)) {
+        suspect("the index lacks its directory");
+      } else if (live && catalog_.directories.visible_child(*directory, name.leaf) != nullptr) {
+        suspect("a directory has its name");
+      }
+    }
+  }
+
+  void look_into(uint64_t group) {
+    for (Seq seq = group * kSeqsPerGroup; seq < (group + 1) * kSeqsPerGroup; ++seq) {
+      if (!audit_.kept.contains(seq)) continue;
+      const auto row = catalog_.index.read([&] {
+        return catalog_.is_kept(seq) ? std::optional(catalog_.ledger.find(seq)) : std::nullopt;
+      });
+      if (!row) continue;
+      const std::string key = name_key(row->name);
+      catalog_.index.warm(key);
+      const auto agrees = [&](const Version& version) {
+        return fingerprint(key, version) == fingerprint(*row);
+      };
+      if (std::ranges::none_of(catalog_.index.read([&] { return catalog_.versions_of(row->name); }),
+                               agrees)) {
+        audit_.confirm({seq, DamageKind::kIndex, "its name's row disagrees with the ledger"});
+      }
+    }
+  }
+
+  Audit& audit_;
+  Catalog& catalog_;
+  std::vector<std::string> namespaces_;  // still to be recounted
+  std::optional<std::string> next_key_ = key_in(Table::kNames);
+  std::map<uint64_t, uint64_t> balances_;  // by group: the ledger's sum less the names'
+  SeqSet named_;
+};
+
+}  // namespace
+
+std::unique_ptr<Check> check_index(Audit& audit) { return std::make_unique<IndexCheck>(audit); }
+
+}  // namespace piecefs

@@ -1,0 +1,142 @@
+#include "fs/admin/repair/rebuild.h"
+#include "fs/store/content/pack_files.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+
+#include "fs/admin/repair/bare_store.h"
+#include "fs/admin/repair/name_writer.h"
+#include "fs/store/base/codec.h"
+
+namespace piecefs {
+namespace {
+
+namespace stdfs = std::filesystem;
+
+constexpr const char* kRebuildTask = "rebuild";
+constexpr std::array kIndexFiles{"data.mdb", "lock.mdb", "journal-0", "journal-1"};
+
+// The index's directory may be lost too, or its whole disk replaced.
+void make_index_directory(const stdfs::path& root) {
+  struct stat format {};
+  // Opening the store explains either refusal.
+  if (stat((root / "format").c_str(), &format) < 0 || format.st_uid != geteuid()) return;
+  const stdfs::path index = root / "index";
+  const stdfs::path target = stdfs::is_symlink(index) ? root / stdfs::read_symlink(index) : index;
+  if (stdfs::create_directories(target)) stdfs::permissions(target, stdfs::perms::owner_all);
+}
+
+bool belongs_to_another_store(const File& directory, uint64_t store_id) try {
+  const Database database(directory);
+  if (database.cut_short()) return false;
+  Database::Reader reader(database);
+  const auto checkpoint = reader.get(key_in(Table::kCheckpoint));
+  return checkpoint && decode<uint64_t>(*checkpoint) != store_id;
+} catch (const Error&) {
+  return false;
+}
+
+// Where the index has a directory of its own, another store may depend on what is there: two disks
+// may have swapped places. Returns where such an index is kept.
+std::optional<std::string> clear_index(const Layout& layout, bool may_be_shared) {
+  const std::string name = fmt::format("foreign-{:016x}", random_number());
+  const File aside = layout.index.make_directories(name);
+  // Moved before it is read, so that a file that crashes LMDB cannot do so again.
+  for (const char* file : kIndexFiles) {
+    const int result = renameat(layout.index.descriptor(), file, aside.descriptor(), file);
+    if (errno != ENOENT) check(result, "cannot remove {}/{}", layout.index.name(), file);
+  }
+  if (may_be_shared && belongs_to_another_store(aside, layout.store_id)) {
+    return stdfs::read_symlink(aside.proc_path());
+  }
+  stdfs::remove_all(stdfs::path(layout.index.proc_path()) / name);
+  return std::nullopt;
+}
+
+// What is no piece lies in files/, and shows only where the index has its directory.
+void show_ordinary_directories(Catalog& catalog, const Layout& layout) {
+  for (const auto& [root, name] : {std::pair(kBlobsRoot, "blobs"), {kTrashRoot, ".trash"}}) {
+    const stdfs::path top = stdfs::path(layout.files.proc_path()) / name;
+    for (const stdfs::directory_entry& entry : stdfs::recursive_directory_iterator(top)) {
+      if (!entry.is_symlink() && entry.is_directory()) continue;
+      const std::string path = entry.path().lexically_relative(top).parent_path();
+      const DirectoryId from = root;
+      catalog.index.change([&] { make_path(catalog, from, path); });
+    }
+  }
+}
+
+struct Found {
+  uint64_t versions = 0;
+  DirectoryAges newest;
+};
+
+Found write_ledger(const Layout& layout, const Clock& clock, const RebuildObserver& observer,
+                   RowSorter& names) {
+  BareStore store(layout, clock);
+  LedgerWriter writer(store.catalog, names);
+  const OnCandidate add = [&](std::string path, const Candidate& candidate) {
+    writer.add(std::move(path), candidate);
+  };
+  // Past all that the packs have, readable or not: mounting takes debris beyond it for a crash's.
+  store.catalog.counters.pack_tail = salvage_packs(layout, observer, add);
+  const auto directories = salvage_loose_files(layout, store.contents.loose, clock, observer, add);
+  writer.flush();
+  for (const std::string& path : directories) {
+    store.index.change([&] { make_path(store.catalog, kBlobsRoot, path); });
+  }
+  show_ordinary_directories(store.catalog, layout);
+  store.index.checkpoint();
+  return {writer.count(), writer.newest()};
+}
+
+void write_names(BareStore& store, const Found& found, const RebuildObserver& observer,
+                 RowSorter& names) {
+  NameWriter writer(store.registry, found.newest);
+  uint64_t done = 0;
+  names.drain([&](const Row& row) {
+    writer.add(row);
+    observer.on_progress(RebuildStage::kNames, ++done, found.versions);
+  });
+  writer.finish();
+}
+
+}  // namespace
+
+RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
+                             const RebuildObserver& observer) {
+  const stdfs::path root = stdfs::path(path) / kStoreDirectory;
+  make_index_directory(root);
+  const Layout layout(path, kRebuildTask);
+  layout.index.remove("ballast");  // on a full disk, this is the room to begin
+  layout.begin_task(kRebuildTask);
+  RebuildOutcome outcome{.foreign_index = clear_index(layout, stdfs::is_symlink(root / "index"))};
+  Index::create(layout);
+
+  RowSorter names(layout.index);
+  const Found found = write_ledger(layout, clock, observer, names);
+  BareStore store(layout, clock);
+  write_names(store, found, observer, names);
+
+  // After a kill, what was found may not be durable yet. The notes were about the old index.
+  for (const uint64_t number : list_packs(layout)) {
+    store.contents.packs.mark_unsynced(number * kPackBlocks);
+  }
+  store.contents.sync();
+  store.contents.loose.notes.clear_settled([&] { store.index.checkpoint(); });
+  layout.notes.sync();
+  store.contents.damage.remove_if(
+      [](const KnownDamage& entry) { return entry.kind != KnownDamage::Kind::kPiece; });
+  layout.end_task();
+
+  for (const auto& [name, record] : store.catalog.namespaces()) outcome.live += record.live;
+  for (const auto& [number, sweep] : store.catalog.sweeps.all()) {
+    outcome.trashed += sweep.in_trash;
+    outcome.sweeps.push_back(number);
+  }
+  return outcome;
+}
+
+}  // namespace piecefs
