@@ -230,17 +230,18 @@ void on_fallocate(Request request, fuse_ino_t, int mode, off_t offset, off_t len
   request.done();
 }
 
-// Threads outside the daemon's namespace of processes are all 0.
-bool in_one_process(pid_t thread, pid_t other) {
-  return thread == other ||
-         access(fmt::format("/proc/{}/task/{}", thread, other).c_str(), F_OK) == 0;
+// False where it cannot be told: the opener may have exited, or be hidden from the daemon.
+bool is_another_process(pid_t thread, pid_t opener) {
+  const auto exists = [](const std::string& path) { return access(path.c_str(), F_OK) == 0; };
+  if (thread == opener || exists(fmt::format("/proc/{}/task/{}", thread, opener))) return false;
+  return exists(fmt::format("/proc/{}", thread)) && exists(fmt::format("/proc/{}", opener));
 }
 
 void on_flush(Request request, fuse_ino_t, fuse_file_info* info) {
-  if (in_one_process(request.thread(), request.served.nodes.opener(info->fh))) {
-    request.file(info)->flush();
-  } else {
+  if (is_another_process(request.thread(), request.served.nodes.opener(info->fh))) {
     request.file(info)->flush_inherited();
+  } else {
+    request.file(info)->flush();
   }
   request.done();
 }

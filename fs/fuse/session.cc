@@ -62,7 +62,8 @@ void serve_mount(Tree& tree, const MountOptions& options, const std::function<vo
   if (fuse_session_mount(session.get(), options.mount_point.c_str()) != 0) {
     fail(EIO, "cannot mount at {}", options.mount_point);
   }
-  const auto unmount = [&options, device = device_of(options.mount_point)](fuse_session* ending) {
+  const std::optional<dev_t> device = device_of(options.mount_point);
+  const auto unmount = [&](fuse_session* ending) {
     unmount_if_ours(ending, options.mount_point, device);
   };
   const std::unique_ptr<fuse_session, decltype(unmount)> mounted(session.get(), unmount);
@@ -72,8 +73,9 @@ void serve_mount(Tree& tree, const MountOptions& options, const std::function<vo
       fuse_loop_cfg_create(), fuse_loop_cfg_destroy);
   fuse_loop_cfg_set_max_threads(config.get(), kMostThreads);
   const int result = fuse_session_loop_mt(session.get(), config.get());
-  // A signal, or a failure, ends the loop while clients may still have files open.
-  if (result != 0) tree.store.cut_off_clients();
+  // After `umount -f` the loop ends as if unmounted, while the files that are open hold the mount.
+  const bool unmounted = result == 0 && device_of(options.mount_point) != device;
+  tree.store.note_ending(unmounted ? Ending::kUnmounted : Ending::kCutOff);
   // systemd signals the daemon right after an umount, while the store has yet to be closed.
   for (const int number : {SIGTERM, SIGINT, SIGHUP}) std::signal(number, SIG_IGN);
   if (result < 0) fail(-result, "serving the mount failed: {}", std::strerror(-result));

@@ -19,8 +19,8 @@ class Store {
   // Ends the background work and makes everything durable. Unlike the destructor, it can fail.
   void close();
 
-  // Call when the mount ends under its clients. Their open uploads are then not taken as complete.
-  void cut_off_clients() { registry.clients_are_cut_off = true; }
+  // Call before closing the files that are open when the mount ends.
+  void note_ending(Ending ending) { registry.ending = ending; }
 
   // Call after an I/O error, which may be one bad sector or a disk that is gone.
   void stop_if_disk_is_gone(std::string_view cause) noexcept;

@@ -158,6 +158,16 @@ TEST_P(FullDisk, RefusesUploadsAndStillSweepsAndPurges) {
   if (!GetParam().separate_index) write_file(pieces_ / "new", "there is room again");
 }
 
+TEST_P(FullDisk, AMountThatCannotTryHolesDoesSoOnceThereIsRoom) {
+  mount_with_pieces(GetParam(), 1, kPieceBytes);
+  output_of("rm store/.piecefs/sample");
+  fill_to_the_last_block();
+  remount();
+  std::filesystem::remove(scratch_ / disk_ / "filler");
+  EXPECT_TRUE(
+      eventually([&] { return status("/packs") == (GetParam().packs ? "true" : "false"); }));
+}
+
 TEST_P(FullDisk, StillMountsAfterAKillAndExpires) {
   mount_with_pieces(GetParam(), kPieces, kPieceBytes);
   fill_to_the_last_block();

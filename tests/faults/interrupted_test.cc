@@ -1,7 +1,9 @@
 // Uploads and renames that the daemon's end interrupts.
+#include <sys/mount.h>
 #include <sys/wait.h>
 
 #include <csignal>
+#include <future>
 
 #include "tests/faults/recovery_test.h"
 
@@ -120,6 +122,40 @@ TEST_P(OpenUploads, StoppingTheDaemonCompletesNoUpload) {
   EXPECT_THAT(files_below(pieces_), ElementsAre("piece"));
   EXPECT_TRUE(read_file(piece_) == first_);
   output_of("piecefs verify store");
+}
+
+TEST_P(OpenUploads, AForcedUnmountCompletesNoUpload) {
+  if (geteuid() != 0) GTEST_SKIP() << "needs root";
+  const File upload = File::open(piece_, O_WRONLY | O_TRUNC);
+  upload.write_at(0, "half");
+  ASSERT_LT(umount2(mount_.c_str(), MNT_FORCE), 0);
+  ASSERT_TRUE(eventually([&] { return run("flock --nonblock store/.piecefs true").status == 0; }));
+  kill_daemon();
+  mount();
+  EXPECT_TRUE(read_file(piece_) == first_);
+}
+
+TEST_P(OpenUploads, ACloseCountsAfterTheThreadThatOpenedHasExited) {
+  pid_t opener = 0;
+  const File upload = std::async(std::launch::async, [&] {
+                        opener = gettid();
+                        return File::open(pieces_ / "new", O_WRONLY | O_CREAT);
+                      }).get();
+  ASSERT_TRUE(eventually([&] { return !exists(Path("/proc") / std::to_string(opener)); }));
+  upload.write_at(0, "whole");
+  close_a_copy(upload);
+  kill_and_mount();
+  EXPECT_EQ(read_file(pieces_ / "new"), "whole");
+}
+
+TEST_P(OpenUploads, AnUnfinishedOneIsNotHealed) {
+  const File upload = File::open(pieces_ / "new", O_WRONLY | O_CREAT);
+  upload.write_at(0, "half");
+  kill_and_mount();
+  output_of(R"(printf 'piece\nnew\n' |
+                 piecefs filter build --namespace ns --false-positives 1e-9 -o mnt/.control/exact)");
+  EXPECT_THAT(files_below(pieces_), ElementsAre("piece"));
+  EXPECT_THAT(trashed(), ElementsAre("half"));
 }
 
 FOR_EITHER_STORE(OpenUploads);

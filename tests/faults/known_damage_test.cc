@@ -82,5 +82,29 @@ TEST_F(RememberedDamage, IncludesWhyAMountStopped) {
   EXPECT_THAT(status("/attention"), HasSubstr("an earlier mount stopped: the index is damaged"));
 }
 
+TEST_F(Recovery, AFileThatIsCutShortGetsNoNewVersion) {
+  mount_on({.name = "loose", .packs = false});
+  write_file(pieces_ / "a", first_);
+  remount();
+  std::filesystem::resize_file(inside_ / "loose/0/ns/a", 10);
+  for (const char* change :
+       {"mv blobs/ns/a blobs/ns/b", "mv blobs/ns/a out", "echo >>blobs/ns/a"}) {
+    EXPECT_THAT(run(fmt::format("cd mnt; {}", change)).output, HasSubstr("Input/output error"));
+  }
+  EXPECT_THAT(status("/attention"), HasSubstr("blobs/ns/a"));
+}
+
+TEST_F(Recovery, KnownDamageFollowsARename) {
+  mount_on({"directory"});
+  const std::string name = storj_path(numbered_id(1));
+  std::filesystem::create_directories((pieces_ / name).parent_path());
+  write_file(pieces_ / name, "no header");
+  unmount();
+  EXPECT_EQ(run("piecefs verify store").status, 4);
+  mount();
+  std::filesystem::rename(pieces_ / name, pieces_ / "renamed");
+  EXPECT_THAT(status("/attention"), HasSubstr("blobs/ns/renamed"));
+}
+
 }  // namespace
 }  // namespace piecefs

@@ -15,7 +15,6 @@ class LostJournal : public EitherStore {
     }
     sweep_keeping("ns", "renamed replaced 'in the way'");
     remount();
-    write_file(pieces_ / "first", "first");
   }
 
   void sync_and_kill() {
@@ -31,6 +30,7 @@ class LostJournal : public EitherStore {
 
 TEST_P(LostJournal, EveryUploadAndRenameComesBack) {
   begin();
+  write_file(pieces_ / "first", "first");
   output_of("cd mnt/blobs/ns; mkdir -p new/deeper; mv renamed new/name");
   write_file(pieces_ / "new/deeper/a", first_);
   write_file(pieces_ / "large", sample_content(3, 5 * kMiB));
@@ -83,11 +83,12 @@ TEST_P(LostJournal, APieceWhoseDirectoryIsAPieceIsHeld) {
 
 TEST_P(LostJournal, ARestoreThatWasLostDoesNotExpire) {
   begin();
-  output_of("sync mnt/blobs");
   const uint64_t before_restore = file_size(inside_ / journal());
   output_of("piecefs restore mnt");
   sync_and_kill();
   flip_bit(journal(), before_restore + 20);
+  output_of("piecefs unmount mnt");
+  EXPECT_THAT(run("piecefs verify store 2>/dev/null").output, HasSubstr("journal was damaged"));
   for (int mounts = 0; mounts < 2; ++mounts) {
     mount("", "faketime '8 days'");
     EXPECT_THAT(status("/attention"), HasSubstr("the journal was damaged"));
@@ -102,7 +103,55 @@ TEST_P(LostJournal, ARestoreThatWasLostDoesNotExpire) {
   EXPECT_TRUE(eventually([&] { return status("/sweeps/0/state") == "expired"; }));
 }
 
+TEST_P(LostJournal, ManyVersionsOfOneNameLeaveFewBehind) {
+  begin();
+  for (int i = 0; i < 200; ++i) write_file(pieces_ / "replaced", std::to_string(i));
+  sync_and_kill();
+  std::filesystem::resize_file(inside_ / journal(), 0);
+  mount();
+  EXPECT_EQ(read_file(pieces_ / "replaced"), "199");
+  EXPECT_LE(trashed().size(), 4);
+  output_of("piecefs verify store");
+}
+
+TEST_P(LostJournal, WhatItDisplacesStaysHeldUntilItsNameIsFree) {
+  begin();
+  write_file(pieces_ / "replaced", "newcomer");
+  sync_and_kill();
+  std::filesystem::resize_file(inside_ / journal(), 0);
+  mount();
+  output_of("piecefs restore mnt 2");
+  EXPECT_EQ(status("/sweeps/1/state"), "held");
+  output_of("rm mnt/blobs/ns/replaced; piecefs restore mnt 2");
+  EXPECT_EQ(read_file(pieces_ / "replaced"), "replaced");
+  EXPECT_EQ(status("/sweeps/1/state"), "restored");
+}
+
 FOR_EITHER_STORE(LostJournal);
+
+TEST_F(Recovery, AJournalThatEndsAnywhereIsNoDamage) {
+  mount_on({"directory"});
+  remount();
+  for (const char* name : {"a", "b"}) write_synced(pieces_ / name, name);
+  kill_daemon();
+  output_of("cd store/.piecefs/index; find journal-? -size +0 -exec truncate -s -3 {} +");
+  mount();
+  EXPECT_EQ(status("/attention"), "[]");
+}
+
+TEST_F(Recovery, ARecordOfAnEarlyCloseDisplacesNothing) {
+  mount_on({"directory"});
+  write_file(pieces_ / "a", first_);
+  remount();
+  const File upload = File::open(pieces_ / "a", O_WRONLY | O_TRUNC);
+  upload.write_at(0, "part");
+  output_of("true");  // whose process closes a copy of the descriptor
+  kill_daemon();
+  output_of("truncate -s 0 store/.piecefs/index/journal-?");
+  mount();
+  EXPECT_TRUE(read_file(pieces_ / "a") == first_);
+  EXPECT_THAT(trashed(), ElementsAre("part"));
+}
 
 class WrongTail : public Recovery {
  protected:

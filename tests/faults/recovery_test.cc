@@ -95,6 +95,30 @@ TEST_F(Recovery, ARenamedPieceOutlastsTheFilesThatTookItsOldName) {
   }
 }
 
+TEST_F(Recovery, ATornFileThatWasRenamedDisplacesNothing) {
+  mount_on({.name = "loose", .packs = false});
+  write_file(pieces_ / "a", first_);
+  remount();
+  write_file(pieces_ / "new", second_);
+  std::filesystem::rename(pieces_ / "new", pieces_ / "a");
+  kill_daemon();
+  std::filesystem::resize_file(inside_ / "loose/1/ns/a", 100);
+  mount();
+  EXPECT_THAT(files_below(pieces_), ElementsAre("a"));
+  EXPECT_TRUE(read_file(pieces_ / "a") == first_);
+  EXPECT_THAT(trashed(), ElementsAre(second_.substr(0, 100)));
+}
+
+TEST_F(Recovery, APackedPieceThatMovedOutHasOneNameAfterAPowerCut) {
+  REQUIRE_LOOP_DEVICES();
+  mount_on(kExt4);
+  write_synced(pieces_ / "a", first_);
+  std::filesystem::rename(pieces_ / "a", mount_ / "out");
+  power_cycle();
+  EXPECT_THAT(files_below(pieces_), IsEmpty());
+  EXPECT_TRUE(read_file(mount_ / "out") == first_);
+}
+
 TEST_F(Recovery, AnUploadBecomesDurableByItself) {
   REQUIRE_LOOP_DEVICES();
   mount_on(kExt4);

@@ -3,21 +3,23 @@
 
 #include "fs/store/base/layout.h"
 #include "tests/repair/repair_test.h"
+#include "util/clock.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {
 
 class Format : public RepairTest, public testing::WithParamInterface<int> {
  protected:
-  void unpack() const {
+  void unpack(int version) const {
     output_of(fmt::format("tar xpf '{}/tests/repair/formats/{}.tar.gz'",
-                          source_directory().string(), GetParam()));
+                          source_directory().string(), version));
   }
 };
 
 TEST_P(Format, ItsStoreOpensWhole) {
   if (getpagesize() != 4096) GTEST_SKIP() << "its index has pages of 4 KiB";
-  unpack();
+  unpack(GetParam());
   mount("--retention 36500d");
   const std::string expected = read_file(scratch_ / "expected");
   EXPECT_EQ(output_of("bash describe.sh"), expected);
@@ -31,7 +33,7 @@ TEST_P(Format, ItsStoreOpensWhole) {
 
 TEST_P(Format, ItsTrashOutlastsAFirstMountWithTheDefaultRetention) {
   if (getpagesize() != 4096) GTEST_SKIP() << "its index has pages of 4 KiB";
-  unpack();
+  unpack(GetParam());
   for (const char* clock : {"now", "6 days"}) {
     mount("", fmt::format("faketime '{}'", clock));
     output_of("piecefs purge mnt 1");  // waits for the janitor's pass
@@ -42,8 +44,16 @@ TEST_P(Format, ItsTrashOutlastsAFirstMountWithTheDefaultRetention) {
               testing::StartsWith(fmt::format("piecefs {}\nid ", kFormatVersion)));
 }
 
+TEST_F(Format, AWrongClockAtTheMigrationDoesNotKeepTheTrashForAYear) {
+  if (getpagesize() != 4096) GTEST_SKIP() << "its index has pages of 4 KiB";
+  unpack(1);
+  mount("", "faketime '1 year'");
+  remount();
+  EXPECT_LT(parse_time(status("/sweeps/1/expires")), system_clock().now() + std::chrono::days(8));
+}
+
 TEST_P(Format, ItsPacksAndLooseFilesRebuildAnIndex) {
-  unpack();
+  unpack(GetParam());
   output_of("rm -r store/.piecefs/index; piecefs rebuild store");
   mount();
   output_of(R"(cd mnt; grep -E '^\w{64}  ' ../expected | grep -v '\.trash/.*/again$' |

@@ -12,7 +12,13 @@ Audit::Audit(Registry& store_registry, const Layout& store_layout, bool is_mount
       layout(store_layout),
       mounted(is_mounted),
       pack_tail(catalog.index.read([&] { return catalog.counters.pack_tail; })),
-      last_earlier_sighting_(registry.contents.damage.last_sighting()) {}
+      last_earlier_sighting_(mounted ? registry.contents.damage.last_sighting() : 0) {
+  // What replaying the journal has just found is this verification's finding.
+  for (const KnownDamage& entry : registry.contents.damage.entries()) {
+    if (entry.sighting <= last_earlier_sighting_) continue;
+    outcome.damage.push_back({DamageKind::kIndex, "index", entry.description});
+  }
+}
 
 void Audit::report(DamageKind kind, std::string place, std::string cause) {
   registry.contents.remember({.description = fmt::format("{}: {}", place, cause)});

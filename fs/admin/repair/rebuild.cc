@@ -1,5 +1,4 @@
 #include "fs/admin/repair/rebuild.h"
-#include "fs/store/content/pack_files.h"
 
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include "fs/admin/repair/bare_store.h"
 #include "fs/admin/repair/name_writer.h"
 #include "fs/store/base/codec.h"
+#include "fs/store/content/pack_files.h"
 
 namespace piecefs {
 namespace {

@@ -31,6 +31,8 @@ class Encoder {
   void unless_at_end(const auto& optional) {
     if (optional) put(*optional);
   }
+  // For a row's last field, which an earlier format lacks.
+  void if_present(const auto& value) { put(value); }
 
  private:
   void put(Integral auto value) { append_varint(bytes_, static_cast<uint64_t>(value)); }
@@ -63,6 +65,9 @@ class Decoder {
   }
   void unless_at_end(auto& optional) {
     if (!rest_.empty()) get(optional.emplace());
+  }
+  void if_present(auto& value) {
+    if (!rest_.empty()) get(value);
   }
   uint64_t varint();
   std::string_view take(uint64_t count);

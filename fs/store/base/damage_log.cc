@@ -80,6 +80,18 @@ void DamageLog::remove_if(const std::function<bool(const KnownDamage&)>& is_mend
   if (std::erase_if(entries_, is_mended) > 0) write_entries();
 }
 
+void DamageLog::follow_rename(const std::string& path, const Location& location,
+                              const std::string& new_path, const Location& new_location) {
+  const std::lock_guard lock(mutex_);
+  for (KnownDamage& entry : entries_) {
+    if (entry.path != path || entry.location != location) continue;
+    entry.path = new_path;
+    entry.location = new_location;
+    entry.description = fmt::format("blobs/{}: it was damaged before it was renamed", new_path);
+    write_entries();
+  }
+}
+
 void DamageLog::save() {
   const std::lock_guard lock(mutex_);
   if (unsaved_) write_entries();

@@ -33,6 +33,8 @@ class DamageLog {
 
   void add(KnownDamage damage);
   void remove_if(const std::function<bool(const KnownDamage&)>& is_mended);
+  void follow_rename(const std::string& path, const Location& location, const std::string& new_path,
+                     const Location& new_location);
   // Tries again, if saving has failed.
   void save();
 

@@ -65,11 +65,11 @@ ReadOutcome read_sample(const File& directory) try {
 
 }  // namespace
 
-bool small_holes_free_space(const File& directory) {
+std::optional<bool> small_holes_free_space(const File& directory) {
   // These free only whole extents or records, whatever a file's count of blocks says.
   const uint32_t type = filesystem_type(directory);
   if (type == BTRFS_SUPER_MAGIC || type == kZfsMagic) return false;
-  bool freed = false;
+  std::optional<bool> freed;
   try {
     const File sample = complete_sample(directory);
     const uint64_t before = sample.allocated_bytes();
@@ -78,7 +78,7 @@ bool small_holes_free_space(const File& directory) {
     freed = sample.allocated_bytes() + kSmallHoleBytes <= before;
     complete_sample(directory);
   } catch (const Error& error) {
-    log(Severity::kWarning, fmt::format("trying whether holes free space: {}", error.what()));
+    log(Severity::kDebug, fmt::format("trying whether holes free space: {}", error.what()));
   }
   return freed;
 }

@@ -11,8 +11,8 @@ namespace piecefs {
 
 constexpr const char* kSampleFile = "sample";
 
-// Whether a hole of 4 KiB gives its space back.
-bool small_holes_free_space(const File& directory);
+// Whether a hole of 4 KiB gives its space back. Empty if the disk is too full to try.
+std::optional<bool> small_holes_free_space(const File& directory);
 
 // If not, each file needs a sync of its own.
 bool syncfs_reaches_files(const File& directory);

@@ -202,7 +202,8 @@ void Catalog::trash_renamed(const PieceName& name, const Version& version, const
   // Whatever day the client names, each piece gets the whole retention.
   sweep.swept_at = clock.now();
   if (settings_.collects()) {
-    sweep.retention = std::max(sweep.retention.value_or(Duration()), settings_.retention);
+    sweep.retention.fixed = true;
+    sweep.retention.length = std::max(sweep.retention.length, settings_.retention);
   }
   sweep.findings.trashed += Tally::one(version.size);
   trash(Selection::of(version), sweep);

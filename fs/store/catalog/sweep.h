@@ -37,6 +37,19 @@ struct SweepFilter {
   }
 };
 
+// How long a sweep's trash stays. It is fixed when the sweep runs, or for one that a command made,
+// by the next writable mount.
+struct Retention {
+  bool fixed = false;
+  Duration length{};
+  // That mount expires nothing at once: whoever has adopted overdue trash may want it back.
+  Duration respite = std::chrono::minutes(10);
+  Time respite_start;
+
+  static Retention of(Duration length) { return {.fixed = true, .length = length, .respite = {}}; }
+  void fields(auto& visit) { visit(fixed, length, respite, respite_start); }
+};
+
 struct Sweep {
   uint64_t number = 0;
   std::string namespace_name;
@@ -45,8 +58,7 @@ struct Sweep {
   SweepFilter filter;
   std::string day;  // its directory in the trash
   Time swept_at;    // the retention counts from here
-  // Unset until it runs. One that a command made gets that of the next writable mount.
-  std::optional<Duration> retention;
+  Retention retention;
   Duration grace{};  // added to the retention, as no stamp may lie in the future
   Findings findings;
   Suspicion suspicion = Suspicion::kNone;
@@ -61,12 +73,14 @@ struct Sweep {
   // The timeline's epoch at the filter's arrival. Not stored, so 0 after a remount.
   uint64_t clock_epoch = 0;
 
+  // Held for pieces that a recovery or a rebuild did not let be live. No filter took them.
+  bool sets_aside() const { return by_rename && state == SweepState::kHeld; }
   bool stands() const { return state <= SweepState::kHeld; }
   void fields(auto& visit) {
     visit(number, namespace_name, state, by_rename, filter, day, swept_at, findings.kept_old,
           findings.kept_recent, findings.spared, findings.trashed, suspicion, healed, cause,
           in_trash, restored, deleted, grace);
-    visit.unless_at_end(retention);
+    visit.if_present(retention);
   }
 };
 

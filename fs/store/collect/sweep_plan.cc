@@ -78,6 +78,7 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& 
     live = catalog_.live().of_namespace(number);
     for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
       if (namespace_number(versions->front()) != number) continue;
+      if (catalog_.sweeps.at(other).sets_aside()) continue;
       trashed[other] = *versions;
       if (catalog_.sweeps.at(other).state == SweepState::kHeld) held.insert(other);
       earlier[other] = filters_before(catalog_.sweeps, catalog_.sweeps.at(other));
@@ -117,7 +118,7 @@ Selection SweepPlan::decide(Sweep& sweep, const Settings& settings) {
   sweep.state = settings.hold && sweep.suspicion != Suspicion::kNone ? SweepState::kHeld
                                                                      : SweepState::kTrashed;
   sweep.swept_at = catalog_.clock.now();
-  sweep.retention = settings.retention;
+  sweep.retention = Retention::of(settings.retention);
   sweep.day = format_day(sweep.swept_at);
   return garbage;
 }

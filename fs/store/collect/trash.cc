@@ -47,6 +47,8 @@ void Trash::restore_sweep(uint64_t number) {
   const Tally back = bring_back(number, std::move(*all), Superseded::kComeBack);
   catalog_.index.change([&] {
     Sweep& sweep = catalog_.sweeps.at(number);
+    // Its pieces' names are mostly taken, and it is for the user to say which version goes.
+    if (sweep.sets_aside() && sweep.in_trash.pieces > 0) return;
     if (sweep.state == SweepState::kHeld) {
       // What could not come back was never confirmed as garbage, so its retention starts now.
       sweep.grace = std::max<Duration>(
@@ -161,24 +163,22 @@ std::optional<Time> Trash::expiry_of(const Sweep& sweep) const {
   const bool expires = sweep.state == SweepState::kTrashed ||
                        (sweep.state == SweepState::kRestored && sweep.in_trash.pieces > 0);
   if (!expires) return std::nullopt;
-  return end_of_retention(sweep);
-}
-
-Time Trash::end_of_retention(const Sweep& sweep) const {
-  const Duration retention = sweep.retention.value_or(settings_.retention);
-  return catalog_.timeline.corrected(sweep.swept_at) + sweep.grace + retention;
+  const Retention& retention = sweep.retention;
+  const Duration length = retention.fixed ? retention.length : settings_.retention;
+  const Time due = catalog_.timeline.corrected(sweep.swept_at) + sweep.grace + length;
+  if (retention.respite_start == Time()) return due;
+  return std::max(due, catalog_.timeline.corrected(retention.respite_start) + retention.respite);
 }
 
 void Trash::fix_retentions() {
   if (!settings_.collects()) return;
-  // Whoever has just adopted a node's overdue trash gets a moment to restore it, or to eject.
-  const Duration respite = std::min<Duration>(std::chrono::minutes(10), settings_.retention);
-  const Time earliest = catalog_.clock.now() + respite;
-  for (const auto& [number, stored] : catalog_.sweeps.all()) {
-    if (stored.retention || stored.state == SweepState::kQueued) continue;
-    Sweep& sweep = catalog_.sweeps.at(number);
-    sweep.retention = settings_.retention;
-    sweep.grace += std::max(earliest - end_of_retention(sweep), Duration());
+  for (const auto& [number, sweep] : catalog_.sweeps.all()) {
+    if (sweep.retention.fixed || sweep.state == SweepState::kQueued) continue;
+    catalog_.sweeps.at(number).retention = {
+        .fixed = true,
+        .length = settings_.retention,
+        .respite = std::min(sweep.retention.respite, settings_.retention),
+        .respite_start = catalog_.clock.now()};
     catalog_.sweeps.save(sweep);
   }
 }

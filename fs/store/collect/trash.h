@@ -50,7 +50,6 @@ class Trash {
  private:
   enum class Superseded { kComeBack, kStay };  // versions with a newer one in the trash
 
-  Time end_of_retention(const Sweep& sweep) const;
   void restore_sweep(uint64_t number);
   Tally bring_back(uint64_t number, Selection chosen, Superseded superseded);
   // These need a change of the index.

@@ -61,7 +61,7 @@ void Contents::note_damaged_journal() {
   report({KnownDamage::Kind::kJournal,
           "the journal was damaged. Uploads were recovered, but other changes of the last seconds "
           "before the crash may be undone, so repeat any restore. Nothing expires until the store "
-          "has been verified"});
+          "has passed a verification"});
 }
 
 bool Contents::is_exhaustion(int code) {

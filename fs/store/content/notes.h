@@ -28,8 +28,8 @@ struct LoosePath {
 // These letters are stored.
 enum class Intent : char {
   kDraft = 'd',   // the file has not been closed yet
-  kStored = 's',  // it was closed or renamed, and a client may have heard that it is safe
-  kKeep = 'k',    // it was an ordinary file, which a client may still be writing
+  kStored = 's',  // it was closed, and a client may have heard that it is safe
+  kKeep = 'k',    // it was renamed here, with bytes that may have been synced before
   kChange = 'c',  // it may differ from its version
   kLeave = 'o',   // it is being renamed away
 };
@@ -37,7 +37,7 @@ enum class Intent : char {
 struct NoteText {
   Intent intent = Intent::kDraft;
   Time time;                // when the file took its name
-  uint64_t least_size = 0;  // a shorter file was torn by a power cut, and so was never synced
+  uint64_t least_size = 0;  // a shorter file was torn by a power cut
 };
 
 struct LeftNote {

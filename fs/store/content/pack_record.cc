@@ -7,6 +7,7 @@ namespace piecefs {
 namespace {
 
 constexpr uint32_t kRecordMagic = 0x52534650;  // "PFSR"
+constexpr uint32_t kEarlyFlag = 1U << 31;      // in the mode
 
 // The paths follow.
 struct FixedHeader {
@@ -60,7 +61,7 @@ std::string encode_record_header(const RecordHeader& header, uint64_t salt) {
                           .uploaded_nanos = to_nanos(header.uploaded),
                           .mtime_nanos = to_nanos(header.attributes.mtime),
                           .size = static_cast<uint32_t>(header.size),
-                          .mode = header.attributes.mode,
+                          .mode = header.attributes.mode | (header.early ? kEarlyFlag : 0),
                           .uid = header.attributes.uid,
                           .gid = header.attributes.gid};
   std::string bytes = std::string(bytes_of(fixed)) + paths;
@@ -79,11 +80,13 @@ std::optional<RecordHeader> decode_record_header(std::string_view bytes, uint64_
   const std::string_view paths = bytes.substr(sizeof fixed);
   const std::string_view path = paths.substr(0, paths.find('\0'));
   const std::string_view renamed_from = paths.substr(std::min(path.size() + 1, paths.size()));
-  return RecordHeader{std::string(path),
-                      fixed.size,
-                      from_nanos(fixed.uploaded_nanos),
-                      {fixed.mode, fixed.uid, fixed.gid, from_nanos(fixed.mtime_nanos)},
-                      std::string(renamed_from)};
+  return RecordHeader{
+      std::string(path),
+      fixed.size,
+      from_nanos(fixed.uploaded_nanos),
+      {fixed.mode & ~kEarlyFlag, fixed.uid, fixed.gid, from_nanos(fixed.mtime_nanos)},
+      std::string(renamed_from),
+      (fixed.mode & kEarlyFlag) != 0};
 }
 
 std::vector<uint64_t> hash_chunks(std::string_view content) {

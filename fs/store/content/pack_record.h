@@ -25,6 +25,7 @@ struct RecordHeader {
   Time uploaded;
   Attributes attributes;
   std::string renamed_from;  // the piece's earlier path, if a rename wrote the record
+  bool early = false;        // the close that stored it was probably not its upload's last
 };
 
 uint64_t record_salt(uint64_t store_id, uint64_t address);

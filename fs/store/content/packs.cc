@@ -47,7 +47,14 @@ void start_writing_back(const File& pack, uint64_t address, uint64_t blocks) {
 std::string pack_name(uint64_t number) { return fmt::format("{:08x}", number); }
 
 Packs::Packs(const Layout& layout)
-    : layout_(layout), usable_(layout.packs_allowed && small_holes_free_space(layout.root)) {}
+    : layout_(layout),
+      usable_(layout.packs_allowed ? small_holes_free_space(layout.root) : false) {}
+
+bool Packs::usable() {
+  const std::lock_guard lock(trial_mutex_);
+  if (!usable_.has_value()) usable_ = small_holes_free_space(layout_.root);
+  return usable_.value_or(false);
+}
 
 Packs::Pack Packs::find(uint64_t address) { return open(address / kPackBlocks, 0); }
 

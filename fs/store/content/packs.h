@@ -28,7 +28,7 @@ class Packs {
   explicit Packs(const Layout& layout);
 
   // False if the store was made without packs, or holes free no space on its filesystem.
-  bool usable() const { return usable_; }
+  bool usable();
   uint64_t salt(uint64_t address) const { return record_salt(layout_.store_id, address); }
   static uint64_t offset_in_pack(uint64_t address) { return address % kPackBlocks * kBlockBytes; }
   // The pack that holds `address`, or null if there is no such file.
@@ -56,8 +56,10 @@ class Packs {
   void mark_unsynced(const Pack& pack);
 
   const Layout& layout_;
-  const bool usable_;
   std::atomic<uint64_t> readers_bytes_ = 0;  // of the chunks that readers hold
+
+  std::mutex trial_mutex_;      // guards usable_
+  std::optional<bool> usable_;  // empty while the disk is too full to try
 
   std::mutex append_mutex_;  // guards tail_; taken before the index's lock
   uint64_t tail_ = 0;

@@ -58,10 +58,21 @@ uint64_t count_synced_records(const Journal& journal, const Journal::Mark& start
   return synced;
 }
 
-// For bytes that may be no record at all.
-bool looks_like_sync_record(std::string_view bytes) {
-  return bytes.size() > 2 && static_cast<Operation>(bytes[0]) == Operation::kSynced &&
-         static_cast<size_t>(bytes[1]) == bytes.size() - 2;
+// For bytes that may be no record at all, or one that an earlier turn left.
+bool is_sync_record_of(std::string_view bytes, const Journal::Mark& start) try {
+  constexpr size_t kLongestSyncRecordBytes = 22;
+  if (bytes.size() > kLongestSyncRecordBytes) return false;
+  if (!bytes.starts_with(encode(Operation::kSynced))) return false;
+  Operation operation{};
+  std::string_view fields;
+  Decoder record(bytes);
+  record(operation, fields);
+  uint64_t later_records = 0;
+  uint64_t turn = 0;
+  Decoder{fields}(later_records, turn);
+  return record.rest().empty() && (turn == start.turn || turn == start.turn + 1);
+} catch (const Error&) {
+  return false;
 }
 
 const File& existing_index(const Layout& layout) {
@@ -136,17 +147,16 @@ void Index::recover() {
   if (known_turn(turn_file_) > last.journal.turn) refuse("is older than the store");
 
   // A crash tears only what came after the last sync.
-  if (journal_.has_past_break(last.journal, looks_like_sync_record)) {
-    content_.note_damaged_journal();
-  }
+  const auto tells_of_a_sync = [&](auto bytes) { return is_sync_record_of(bytes, last.journal); };
+  if (journal_.has_past_break(last.journal, tells_of_a_sync)) content_.note_damaged_journal();
   const uint64_t synced = count_synced_records(journal_, last.journal);
   uint64_t replayed = 0;
   journal_.replay(last.journal, [&](std::string_view record) {
     return replay_record(record, ++replayed <= synced);
   });
   content_.sync();
-  // A new chain, so that no record past the end of this replay can ever join a later one.
-  const Journal::Mark fresh{last.journal.turn + 1, random_number()};
+  // A new chain and an unused turn, so that no record of these files passes for a later one.
+  const Journal::Mark fresh{last.journal.turn + 2, random_number()};
   seal(fresh);
   commit(fresh);
   committing_.clear();
@@ -258,7 +268,7 @@ void Index::sync() {
     read([&] {
       if (pending_.empty()) return;  // a checkpoint is about to empty the journal
       const uint64_t later_records = appended_records_ - covered;
-      Encoder{record_}(Operation::kSynced, encode(later_records));
+      Encoder{record_}(Operation::kSynced, encode(later_records, journal_.turn()));
       finish_change();
       if (later_records == 0) ++covered;
     });

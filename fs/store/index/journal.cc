@@ -63,8 +63,6 @@ bool Journal::has_past_break(const Mark& start,
   for (const uint64_t turn : {start.turn, start.turn + 1}) {
     const std::string bytes = whole_file(files_[turn % 2]);
     std::string_view rest = bytes;
-    // A file that starts outside the chain may be left from an earlier turn.
-    if (!take_record(rest, chain)) continue;
     while (take_record(rest, chain)) continue;
     for (; !rest.empty(); rest.remove_prefix(1)) {
       const auto record = framed_record(rest);

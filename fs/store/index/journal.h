@@ -29,8 +29,8 @@ class Journal {
   bool empty() const;
   // Gives `apply` each record from `start` on, until one is damaged or `apply` returns false.
   void replay(const Mark& start, const std::function<bool(std::string_view)>& apply) const;
-  // Whether the chain from `start` breaks inside a file, ahead of what looks like a record that
-  // `is_wanted`. Nothing past a break can be checked.
+  // Whether the bytes that such a replay cannot reach have what looks like a record that
+  // `is_wanted`. Nothing past a break in the chain can be checked.
   bool has_past_break(const Mark& start,
                       const std::function<bool(std::string_view)>& is_wanted) const;
   // Forgets every record, and appends from `start` on.
@@ -40,6 +40,7 @@ class Journal {
   void append(std::string_view record);
   void sync();
 
+  uint64_t turn() const { return turn_; }
   // Turns to the other file, which must have been discarded.
   Mark next_turn();
   void discard_before(const Mark& mark);

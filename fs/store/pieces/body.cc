@@ -97,6 +97,7 @@ void Body::prepare_change(uint64_t new_size) {
       buffer_->reserve(kLargestPackedBytes);  // only address space, and saves copying as it grows
     }
   } else if (!changed_ && file_ && file_.stat().st_nlink == 1) {
+    check_not_cut_short();
     file_ = File::open(file_.proc_path(), O_RDWR);
     placed_.note = contents_.loose.notes.make(placed_.where, {Intent::kChange});
     changed_ = true;
@@ -104,6 +105,11 @@ void Body::prepare_change(uint64_t new_size) {
     // Packed, or a file that another name shares.
     move_to_new_file();
   }
+}
+
+// A new version would pass the stump off as the whole piece.
+void Body::check_not_cut_short() const {
+  if (file_ && file_.size() < size_) fail(EBADMSG, "its file is cut short");
 }
 
 void Body::start_empty() {
@@ -151,6 +157,7 @@ void Body::move_to_new_file() {
 }
 
 void Body::copy_into(const File& file) {
+  check_not_cut_short();
   std::string part(std::min(size_, kMiB), '\0');
   for (uint64_t at = 0; at < size_; at += part.size()) {
     // Holes stay holes.
@@ -160,14 +167,17 @@ void Body::copy_into(const File& file) {
     part.resize(std::min({data->end - at, size_ - at, kMiB}));
     file.write_at(at, {part.data(), read(at, part)});
   }
-  if (file_ && file_.size() < size_) fail(EBADMSG, "its file is cut short");
   if (file.size() < size_) file.truncate(size_);
 }
 
-void Body::store(const Version& version, const Publish& publish) {
+void Body::store(const Version& version, const Publish& publish, bool early) {
   if (buffer_) {
-    return mark_stored(contents_.packs.append({path_, size_, version.uploaded, version.attributes},
-                                              *buffer_, publish));
+    const RecordHeader header{.path = path_,
+                              .size = size_,
+                              .uploaded = version.uploaded,
+                              .attributes = version.attributes,
+                              .early = early};
+    return mark_stored(contents_.packs.append(header, *buffer_, publish));
   }
   LooseFiles& loose = contents_.loose;
   LooseFiles::describe(file_, version.attributes);
@@ -201,10 +211,11 @@ void Body::store_renamed(const std::string& path, const Slots& reserved, const V
 
 void Body::rename_file(const std::string& path, const Slots& reserved, Time now,
                        const Publish& publish) {
+  check_not_cut_short();
   LooseFiles& loose = contents_.loose;
   const Notes::Note leaving = loose.notes.make(placed_.where, {Intent::kLeave});
   loose.sync_before_move(file_);
-  const LooseFiles::Placed moved = loose.place(path, reserved, {Intent::kStored, now},
+  const LooseFiles::Placed moved = loose.place(path, reserved, {Intent::kKeep, now, size_},
                                                [&](const File& directory, const std::string& name) {
                                                  return loose.move(placed_.where, directory, name);
                                                });
@@ -229,6 +240,7 @@ void Body::mark_stored(const Location& location) {
 }
 
 void Body::make_own_file() {
+  check_not_cut_short();
   if (!file_ || file_.stat().st_nlink > 1) move_to_new_file();
 }
 

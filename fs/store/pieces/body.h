@@ -35,8 +35,8 @@ class Body {
   void write(uint64_t offset, std::string_view bytes);
   void resize(uint64_t size);
 
-  // Stores the changes as `version`.
-  void store(const Version& version, const Publish& publish);
+  // Stores the changes as `version`. `early` is as in a RecordHeader.
+  void store(const Version& version, const Publish& publish, bool early = false);
   // Stores unchanged content under another path, and goes by that path afterwards.
   void store_renamed(const std::string& path, const Slots& reserved, const Version& version,
                      const Publish& publish);
@@ -48,6 +48,7 @@ class Body {
 
  private:
   void prepare_change(uint64_t new_size);
+  void check_not_cut_short() const;
   void start_empty();
   void move_to_new_file();
   void copy_into(const File& file);

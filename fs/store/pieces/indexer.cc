@@ -264,7 +264,7 @@ void Indexer::record_pieces(const Source& source, std::vector<NamedVersion> piec
   }
   const Selection added = catalog_.add_all(pieces);
   if (source.day.empty()) {
-    // Only recovery takes a name without a look-up. What it displaces is trashed, as ever.
+    // Every use of a name indexes it first, so only damage leads here. The file is kept for now.
     for (const NamedVersion* piece : namesakes) {
       catalog_.trash_renamed(piece->name, piece->version, format_day(catalog_.clock.now()));
     }

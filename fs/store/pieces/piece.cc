@@ -143,7 +143,10 @@ void Piece::count_close(bool writing) {
 void Piece::close_writer(uint64_t writer) {
   // Another writer's upload is not for this one to store or to finish.
   if (upload_ && upload_->writer() != writer && writers_ > 1) return;
-  if (upload_ && registry_.clients_are_cut_off) {
+  const Ending ending = registry_.ending;
+  const bool interrupted =
+      ending == Ending::kCutOff || (ending == Ending::kUnmounted && body_->changed());
+  if (upload_ && interrupted) {
     // Recovery deals with it, as after a kill.
     if (upload_->was_stored()) store_changes(Closer::kHeir);
     return;
@@ -246,17 +249,16 @@ void Piece::store_changes(Closer closer) {
   // A deleted piece keeps its changes for those who have it open, and then drops them.
   if (!body_->changed() || !index.read([&] { return is_live(); })) return;
   const Version next = next_version();
-  try {
-    with_body([&] {
-      body_->store(next, [&](const Location& location, uint64_t pack_tail) {
-        index.change([&] {
-          if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
-          succeed_with(name_, body_->path(), next, location, pack_tail);
-          if (upload_) upload_->on_stored(next.size, closer);
-        });
-      });
+  const Body::Publish publish = [&](const Location& location, uint64_t pack_tail) {
+    index.change([&] {
+      if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
+      succeed_with(name_, body_->path(), next, location, pack_tail);
+      if (upload_) upload_->on_stored(next.size, closer);
     });
-  } catch (const Error& error) {
+  };
+  try {
+    with_body([&] { body_->store(next, publish, upload_ && closer == Closer::kHeir); });
+  } catch (const Refusal& error) {
     if (error.code() != ENOENT) throw;
   }
 }
@@ -279,6 +281,7 @@ void Piece::rename(const PieceName& name, bool may_replace) {
       if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
       next.renamed_in = !registry_.has_piece(name);
       registry_.make_way(name, may_replace);
+      registry_.contents.damage.follow_rename(body_->path(), version_->location, path, location);
       succeed_with(name, path, next, location, tail);
     });
   };
@@ -310,8 +313,10 @@ void Piece::move_out(const File& directory, const std::string& file_name, bool m
   const Moving moving(*this);
   // As a stored file of its own, it leaves by one rename, which no crash can split.
   with_body([&] { body_->make_own_file(); });
+  const bool is_new_file = body_->changed();
   settle();
   Catalog& catalog = registry_.catalog;
+  if (is_new_file) catalog.index.sync();
   body_->move_out(directory, file_name, may_replace, attributes_, [&] {
     catalog.index.change([&] {
       if (is_live()) catalog.remove(name_, *version_);

@@ -139,7 +139,7 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
           (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
   }
   const LooseFiles::Placed placed = registry_.contents.loose.place(
-      path, slots, {Intent::kKeep, catalog_.clock.now()},
+      path, slots, {Intent::kKeep, catalog_.clock.now(), static_cast<uint64_t>(status.st_size)},
       [&](const File& slot, const std::string& leaf) {
         return renameat(directory.descriptor(), file_name.c_str(), slot.descriptor(), leaf.c_str());
       });

@@ -14,6 +14,13 @@ namespace piecefs {
 
 class Piece;
 
+// How the mount has ended, which says what the files that are still open amount to.
+enum class Ending {
+  kNone,
+  kUnmounted,  // clients have closed them, as a rule, and the kernel did not get to say so
+  kCutOff,     // clients may still have them open
+};
+
 // Below blobs/. With a slot in front, it is still a path that the kernel takes.
 constexpr size_t kLongestPathBytes = 4000;
 
@@ -53,8 +60,7 @@ class Registry {
   std::map<std::string, Piece*, std::less<>> drafts;  // by name key; a draft is always open
   std::unordered_set<const Piece*> open;
   SeqSet replaced;  // by uploads that are still open
-  // Set once the mount ends under its clients, whose open uploads are then not complete.
-  std::atomic<bool> clients_are_cut_off = false;
+  std::atomic<Ending> ending = Ending::kNone;
   SeqSet reclaiming;  // whose bytes are going now, so that they can no longer be opened
 
  private:

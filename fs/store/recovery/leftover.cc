@@ -1,5 +1,7 @@
 #include "fs/store/recovery/leftover.h"
 
+#include <algorithm>
+
 namespace piecefs {
 namespace {
 
@@ -42,6 +44,31 @@ Attributes directory_attributes(Catalog& catalog, const Attributes& piece) {
 
 }  // namespace
 
+std::vector<Leftover> free_superseded(Store& store, std::vector<Leftover> leftovers) {
+  // More than one, as the last may be unfinished or torn.
+  constexpr int kVersionsKept = 3;
+  std::map<std::string, int> later_with_content;
+  std::vector<Leftover> kept;
+  std::ranges::reverse(leftovers);
+  for (Leftover& leftover : leftovers) {
+    const Version& version = leftover.version;
+    const auto [later, is_last] = later_with_content.try_emplace(leftover.path);
+    if (is_last || (version.size > 0 && later->second < kVersionsKept)) {
+      if (version.size > 0) ++later->second;
+      kept.push_back(std::move(leftover));
+      continue;
+    }
+    const Location& location = version.location;
+    store.contents.tolerating(leftover.path, [&] {
+      if (location.loose()) return store.contents.loose.remove({location.place, leftover.path});
+      store.contents.packs.punch(location.place,
+                                 record_blocks(location.header_bytes, version.size));
+    });
+  }
+  std::ranges::reverse(kept);
+  return kept;
+}
+
 void index_adopted_path(Store& store, std::string_view path) {
   const PiecePath steps(path);
   DirectoryId directory = kBlobsRoot;
@@ -61,6 +88,7 @@ void displace(Store& store, const PieceName& name, const Version& version) {
 bool take_in_leftover(Store& store, Leftover leftover) {
   index_adopted_path(store, leftover.path);
   const auto source = find_rename_source(store, leftover);
+  using enum Leftover::Standing;
   const PiecePath path(leftover.path);
   Catalog& catalog = store.catalog;
   Version& version = leftover.version;
@@ -68,12 +96,14 @@ bool take_in_leftover(Store& store, Leftover leftover) {
     if (source) catalog.remove(source->name, source->version);
 
     const Attributes attributes = directory_attributes(catalog, version.attributes);
-    const Directory* shown =
-        leftover.was_closed ? store.folders.make_route(path.route, attributes) : nullptr;
+    const Directory* shown = leftover.standing != kUnfinished
+                                 ? store.folders.make_route(path.route, attributes)
+                                 : nullptr;
     const PieceName name{catalog.directories.make_hidden(path.route, attributes).id, path.leaf};
     const auto predecessor = catalog.live_among(catalog.versions_of(name));
     // An empty one may be no more than the start of an overwrite.
-    const bool goes_live = shown != nullptr && (version.size > 0 || !predecessor || source) &&
+    const bool may_displace = leftover.standing == kWhole && (version.size > 0 || source);
+    const bool goes_live = shown != nullptr && (may_displace || !predecessor) &&
                            catalog.directories.visible_child(*shown, path.leaf) == nullptr;
     if (goes_live && predecessor) displace(store, name, *predecessor);
 

@@ -6,10 +6,16 @@
 namespace piecefs {
 
 struct Leftover {
+  enum class Standing {
+    kWhole,
+    kTorn,        // it may have a free name, but displaces nothing
+    kUnfinished,  // it is never live
+  };
+
   std::string path;  // below blobs/
   Version version;   // its location, size and attributes
   Time stored;
-  bool was_closed = true;    // false if that is not certain
+  Standing standing = Standing::kWhole;
   std::string renamed_from;  // of a record that a rename wrote
 };
 
@@ -17,9 +23,12 @@ constexpr const char* kRecoveryCause =
     "after a crash, these versions were unfinished, or another had taken their names";
 
 // Makes it its name's live version, and sets aside the one that it displaces. It is set aside
-// itself if it may be unfinished, or if a piece or a directory stands in its way.
+// itself if its standing forbids that, or if a piece or a directory is in its way.
 // Returns false if it was empty and not wanted.
 bool take_in_leftover(Store& store, Leftover leftover);
+
+// Frees those that later ones of their name have replaced, and gives the rest in the same order.
+std::vector<Leftover> free_superseded(Store& store, std::vector<Leftover> leftovers);
 
 // Has an adoption index whatever it has at `path` below blobs/, as a client's look-up would.
 void index_adopted_path(Store& store, std::string_view path);

@@ -7,12 +7,8 @@ namespace {
 
 // Format 1 does not say what retention a sweep's report promised, so each gets a whole one anew.
 void restart_retentions(Catalog& catalog) {
-  catalog.timeline.observe();
-  for (const auto& [number, stored] : catalog.sweeps.all()) {
-    if (stored.in_trash.pieces == 0) continue;
-    Sweep& sweep = catalog.sweeps.at(number);
-    const Duration age = catalog.clock.now() - catalog.timeline.corrected(sweep.swept_at);
-    sweep.grace = std::max(sweep.grace, age);
+  for (const auto& [number, sweep] : catalog.sweeps.all()) {
+    catalog.sweeps.at(number).retention.respite = std::chrono::years(100);
     catalog.sweeps.save(sweep);
   }
 }

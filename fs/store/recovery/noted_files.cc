@@ -36,11 +36,11 @@ class NotedFile {
   // Needs the index's lock, and an owner.
   PieceName name() const { return catalog_.directories.name_at(PiecePath(file_.path)).value(); }
 
-  Leftover as_leftover(const struct stat& status, Time stored) const {
+  Leftover as_leftover(const struct stat& status, Time stored, Leftover::Standing standing) const {
     const Version version{.location = Location::in_slot(file_.slot),
                           .size = static_cast<uint64_t>(status.st_size),
                           .attributes = attributes_of(status)};
-    return {file_.path, version, stored};
+    return {file_.path, version, stored, standing};
   }
 
   // The file has another name now, inside the store or among the ordinary files.
@@ -72,18 +72,21 @@ class NotedFile {
   }
 
   std::optional<Leftover> settle_unowned(const struct stat& status) {
-    if (const auto kept = note(Intent::kKeep)) return as_leftover(status, kept->time);
-    if (const auto stored = note(Intent::kStored)) {
-      const bool torn = static_cast<uint64_t>(status.st_size) < stored->least_size;
-      if (!torn) return as_leftover(status, stored->time);
+    using enum Leftover::Standing;
+    const auto size = static_cast<uint64_t>(status.st_size);
+    if (const auto renamed = note(Intent::kKeep)) {
+      if (size >= renamed->least_size) return as_leftover(status, renamed->time, kWhole);
+      if (size > 0) return as_leftover(status, renamed->time, kTorn);
       return discard();
+    }
+    if (const auto stored = note(Intent::kStored)) {
+      if (size >= stored->least_size) return as_leftover(status, stored->time, kWhole);
+      return discard();  // a sync would have made all of it durable
     }
     const auto draft = note(Intent::kDraft);
     if (!draft) fail(EIO, "the index has no piece for this file");
     if (was_never_closed(status)) return discard();
-    Leftover doubtful = as_leftover(status, draft->time);
-    doubtful.was_closed = false;
-    return doubtful;
+    return as_leftover(status, draft->time, kUnfinished);
   }
 
   std::nullopt_t discard() {

@@ -29,8 +29,6 @@ class TailSurvey {
         store_.contents.packs.punch(run.address, run.end - run.address);
       });
     }
-    // Before the tail passes them, or a power cut could bring them back as a leak.
-    store_.health.vital([&] { store_.contents.packs.sync(); });
     return std::move(found_);
   }
 
@@ -78,6 +76,8 @@ class TailSurvey {
     found_.records.push_back({.path = item.header.path,
                               .version = version,
                               .stored = version.uploaded,
+                              .standing = item.header.early ? Leftover::Standing::kUnfinished
+                                                            : Leftover::Standing::kWhole,
                               .renamed_from = item.header.renamed_from});
     return true;
   }

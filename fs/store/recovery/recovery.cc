@@ -58,8 +58,13 @@ RecoveryReport recover(Store& store) {
   settle_open_uploads(store);
   PackTail tail = settle_pack_tail(store);
 
+  const std::vector<Leftover> leftovers =
+      free_superseded(store, in_order_stored(std::move(tail.records), files));
+  // Before the tail passes what was freed, or a power cut could bring that back as a leak.
+  store.health.vital([&] { store.contents.sync(); });
+
   RecoveryReport report;
-  for (const Leftover& leftover : in_order_stored(std::move(tail.records), files)) {
+  for (const Leftover& leftover : leftovers) {
     or_leave_for_rebuild(store, "blobs/" + leftover.path, [&] {
       if (take_in_leftover(store, leftover)) ++report.taken_in;
     });

@@ -119,7 +119,10 @@ std::string render_report(const SweepStatus& status) {
     const char* label = sweep.cause.empty() ? "Moved in by clients" : "Set aside";
     text += report_line(label, format_tally(sweep.findings.trashed)) + fate_lines(status);
     if (sweep.state != SweepState::kHeld) return text;
-    return text + hold_advice(sweep, sweep.cause.empty() ? "a rebuild put them here" : sweep.cause);
+    text += hold_advice(sweep, sweep.cause.empty() ? "a rebuild put them here" : sweep.cause);
+    return text +
+           "A restore never overwrites, so first remove a piece that has taken the name. What "
+           "cannot come back stays held.\n";
   }
   text += filter_lines(sweep.filter);
   if (sweep.state == SweepState::kQueued) return text + "\nIt has not run yet.\n";
