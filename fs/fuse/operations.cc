@@ -71,13 +71,16 @@ std::string checked(const char* name) {
 template <auto kHandler, typename... Arguments>
 void serve(fuse_req_t raw, Arguments... arguments) {
   Store& store = served_by(raw).tree.store;
+  bool admitted = false;
   try {
     store.health.admit_request();
+    admitted = true;
     kHandler(Request{raw, served_by(raw)}, arguments...);
   } catch (const Error& error) {
     // An ordinary file may be the first to notice that the disk is gone.
     const bool failing = !store.health.stopped() && (error.code() == EIO || error.code() == EROFS);
-    log(failing ? Severity::kError : Severity::kDebug, error.what());
+    const bool met_the_stop = admitted && store.health.stopped();
+    log(failing || met_the_stop ? Severity::kError : Severity::kDebug, error.what());
     if (failing) store.stop_if_disk_is_gone(error.what());
     fuse_reply_err(raw, store.health.stopped() ? EIO : error.code());
   } catch (const std::exception& error) {

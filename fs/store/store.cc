@@ -24,7 +24,10 @@ Store::Store(const std::string& path, const Settings& store_settings, const Cloc
       trash(registry, folders, settings) {
   migrate(catalog, layout);
   recovery = recover(*this);
-  index.change([&] { trash.fix_retentions(); });
+  {
+    const WriteTransaction transaction(index);
+    trash.fix_retentions();
+  }
   sweeper.emplace(registry, trash, indexer, layout, settings);
   janitor.emplace(registry, trash, health, settings, chores);
   if (!settings.task.empty()) return;

@@ -158,10 +158,11 @@ class WrongTail : public Recovery {
   void set_tail(const std::function<uint64_t(uint64_t)>& change) const {
     const Layout layout(store_);
     BareStore store(layout, system_clock());
-    store.index.change([&] {
+    {
+      const WriteTransaction transaction(store.index);
       store.catalog.counters.pack_tail = change(store.catalog.counters.pack_tail);
       store.catalog.save_counters();
-    });
+    }
     store.index.checkpoint();
   }
 };

@@ -48,7 +48,8 @@ class TimeTest : public ScratchTest {
     return store_->sweeper->submit(filter, "filter", Sweeper::kNoTimeout).number;
   }
   Sweep record_of(uint64_t number) {
-    return store_->index.read([&] { return store_->catalog.sweeps.at(number); });
+    const ReadTransaction transaction(store_->index);
+    return store_->catalog.sweeps.at(number);
   }
   bool expired_after(Duration time, uint64_t number) {
     store_->janitor->run_pass();
@@ -224,11 +225,9 @@ TEST_F(TimeTest, ALaterMountChangesNoSweepsExpiry) {
 TEST_F(TimeTest, APieceThatJoinsADayOfTheTrashDoesNotShortenItsPromise) {
   const auto move_to_trash = [&](const std::string& name) {
     upload(name);
-    store_->index.change([&] {
-      const PieceName piece{directory_, name};
-      store_->catalog.trash_renamed(piece, store_->catalog.versions_of(piece).front(),
-                                    "2026-12-01");
-    });
+    const WriteTransaction transaction(store_->index);
+    const PieceName piece{directory_, name};
+    store_->catalog.trash_renamed(piece, store_->catalog.versions_of(piece).front(), "2026-12-01");
   };
   settings_.retention = days(90);
   open();

@@ -72,10 +72,9 @@ void fuzz_journal_record(std::string_view input) {
   Space space(layout, std::nullopt);
   ClaimedContent content;
   Index index(layout, health, space, content);
-  index.read([&] {
-    index.for_each(Table::kNames, [&](const Row& row) {
-      require(input.find(row.value) != std::string_view::npos, "a replay invents no row");
-    });
+  const ReadTransaction transaction(index);
+  index.for_each(Table::kNames, [&](const Row& row) {
+    require(input.find(row.value) != std::string_view::npos, "a replay invents no row");
   });
 }
 

@@ -102,7 +102,9 @@ TEST_F(ImportTest, TrashStaysAtLeastAsLongAsInTheHashstore) {
   expect_import("hashstore", 0, "3 pieces");
 
   Store store(store_, {}, system_clock());
-  const auto sweeps = store.index.read([&] { return store.catalog.sweeps.all(); });
+  ReadTransaction reading(store.index);
+  const auto sweeps = store.catalog.sweeps.all();
+  reading.end();
   ASSERT_EQ(sweeps.size(), 3);
   for (const auto& [number, sweep] : sweeps) {
     const Time end_of_last_day = parse_time(sweep.day) + std::chrono::days(8) - Duration(1);

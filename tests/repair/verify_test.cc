@@ -17,10 +17,11 @@ class Verify : public RepairTest {
   void tamper(const std::function<void(Catalog&, const PieceName&, Version)>& change) const {
     const Layout layout(store_);
     BareStore store(layout, system_clock());
-    store.index.change([&] {
+    {
+      const WriteTransaction transaction(store.index);
       const PieceName name{store.catalog.directories.follow(kBlobsRoot, {"ns"})->id, "a"};
       change(store.catalog, name, store.catalog.versions_of(name).at(0));
-    });
+    }
     store.index.checkpoint();
   }
 

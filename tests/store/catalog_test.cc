@@ -93,7 +93,9 @@ TEST_F(Churn, TheLedgerIsMergedAndDeadRowsAndNamesGo) {
   EXPECT_EQ(rows_in(Table::kDirectories), directories - 4)
       << "three of the trash, and the hidden one";
   EXPECT_EQ(content_bytes(), kept.size() * kBlockBytes);
-  auto ledger = store_->index.read([&] { return store_->catalog.ledger.snapshot(0); });
+  ReadTransaction reading(store_->index);
+  auto ledger = store_->catalog.ledger.snapshot(0);
+  reading.end();
   uint64_t rows = 0;
   for (const Ledger::Extent& extent : ledger.extents()) rows += extent.rows;
   EXPECT_EQ(rows, kept.size());

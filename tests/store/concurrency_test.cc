@@ -100,7 +100,7 @@ TEST_F(Concurrency, ARestoreAtTheInstantOfExpiryTakesAllOrNothing) {
     auto expiry = std::async(std::launch::async, [&] { store_->janitor->run_pass(); });
     store_->trash.restore_all();
     expiry.get();
-    const Sweep sweep = store_->index.read([&] { return store_->catalog.sweeps.at(number); });
+    const Sweep sweep = store_->sweeper->record_of(number);
     const bool restored = sweep.state == SweepState::kRestored;
     EXPECT_EQ(files(kBlobsRoot).size(), restored ? 5 : 0);
     EXPECT_EQ((restored ? sweep.restored : sweep.deleted).pieces, 5);

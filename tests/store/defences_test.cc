@@ -25,7 +25,8 @@ class Defences : public StoreTest {
   }
   Sweep sweep_exactly(int first, int last) { return sweep_range(first, last, {3, 16, 100'003}); }
   Sweep record_of(uint64_t number) {
-    return store_->index.read([&] { return store_->catalog.sweeps.at(number); });
+    const ReadTransaction transaction(store_->index);
+    return store_->catalog.sweeps.at(number);
   }
 };
 

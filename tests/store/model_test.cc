@@ -56,13 +56,14 @@ class StoreModel : public StoreTest, public testing::WithParamInterface<int> {
     }
     ASSERT_TRUE(files(kBlobsRoot) == live);
     ASSERT_TRUE(files(kTrashRoot) == trash);
-    store_->index.read([&] {
+    {
+      const ReadTransaction transaction(store_->index);
       EXPECT_EQ(store_->catalog.namespace_named("ns").live, live_tally);
       for (const auto& [number, sweep] : store_->catalog.sweeps.all()) {
         counted_trash += sweep.in_trash;
         EXPECT_EQ(sweep.in_trash + sweep.restored + sweep.deleted, sweep.findings.trashed);
       }
-    });
+    }
     EXPECT_EQ(counted_trash, trash_tally);
     EXPECT_EQ(store_->space.used_bytes, live_tally.bytes + trash_tally.bytes);
   }

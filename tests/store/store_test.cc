@@ -69,7 +69,10 @@ Sweep StoreTest::sweep_keeping(const std::vector<std::string>& paths) {
 
 uint64_t StoreTest::rows_in(Table table) {
   uint64_t rows = 0;
-  store_->index.read([&] { store_->index.for_each(table, [&](const Row&) { ++rows; }); });
+  {
+    const ReadTransaction transaction(store_->index);
+    store_->index.for_each(table, [&](const Row&) { ++rows; });
+  }
   return rows;
 }
 

@@ -47,12 +47,14 @@ void fill_index(const std::string& path, uint64_t pieces) {
       rows.push_back(row(number));
       all.insert(number);
     }
-    store.index.change([&] { catalog.ledger.append(rows); });
+    const WriteTransaction transaction(store.index);
+    catalog.ledger.append(rows);
   }
   Tally live;
   for (uint64_t group = 0; group < kBenchDirectories; group += kFillDirectories) {
     for (uint64_t slice = 0; slice < kFillSlices; ++slice) {
-      store.index.change([&] {
+      {
+        const WriteTransaction transaction(store.index);
         for (uint64_t base = slice * kBenchDirectories + group; base < pieces;
              base += kFillSlices * kBenchDirectories) {
           for (uint64_t number = base; number < std::min(pieces, base + kFillDirectories);
@@ -68,20 +70,19 @@ void fill_index(const std::string& path, uint64_t pieces) {
             live += Tally::one(piece.size);
           }
         }
-      });
+      }
       store.index.checkpoint();
     }
   }
-  store.index.change([&] {
-    StoredSeqSet(store.index, "live").add(all);
-    Namespace& record = catalog.namespace_named(kBenchSatellite);
-    record.next_seq = pieces;
-    record.live = live;
-    catalog.save(record);
-    catalog.counters = {.next_inode = pieces + 1,
-                        .pack_tail = (pieces * kMeanPieceBlocks / kPackBlocks + 1) * kPackBlocks};
-    catalog.save_counters();
-  });
+  const WriteTransaction transaction(store.index);
+  StoredSeqSet(store.index, "live").add(all);
+  Namespace& record = catalog.namespace_named(kBenchSatellite);
+  record.next_seq = pieces;
+  record.live = live;
+  catalog.save(record);
+  catalog.counters = {.next_inode = pieces + 1,
+                      .pack_tail = (pieces * kMeanPieceBlocks / kPackBlocks + 1) * kPackBlocks};
+  catalog.save_counters();
 }
 
 double bare_probe_seconds(const BloomFilter& filter, uint64_t pieces) {

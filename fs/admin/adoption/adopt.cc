@@ -42,7 +42,10 @@ class Adopter {
   void run() {
     const std::vector<TrashPart> parts = trash_parts();
     // First, because the moves change the directories' mtimes.
-    store_.index.change([&] { record_directories(parts); });
+    {
+      const WriteTransaction transaction(store_.index);
+      record_directories(parts);
+    }
     store_.index.sync();
 
     if (examine(top_, kVerificationFile)) move_to_files(kVerificationFile);

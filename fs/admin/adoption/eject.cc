@@ -33,11 +33,12 @@ class Assembler {
       merge(staging_, name, top_, name);
     merge_entries(layout_.files.open_below("blobs", kListable), top_.make_directories("blobs"));
     merge_entries(layout_.files.open_below(".trash", kListable), top_.make_directories("trash"));
-    store_.index.read([&] {
+    {
+      const ReadTransaction transaction(store_.index);
       add_day_indicator();
       finish_area("blobs", kBlobsRoot);
       finish_area("trash", kTrashRoot);
-    });
+    }
     for (const DirectoryEntry& entry : layout_.files.list()) {
       if (entry.name == "blobs" || entry.name == ".trash" || entry.name == kVerificationFile)
         continue;
@@ -148,7 +149,8 @@ class Assembler {
 
 // Everything that can refuse, while the store can still be mounted.
 void begin_eject(Store& store) {
-  store.index.read([&] {
+  {
+    const ReadTransaction transaction(store.index);
     for (const auto& [number, sweep] : store.catalog.sweeps.all()) {
       if (sweep.state != SweepState::kHeld || sweep.in_trash.pieces == 0) continue;
       fail(EBUSY,
@@ -156,10 +158,11 @@ void begin_eject(Store& store) {
            "`piecefs restore MOUNT {0}` or `piecefs confirm MOUNT {0}`",
            number);
     }
-  });
+  }
   // A deleted piece's file would come back to life in its home slot.
   const auto unfreed = [&] {
-    return store.index.read([&] { return store.catalog.freeing().count(); });
+    const ReadTransaction transaction(store.index);
+    return store.catalog.freeing().count();
   };
   for (uint64_t before = UINT64_MAX; unfreed() < before;) {
     before = unfreed();

@@ -19,11 +19,10 @@ constexpr uint64_t kMostBatchPieces = 65536;
 constexpr Duration kHarmlessMtimeAge = std::chrono::hours(1);
 
 SeqSet kept_versions(Catalog& catalog) {
-  return catalog.index.read([&] {
-    SeqSet all = catalog.live();
-    for (const auto& [number, versions] : catalog.sweeps.version_sets()) all |= *versions;
-    return all;
-  });
+  const ReadTransaction transaction(catalog.index);
+  SeqSet all = catalog.live();
+  for (const auto& [number, versions] : catalog.sweeps.version_sets()) all |= *versions;
+  return all;
 }
 
 }  // namespace
@@ -61,7 +60,9 @@ Unpacker::Unpacker(Store& store, EjectReport& report)
 }
 
 void Unpacker::check_inodes(Store& store) {
-  uint64_t needed = store.index.read([&] { return 2 * store.catalog.directories.count(); });
+  ReadTransaction reading(store.index);
+  uint64_t needed = 2 * store.catalog.directories.count();
+  reading.end();
   visit_ledger(
       store.catalog, kept_versions(store.catalog),
       [&](const LedgerBlock& block, size_t row) { needed += block.location(row).loose() ? 0 : 1; });
@@ -78,7 +79,9 @@ void Unpacker::run(const EjectProgress& progress) {
   const SeqSet versions = kept_versions(store_.catalog);
   const uint64_t total = versions.count();
   Catalog& catalog = store_.catalog;
-  const SeqSet unaltered = catalog.index.read([&] { return catalog.live() - catalog.altered(); });
+  ReadTransaction reading(catalog.index);
+  const SeqSet unaltered = catalog.live() - catalog.altered();
+  reading.end();
   uint64_t done = 0;
   visit_ledger(catalog, versions, [&](const LedgerBlock& block, size_t row) {
     const Seq seq = block.seq(row);
@@ -151,19 +154,18 @@ void Unpacker::release(const LedgerRow& row) {
 
 Unpacker::Departure Unpacker::plan(const LedgerRow& row) {
   Catalog& catalog = store_.catalog;
-  return catalog.index.read([&] {
-    const Versions versions = catalog.versions_of(row.name);
-    const auto version = std::ranges::find(versions, row.seq, &Version::seq);
-    if (version == versions.end()) fail(EIO, "the index lacks the name of {}", row.name.leaf);
-    Departure piece{*version, catalog.directories.path_of(row.name)};
-    piece.target = "blobs/" + piece.path;
-    if (catalog.is_live(row.seq)) return piece;
-    piece.day = catalog.sweeps.holding(row.seq)->day;
-    piece.target = "trash/" + std::string(piece.path).insert(piece.path.find('/'), "/" + piece.day);
-    // A day's directory has room for one version of a name.
-    piece.set_aside = catalog.trashed_among(versions, piece.day)->seq != row.seq;
-    return piece;
-  });
+  const ReadTransaction transaction(catalog.index);
+  const Versions versions = catalog.versions_of(row.name);
+  const auto version = std::ranges::find(versions, row.seq, &Version::seq);
+  if (version == versions.end()) fail(EIO, "the index lacks the name of {}", row.name.leaf);
+  Departure piece{*version, catalog.directories.path_of(row.name)};
+  piece.target = "blobs/" + piece.path;
+  if (catalog.is_live(row.seq)) return piece;
+  piece.day = catalog.sweeps.holding(row.seq)->day;
+  piece.target = "trash/" + std::string(piece.path).insert(piece.path.find('/'), "/" + piece.day);
+  // A day's directory has room for one version of a name.
+  piece.set_aside = catalog.trashed_among(versions, piece.day)->seq != row.seq;
+  return piece;
 }
 
 std::string Unpacker::aside_path(const Departure& piece) {

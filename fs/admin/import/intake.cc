@@ -38,22 +38,23 @@ void add_version(Store& store, const PieceName& name, const std::string& path,
                   .attributes = {piece.directory.mode & DEFFILEMODE, piece.directory.uid,
                                  piece.directory.gid, piece.uploaded}};
   store.space.admit_new_piece();
-  Body body(store.contents, store.space, path, std::nullopt,
-            [&] { return store.index.read([&] { return store.registry.slots_of(name); }); });
+  Body body(store.contents, store.space, path, std::nullopt, [&] {
+    const ReadTransaction transaction(store.index);
+    return store.registry.slots_of(name);
+  });
   body.write(0, piece.bytes);
   body.store(version, [&](const Location& location, uint64_t pack_tail) {
-    store.index.change([&] {
-      if (store.registry.is_taken(name)) throw Refusal(EEXIST, fmt::format("{} exists", path));
-      for (const Version& old : replaced) {
-        if (catalog.is_trashed(old.seq)) catalog.remove(name, old);
-      }
-      version.inode = catalog.counters.next_inode++;
-      version.location = location;
-      catalog.counters.pack_tail = std::max(catalog.counters.pack_tail, pack_tail);
-      catalog.add(name, version);
-      store.index.claim(Contents::claim_for(path, version));
-      if (piece.trashed) put_in_trash(store, name, version, *piece.trashed);
-    });
+    const WriteTransaction transaction(store.index);
+    if (store.registry.is_taken(name)) throw Refusal(EEXIST, fmt::format("{} exists", path));
+    for (const Version& old : replaced) {
+      if (catalog.is_trashed(old.seq)) catalog.remove(name, old);
+    }
+    version.inode = catalog.counters.next_inode++;
+    version.location = location;
+    catalog.counters.pack_tail = std::max(catalog.counters.pack_tail, pack_tail);
+    catalog.add(name, version);
+    store.index.claim(Contents::claim_for(path, version));
+    if (piece.trashed) put_in_trash(store, name, version, *piece.trashed);
   });
 }
 
@@ -77,7 +78,8 @@ Taken take_in(Store& store, const IncomingPiece& piece) {
 
   std::optional<Version> live;
   std::vector<std::pair<Version, std::string>> trashed;  // each with its day
-  store.index.read([&] {
+  {
+    const ReadTransaction transaction(store.index);
     for (const Version& version : catalog.versions_of(name)) {
       if (catalog.is_live(version.seq)) {
         live = version;
@@ -85,7 +87,7 @@ Taken take_in(Store& store, const IncomingPiece& piece) {
         trashed.emplace_back(version, sweep->day);
       }
     }
-  });
+  }
   if (live) {
     return has_same_content(store, path, *live, piece.bytes) ? Taken::kPresent : Taken::kNameTaken;
   }

@@ -11,13 +11,18 @@ Audit::Audit(Registry& store_registry, const Layout& store_layout, bool is_mount
       catalog(store_registry.catalog),
       layout(store_layout),
       mounted(is_mounted),
-      pack_tail(catalog.index.read([&] { return catalog.counters.pack_tail; })),
+      pack_tail(current_pack_tail()),
       last_earlier_sighting_(mounted ? registry.contents.damage.last_sighting() : 0) {
   // What replaying the journal has just found is this verification's finding.
   for (const KnownDamage& entry : registry.contents.damage.entries()) {
     if (entry.sighting <= last_earlier_sighting_) continue;
     outcome.damage.push_back({DamageKind::kIndex, "index", entry.description});
   }
+}
+
+uint64_t Audit::current_pack_tail() const {
+  const ReadTransaction transaction(catalog.index);
+  return catalog.counters.pack_tail;
 }
 
 void Audit::report(DamageKind kind, std::string place, std::string cause) {
@@ -41,9 +46,10 @@ void Audit::forget_earlier_damage() {
 void Audit::wait_for_uploader(Seq seq) {
   // A node closes a cancelled upload without its header, and only then deletes it.
   constexpr Duration kGrace = std::chrono::seconds(2);
-  const Duration age = catalog.index.read([&] {
-    return catalog.is_kept(seq) ? catalog.clock.now() - catalog.ledger.find(seq).uploaded : kGrace;
-  });
+  ReadTransaction transaction(catalog.index);
+  if (!catalog.is_kept(seq)) return;
+  const Duration age = catalog.clock.now() - catalog.ledger.find(seq).uploaded;
+  transaction.end();
   if (age >= Duration()) std::this_thread::sleep_for(kGrace - age);
 }
 
@@ -58,21 +64,21 @@ std::string Audit::path_in_mount(const LedgerRow& row) {
 void Audit::confirm(const Suspect& suspect) {
   const Seq seq = suspect.seq;
   if (mounted && suspect.kind == DamageKind::kStorj) wait_for_uploader(seq);
+  ReadTransaction transaction(catalog.index);
+  if (!catalog.is_kept(seq)) return;
+  const LedgerRow row = catalog.ledger.find(seq);
+  // A writer changes a loose file in place, and may have synced half of any piece.
+  const bool may_change = suspect.kind == DamageKind::kStorj ||
+                          (suspect.kind == DamageKind::kContent && row.location.loose());
+  if (may_change && registry.versions_open_for_writing().contains(seq)) return;
+  std::string place = path_in_mount(row);
   KnownDamage found;
-  std::string place;
-  catalog.index.read([&] {
-    if (!catalog.is_kept(seq)) return;
-    const LedgerRow row = catalog.ledger.find(seq);
-    // A writer changes a loose file in place, and may have synced half of any piece.
-    const bool may_change = suspect.kind == DamageKind::kStorj ||
-                            (suspect.kind == DamageKind::kContent && row.location.loose());
-    if (may_change && registry.versions_open_for_writing().contains(seq)) return;
-    place = path_in_mount(row);
-    if (suspect.kind == DamageKind::kIndex) return;
-    if (catalog.directories.find(row.name.directory) == nullptr) return;
+  const bool has_path = catalog.directories.find(row.name.directory) != nullptr;
+  if (has_path && suspect.kind != DamageKind::kIndex) {
     found = {KnownDamage::Kind::kPiece, "", catalog.directories.path_of(row.name), row.location};
-  });
-  if (place.empty()) return;
+  }
+  transaction.end();
+
   found.description = fmt::format("{}: {}", place, suspect.cause);
   registry.contents.remember(std::move(found));
   outcome.damage.push_back({suspect.kind, std::move(place), suspect.cause});

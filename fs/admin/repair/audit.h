@@ -38,6 +38,7 @@ class Audit {
   // Reports it unless the version is gone by now, or is being written. Takes the index's lock.
   void confirm(const Suspect& suspect);
 
+  uint64_t current_pack_tail() const;
   // Call after a check of everything, which has found again whatever is not mended.
   void forget_earlier_damage();
 

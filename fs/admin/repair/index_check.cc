@@ -36,9 +36,8 @@ struct CountedSet {
 class IndexCheck final : public Check {
  public:
   explicit IndexCheck(Audit& audit) : audit_(audit), catalog_(audit.catalog) {
-    catalog_.index.read([&] {
-      for (const auto& [name, record] : catalog_.namespaces()) namespaces_.push_back(name);
-    });
+    const ReadTransaction transaction(catalog_.index);
+    for (const auto& [name, record] : catalog_.namespaces()) namespaces_.push_back(name);
   }
 
   bool step() override {
@@ -77,12 +76,11 @@ class IndexCheck final : public Check {
   }
 
   void recount(const std::string& namespace_name) {
-    std::vector<CountedSet> sets;
-    auto snapshot = catalog_.index.read([&] {
-      const Namespace& record = catalog_.namespace_named(namespace_name);
-      sets = sets_of(record);
-      return catalog_.ledger.snapshot(record.number);
-    });
+    ReadTransaction reading(catalog_.index);
+    const Namespace& record = catalog_.namespace_named(namespace_name);
+    std::vector<CountedSet> sets = sets_of(record);
+    auto snapshot = catalog_.ledger.snapshot(record.number);
+    reading.end();
     for (const Ledger::Extent& extent : snapshot.extents()) {
       const LedgerBlock block = extent.load();
       for (CountedSet& set : sets) {
@@ -135,14 +133,15 @@ class IndexCheck final : public Check {
     const std::string start = std::exchange(next_key_, std::nullopt).value();
     std::vector<Suspect> suspects;
     catalog_.index.warm(start, kNameRowsPerStep);
-    catalog_.index.read([&] {
+    {
+      const ReadTransaction transaction(catalog_.index);
       size_t rows = 0;
       catalog_.index.scan(key_in(Table::kNames), start, [&](const Row& row) {
         if (++rows == kNameRowsPerStep) next_key_ = row.key;
         if (!next_key_) read_name(row, suspects);
         return !next_key_;
       });
-    });
+    }
     for (const Suspect& suspect : suspects) audit_.confirm(suspect);
   }
 
@@ -173,20 +172,24 @@ class IndexCheck final : public Check {
   void look_into(uint64_t group) {
     for (Seq seq = group * kSeqsPerGroup; seq < (group + 1) * kSeqsPerGroup; ++seq) {
       if (!audit_.kept.contains(seq)) continue;
-      const auto row = catalog_.index.read([&] {
-        return catalog_.is_kept(seq) ? std::optional(catalog_.ledger.find(seq)) : std::nullopt;
-      });
-      if (!row) continue;
-      const std::string key = name_key(row->name);
-      catalog_.index.warm(key);
-      const auto agrees = [&](const Version& version) {
-        return fingerprint(key, version) == fingerprint(*row);
-      };
-      if (std::ranges::none_of(catalog_.index.read([&] { return catalog_.versions_of(row->name); }),
-                               agrees)) {
+      if (!name_agrees_with_ledger(seq)) {
         audit_.confirm({seq, DamageKind::kIndex, "its name's row disagrees with the ledger"});
       }
     }
+  }
+
+  bool name_agrees_with_ledger(Seq seq) {
+    ReadTransaction in_ledger(catalog_.index);
+    if (!catalog_.is_kept(seq)) return true;
+    const LedgerRow row = catalog_.ledger.find(seq);
+    in_ledger.end();
+
+    const std::string key = name_key(row.name);
+    catalog_.index.warm(key);
+    const ReadTransaction in_names(catalog_.index);
+    return std::ranges::any_of(catalog_.versions_of(row.name), [&](const Version& version) {
+      return fingerprint(key, version) == fingerprint(row);
+    });
   }
 
   Audit& audit_;

@@ -37,7 +37,8 @@ void LedgerWriter::add(std::string path, const Candidate& candidate) {
 }
 
 void LedgerWriter::flush() {
-  catalog_.index.change([&] {
+  {
+    const WriteTransaction transaction(catalog_.index);
     std::map<Namespace*, std::vector<LedgerRow>> blocks;
     SeqSet seqs;
     for (auto& [path, candidate] : gathered_) {
@@ -64,7 +65,7 @@ void LedgerWriter::flush() {
     }
     live_.add(seqs);
     catalog_.save_counters();
-  });
+  }
   count_ += gathered_.size();
   gathered_.clear();
 }

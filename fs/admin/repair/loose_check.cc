@@ -58,16 +58,14 @@ class LooseCheck final : public Check {
 
  private:
   std::optional<Version> owner_of(const std::string& leaf) {
-    const Route route(batch_->route.begin(), batch_->route.end());
-    const PieceName name = catalog_.index.read([&] {
-      const Directory* directory = catalog_.directories.follow(kBlobsRoot, route);
-      return PieceName{directory != nullptr ? directory->id : 0, leaf};
-    });
-    catalog_.index.warm(name_key(name));
-    const Versions versions = catalog_.index.read([&] { return catalog_.versions_of(name); });
-    const auto found =
-        std::ranges::find(versions, Location::in_slot(batch_->slot), &Version::location);
-    return found != versions.end() ? std::optional(*found) : std::nullopt;
+    const std::string path = batch_->path_of(leaf);
+    ReadTransaction finding(catalog_.index);
+    const auto name = catalog_.directories.name_at(PiecePath(path));
+    finding.end();
+    if (!name) return std::nullopt;
+    catalog_.index.warm(name_key(*name));
+    const ReadTransaction transaction(catalog_.index);
+    return catalog_.owner_of(path, Location::in_slot(batch_->slot));
   }
 
   std::string relative(const std::string& leaf) const {
@@ -76,8 +74,9 @@ class LooseCheck final : public Check {
 
   // Ask before asking for an owner: a directory's mark goes only once its files have theirs.
   bool may_await_indexing() const {
-    return batch_->slot >= kAdoptedSlot &&
-           catalog_.index.read([&] { return !catalog_.directories.unindexed().empty(); });
+    if (batch_->slot < kAdoptedSlot) return false;
+    const ReadTransaction transaction(catalog_.index);
+    return !catalog_.directories.unindexed().empty();
   }
 
   void check_some() {
@@ -112,7 +111,8 @@ class LooseCheck final : public Check {
   // Of a file that the index did not have at the start.
   bool was_adopted(const std::optional<Version>& owner) const {
     if (batch_->slot < kAdoptedSlot || batch_->route.empty()) return false;
-    return !owner || catalog_.index.read([&] { return catalog_.is_kept(owner->seq); });
+    const ReadTransaction transaction(catalog_.index);
+    return !owner || catalog_.is_kept(owner->seq);
   }
 
   void check_files(const std::vector<PieceFile>& files) {
@@ -200,11 +200,11 @@ class LooseCheck final : public Check {
   }
 
   bool is_unsettled(const LedgerRow& row) const {
-    return !unsettled_.empty() && catalog_.index.read([&] {
-      if (catalog_.directories.find(row.name.directory) == nullptr) return false;
-      const LoosePath file{row.location.place, catalog_.directories.path_of(row.name)};
-      return unsettled_.contains(file.relative());
-    });
+    if (unsettled_.empty()) return false;
+    const ReadTransaction transaction(catalog_.index);
+    if (catalog_.directories.find(row.name.directory) == nullptr) return false;
+    const LoosePath file{row.location.place, catalog_.directories.path_of(row.name)};
+    return unsettled_.contains(file.relative());
   }
 
   void find_missing(const SeqSet& seqs) {

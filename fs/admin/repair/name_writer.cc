@@ -26,9 +26,10 @@ void NameWriter::add(const Row& row) {
 
 void NameWriter::flush() {
   for (Contest& contest : gathered_) rank(contest.candidates);
-  catalog_.index.change([&] {
+  {
+    const WriteTransaction transaction(catalog_.index);
     for (const Contest& contest : gathered_) write(contest);
-  });
+  }
   uncommitted_ += gathered_.size();
   gathered_.clear();
   if (uncommitted_ < kNamesPerCheckpoint) return;
@@ -39,7 +40,8 @@ void NameWriter::flush() {
 void NameWriter::finish() {
   flush();
   for (const Contest& contest : like_directories_) {
-    catalog_.index.change([&] { settle_with_directory(contest); });
+    const WriteTransaction transaction(catalog_.index);
+    settle_with_directory(contest);
   }
 }
 

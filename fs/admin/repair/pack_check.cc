@@ -70,9 +70,8 @@ class PackCheck final : public Check {
 
   std::string prefix_of(DirectoryId directory) {
     Directories& directories = audit_.catalog.directories;
-    return audit_.catalog.index.read([&] {
-      return directories.find(directory) != nullptr ? directories.path_of({directory, ""}) : "";
-    });
+    const ReadTransaction transaction(audit_.catalog.index);
+    return directories.find(directory) != nullptr ? directories.path_of({directory, ""}) : "";
   }
 
   // A version whose row has left the ledger since the start was punched out before that.
@@ -86,9 +85,7 @@ class PackCheck final : public Check {
       owned_until = std::max(owned_until, record.end());
     }
     find_leaks(owned_until, pack_->end());
-    Catalog& catalog = audit_.catalog;
-    const uint64_t tail = catalog.index.read([&] { return catalog.counters.pack_tail; });
-    if (!records_.empty() && owned_until > tail) {
+    if (!records_.empty() && owned_until > audit_.current_pack_tail()) {
       audit_.report(DamageKind::kIndex, "index", "it has the packs end before their last pieces");
     }
   }

@@ -63,7 +63,8 @@ void show_ordinary_directories(Catalog& catalog, const Layout& layout) {
       if (!entry.is_symlink() && entry.is_directory()) continue;
       const std::string path = entry.path().lexically_relative(top).parent_path();
       const DirectoryId from = root;
-      catalog.index.change([&] { make_path(catalog, from, path); });
+      const WriteTransaction transaction(catalog.index);
+      make_path(catalog, from, path);
     }
   }
 }
@@ -85,7 +86,8 @@ Found write_ledger(const Layout& layout, const Clock& clock, const RebuildObserv
   const auto directories = salvage_loose_files(layout, store.contents.loose, clock, observer, add);
   writer.flush();
   for (const std::string& path : directories) {
-    store.index.change([&] { make_path(store.catalog, kBlobsRoot, path); });
+    const WriteTransaction transaction(store.index);
+    make_path(store.catalog, kBlobsRoot, path);
   }
   show_ordinary_directories(store.catalog, layout);
   store.index.checkpoint();

@@ -101,11 +101,10 @@ void Ledger::rewrite(std::span<const Extent> extents, const SeqSet& needed) {
     }
   }
   std::string merged = rows.empty() ? "" : LedgerBlock::encode(rows);
-  index_.change([&] {
-    for (const Extent& old : extents) index_.erase(block_key(old.first, old.last, old.rows));
-    if (rows.empty()) return;
-    index_.put(block_key(rows.front().seq, rows.back().seq, rows.size()), std::move(merged));
-  });
+  const WriteTransaction transaction(index_);
+  for (const Extent& old : extents) index_.erase(block_key(old.first, old.last, old.rows));
+  if (rows.empty()) return;
+  index_.put(block_key(rows.front().seq, rows.back().seq, rows.size()), std::move(merged));
 }
 
 }  // namespace piecefs

@@ -19,6 +19,7 @@ constexpr Duration kWaitSavedEvery = std::chrono::minutes(10);
 
 ClockTrust::ClockTrust(Index& index, const Clock& clock)
     : index_(index), clock_(clock), last_uptime_(clock.uptime()) {
+  const ReadTransaction transaction(index);
   if (const auto row = index.get(key_in(Table::kClockTrust))) saved_ = decode<State>(*row);
   state_ = saved_;
 }

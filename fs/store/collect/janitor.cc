@@ -23,8 +23,7 @@ Janitor::Janitor(Registry& registry, Trash& trash, Health& health, const Setting
       worker_(worker),
       reclaimer_(registry, health, worker),
       pruner_(catalog_),
-      clock_trust_(
-          catalog_.index.read([&] { return ClockTrust(catalog_.index, catalog_.clock); })) {
+      clock_trust_(catalog_.index, catalog_.clock) {
   watch_clock();
   clock_watcher_.start([this] {
     if (!health_.stopped()) watch_clock();
@@ -38,18 +37,18 @@ Janitor::Janitor(Registry& registry, Trash& trash, Health& health, const Setting
 void Janitor::stop() {
   worker_.stop();
   clock_watcher_.stop();
-  catalog_.index.change([&] { clock_trust_.save_wait(); });
+  const WriteTransaction transaction(catalog_.index);
+  clock_trust_.save_wait();
 }
 
 std::optional<Time> Janitor::watch_clock() {
   clock_watcher_.schedule(kClockInterval);
-  return catalog_.index.change([&] {
-    const bool jumped = catalog_.timeline.observe();
-    const bool was_in_doubt = clock_trust_.doubt().has_value();
-    const std::optional<Time> believed = clock_trust_.observe();
-    if (jumped || (was_in_doubt && believed)) worker_.schedule();
-    return believed;
-  });
+  const WriteTransaction transaction(catalog_.index);
+  const bool jumped = catalog_.timeline.observe();
+  const bool was_in_doubt = clock_trust_.doubt().has_value();
+  const std::optional<Time> believed = clock_trust_.observe();
+  if (jumped || (was_in_doubt && believed)) worker_.schedule();
+  return believed;
 }
 
 void Janitor::run_pass() {
@@ -65,12 +64,11 @@ void Janitor::run_pass() {
   if (freed) review_damage();
   for (const auto& waiter : waiters) waiter->set();
   if (freed) pruner_.forget_hidden_directories();
-  tidy_ledger();
+  tidy_ledgers();
   if (pruner_.step()) worker_.schedule(kStepInterval);
   // What is left is open still, or could not be freed.
-  if (catalog_.index.read([&] { return !catalog_.freeing().empty(); })) {
-    worker_.schedule(kChoreDelay);
-  }
+  const ReadTransaction transaction(catalog_.index);
+  if (!catalog_.freeing().empty()) worker_.schedule(kChoreDelay);
 }
 
 void Janitor::await_pass(Duration patience) {
@@ -95,30 +93,35 @@ void Janitor::review_damage() {
   std::set<std::pair<std::string, uint64_t>> gone;  // by path and place
   for (const KnownDamage& entry : damage_.entries()) {
     if (entry.kind != KnownDamage::Kind::kPiece) continue;
-    catalog_.index.read([&] {
-      const auto owner = catalog_.owner_of(entry.path, entry.location);
-      if (!owner || !catalog_.is_kept(owner->seq)) gone.emplace(entry.path, entry.location.place);
-    });
+    const ReadTransaction transaction(catalog_.index);
+    const auto owner = catalog_.owner_of(entry.path, entry.location);
+    if (!owner || !catalog_.is_kept(owner->seq)) gone.emplace(entry.path, entry.location.place);
   }
   damage_.remove_if([&](const KnownDamage& entry) {
     return gone.contains({entry.path, entry.location.place});
   });
 }
 
-void Janitor::tidy_ledger() {
-  for (const auto& entry : catalog_.index.read([&] { return catalog_.untidy_rows; })) {
-    if (entry.second < Ledger::kTidyAfterRows) continue;
-    const uint64_t number = entry.first;
-    SeqSet needed;
-    auto blocks = catalog_.index.read([&] {
-      catalog_.untidy_rows.erase(number);
-      needed = catalog_.unreclaimed(number);
-      return catalog_.ledger.snapshot(number);
-    });
-    if (catalog_.ledger.tidy(std::move(blocks), needed)) continue;
-    catalog_.index.read([&] { catalog_.untidy_rows[number] += Ledger::kTidyAfterRows; });
-    worker_.schedule(kStepInterval);
+void Janitor::tidy_ledgers() {
+  ReadTransaction transaction(catalog_.index);
+  const std::map<uint64_t, uint64_t> untidy_rows = catalog_.untidy_rows;
+  transaction.end();
+  for (const auto& [number, rows] : untidy_rows) {
+    if (rows >= Ledger::kTidyAfterRows) tidy_ledger(number);
   }
+}
+
+void Janitor::tidy_ledger(uint64_t namespace_number) {
+  ReadTransaction before(catalog_.index);
+  catalog_.untidy_rows.erase(namespace_number);
+  const SeqSet needed = catalog_.unreclaimed(namespace_number);
+  Ledger::Snapshot blocks = catalog_.ledger.snapshot(namespace_number);
+  before.end();
+  if (catalog_.ledger.tidy(std::move(blocks), needed)) return;
+
+  const ReadTransaction after(catalog_.index);
+  catalog_.untidy_rows[namespace_number] += Ledger::kTidyAfterRows;
+  worker_.schedule(kStepInterval);
 }
 
 }  // namespace piecefs

@@ -30,7 +30,8 @@ class Janitor {
   // Gives the time, if the clock is believed.
   std::optional<Time> watch_clock();
   void expire();
-  void tidy_ledger();
+  void tidy_ledgers();
+  void tidy_ledger(uint64_t namespace_number);
 
   Catalog& catalog_;
   Trash& trash_;

@@ -81,7 +81,9 @@ void visit_ledger(Catalog& catalog, const SeqSet& seqs,
   for (SeqSet rest = seqs; !rest.empty();) {
     const uint64_t number = namespace_number(rest.front());
     rest -= rest.of_namespace(number);
-    auto snapshot = catalog.index.read([&] { return catalog.ledger.snapshot(number); });
+    ReadTransaction reading(catalog.index);
+    auto snapshot = catalog.ledger.snapshot(number);
+    reading.end();
     for (const Ledger::Extent& extent : snapshot.extents_with(seqs)) {
       const LedgerBlock block = extent.load();
       for (size_t row = 0; row < block.size(); ++row) {

@@ -25,6 +25,8 @@ class Pruner {
   };
 
   bool worth_a_pass() const;
+  void begin_pass_if_due();
+  void save_cursor();
   Batch prune_batch(const std::string& prefix, const std::string& start);
   void forget_if_unused(DirectoryId id);
 

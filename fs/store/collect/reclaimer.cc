@@ -35,8 +35,9 @@ bool Reclaimer::run() {
     if (!stuck_.empty()) retry_delay_ = std::min(2 * retry_delay_, kLongestRetryDelay);
     stuck_ = {};
   }
-  SeqSet dead =
-      catalog_.index.read([&] { return catalog_.freeing() - registry_.open_versions() - stuck_; });
+  ReadTransaction reading(catalog_.index);
+  SeqSet dead = catalog_.freeing() - registry_.open_versions() - stuck_;
+  reading.end();
   LooseFiles& loose = registry_.contents.loose;
   if (dead.empty() && !loose.notes.has_settled()) return false;
   loose.notes.clear_settled([&] { catalog_.index.checkpoint(); });
@@ -64,8 +65,17 @@ Reclaimer::Doomed Reclaimer::locate(const SeqSet& batch) {
   return doomed;
 }
 
+LoosePath Reclaimer::file_of(const LedgerRow& row) {
+  const ReadTransaction transaction(catalog_.index);
+  return {row.location.place, catalog_.directories.path_of(row.name)};
+}
+
 void Reclaimer::free_batch(SeqSet batch) {
-  catalog_.index.read([&] { registry_.reclaiming = batch -= registry_.open_versions(); });
+  {
+    const ReadTransaction transaction(catalog_.index);
+    batch -= registry_.open_versions();
+    registry_.reclaiming = batch;
+  }
   const Doomed doomed = locate(batch);
   health_.check();  // a ledger that could not be read gives wrong places
   Contents& contents = registry_.contents;
@@ -79,9 +89,7 @@ void Reclaimer::free_batch(SeqSet batch) {
   }
   std::map<std::pair<uint64_t, DirectoryId>, LoosePath> file_by_directory;
   for (const LedgerRow& row : doomed.loose) {
-    const LoosePath file{row.location.place, catalog_.index.read([&] {
-                           return catalog_.directories.path_of(row.name);
-                         })};
+    const LoosePath file = file_of(row);
     attempt(
         {row.seq}, file.path, [&] { contents.loose.remove_and_hold_path(file); }, freed);
     file_by_directory[{file.slot, row.name.directory}] = file;
@@ -92,10 +100,11 @@ void Reclaimer::free_batch(SeqSet batch) {
   }
 
   health_.vital([&] { contents.sync(); });
-  catalog_.index.change([&] {
+  {
+    const WriteTransaction transaction(catalog_.index);
     catalog_.reclaimed(freed);
     registry_.reclaiming = {};
-  });
+  }
   if (!doomed.loose.empty()) catalog_.index.sync();
   contents.loose.release_paths();
   for (const auto& entry : address_by_pack) {

@@ -24,6 +24,7 @@ class Reclaimer {
 
   void free_batch(SeqSet batch);
   Doomed locate(const SeqSet& batch);
+  LoosePath file_of(const LedgerRow& row);
   // Sets aside `seqs` if `action` fails, so that the rest goes on.
   void attempt(const std::vector<Seq>& seqs, const std::string& path,
                const std::function<void()>& action, SeqSet& freed);

@@ -67,24 +67,22 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& 
                      const std::atomic<bool>& cancelled)
     : registry_(registry), catalog_(registry.catalog) {
   const uint64_t number = namespace_number(sweep.filter.seq_limit);
-  SeqSet live;
   std::map<uint64_t, SeqSet> trashed;
   std::set<uint64_t> held;
   std::map<uint64_t, std::vector<PastFilter>> earlier;
-  AgeRule age_rule;
-  auto snapshot = catalog_.index.change([&] {
-    catalog_.timeline.observe();  // the clock may have jumped this very second
-    age_rule = age_rule_for(catalog_, sweep);
-    live = catalog_.live().of_namespace(number);
-    for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
-      if (namespace_number(versions->front()) != number) continue;
-      if (catalog_.sweeps.at(other).sets_aside()) continue;
-      trashed[other] = *versions;
-      if (catalog_.sweeps.at(other).state == SweepState::kHeld) held.insert(other);
-      earlier[other] = filters_before(catalog_.sweeps, catalog_.sweeps.at(other));
-    }
-    return catalog_.ledger.snapshot(number);
-  });
+  WriteTransaction changing(catalog_.index);
+  catalog_.timeline.observe();  // the clock may have jumped this very second
+  const AgeRule age_rule = age_rule_for(catalog_, sweep);
+  const SeqSet live = catalog_.live().of_namespace(number);
+  for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
+    if (namespace_number(versions->front()) != number) continue;
+    if (catalog_.sweeps.at(other).sets_aside()) continue;
+    trashed[other] = *versions;
+    if (catalog_.sweeps.at(other).state == SweepState::kHeld) held.insert(other);
+    earlier[other] = filters_before(catalog_.sweeps, catalog_.sweeps.at(other));
+  }
+  auto snapshot = catalog_.ledger.snapshot(number);
+  changing.end();
   scan_ = scan_ledger(snapshot.extents(), live, filter, age_rule, cancelled);
   for (const auto& [other, versions] : trashed) {
     SeqSet matches = versions & scan_.other_matches;

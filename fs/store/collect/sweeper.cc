@@ -47,7 +47,10 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
       layout_(layout),
       settings_(settings) {
   std::set<std::string> needed;
-  for (const auto& [number, sweep] : catalog_.index.read([&] { return catalog_.sweeps.all(); })) {
+  ReadTransaction transaction(catalog_.index);
+  const std::map<uint64_t, Sweep> sweeps = catalog_.sweeps.all();
+  transaction.end();
+  for (const auto& [number, sweep] : sweeps) {
     if (sweep.state != SweepState::kQueued) continue;
     needed.insert(std::to_string(number));
     resume(sweep);
@@ -131,13 +134,14 @@ Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Dura
   FilterFile file = decode_filter_file(bytes, file_name);
   Sweep sweep = describe(file, bytes, file_name);
   indexer_.index_directory(kBlobsRoot);
-  catalog_.index.change([&] {
+  {
+    const WriteTransaction transaction(catalog_.index);
     admit(sweep);
     sweep = catalog_.sweeps.add(sweep);
     Namespace& record = catalog_.namespace_named(sweep.namespace_name);
     record.last_filter = sweep.swept_at;
     catalog_.save(record);
-  });
+  }
   const auto job =
       std::make_shared<Job>(layout_.queue, sweep, std::move(memory), std::move(file.filter));
   enqueue(job);
@@ -158,15 +162,20 @@ Sweep Sweeper::await(uint64_t number, Duration patience) {
   const std::shared_ptr<Job> job = queued != queue_.end() ? queued->second : running_.lock();
   lock.unlock();
   if (job && job->sweep.number == number) return outcome(*job, patience);
-  Sweep sweep = catalog_.index.read([&] { return catalog_.sweeps.at(number); });
+  Sweep sweep = record_of(number);
   if (sweep.state == SweepState::kQueued) fail(EIO, "sweep {} failed; the log says why", number);
   return sweep;
+}
+
+Sweep Sweeper::record_of(uint64_t number) {
+  const ReadTransaction transaction(catalog_.index);
+  return catalog_.sweeps.at(number);
 }
 
 Sweep Sweeper::outcome(const Job& job, Duration patience) {
   const bool done = job.done.wait(patience);
   if (done && job.failure) throw Error(*job.failure);
-  Sweep sweep = catalog_.index.read([&] { return catalog_.sweeps.at(job.sweep.number); });
+  Sweep sweep = record_of(job.sweep.number);
   if (!done) catalog_.index.sync();
   return sweep;
 }
@@ -195,14 +204,20 @@ Sweep Sweeper::dry_run(std::string_view bytes, const std::string& file_name) {
   if (indexer_.busy() && !indexed_.wait(kDryRunPatience)) {
     fail(EBUSY, "the adopted pieces are still being indexed; try again once the status says so");
   }
-  catalog_.index.change([&] { admit(sweep); });
+  {
+    const WriteTransaction transaction(catalog_.index);
+    admit(sweep);
+  }
   SweepPlan found(registry_, sweep, file.filter, stopping_);
   for (const auto& [number, seqs] : found.to_heal()) {
     visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
       sweep.healed += Tally::one(block.bytes(row));
     });
   }
-  catalog_.index.read([&] { found.decide(sweep, settings_); });
+  {
+    const ReadTransaction transaction(catalog_.index);
+    found.decide(sweep, settings_);
+  }
   return sweep;
 }
 
@@ -233,21 +248,19 @@ void Sweeper::run_queue() {
 
 void Sweeper::cancel(uint64_t number, std::string_view cause) try {
   log(Severity::kError, fmt::format("sweep {} is cancelled: {}", number, cause));
-  catalog_.index.change([&] {
-    Sweep& sweep = catalog_.sweeps.at(number);
-    if (sweep.state != SweepState::kQueued) return;
-    sweep.state = SweepState::kCancelled;
-    sweep.cause = cause;
-    catalog_.sweeps.save(sweep);
-  });
+  const WriteTransaction transaction(catalog_.index);
+  Sweep& sweep = catalog_.sweeps.at(number);
+  if (sweep.state != SweepState::kQueued) return;
+  sweep.state = SweepState::kCancelled;
+  sweep.cause = cause;
+  catalog_.sweeps.save(sweep);
 } catch (const Error& error) {
   log(Severity::kError, error.what());  // the store has stopped, and the sender must still hear
 }
 
 void Sweeper::run(const Job& job) {
   const uint64_t number = job.sweep.number;
-  const auto queued = [&] { return catalog_.sweeps.at(number).state == SweepState::kQueued; };
-  if (!catalog_.index.read(queued)) return;
+  if (record_of(number).state != SweepState::kQueued) return;
   SweepPlan found(registry_, job.sweep, job.filter, stopping_);
   if (stopping_) return;
   for (const auto& [wrong_sweep, seqs] : found.to_heal()) {
@@ -255,25 +268,28 @@ void Sweeper::run(const Job& job) {
     log(Severity::kWarning, fmt::format("sweep {}: its filter shows that sweep {} was wrong; "
                                         "restored {} pieces",
                                         number, wrong_sweep, healed.pieces));
-    catalog_.index.change([&] {
-      catalog_.sweeps.at(number).healed += healed;
-      catalog_.sweeps.save(catalog_.sweeps.at(number));
-    });
+    const WriteTransaction transaction(catalog_.index);
+    catalog_.sweeps.at(number).healed += healed;
+    catalog_.sweeps.save(catalog_.sweeps.at(number));
   }
-  catalog_.index.change([&] {
-    if (!queued()) return;
-    Sweep decided = catalog_.sweeps.at(number);
-    const Selection garbage = found.decide(decided, settings_);
-    Sweep& sweep = catalog_.sweeps.at(number) = decided;
-    catalog_.trash(garbage, sweep);
-    if (!garbage.seqs.empty()) catalog_.show_in_trash(sweep, found.directories());
-    const bool held = sweep.state == SweepState::kHeld;
-    log(held ? Severity::kWarning : Severity::kInfo,
-        fmt::format("sweep {}: trashed {} of {} pieces in {}{}", number, garbage.tally.pieces,
-                    sweep.findings.examined().pieces, sweep.namespace_name,
-                    held ? "; it is suspect and held, as its report explains" : ""));
-  });
+  apply(number, found);
   catalog_.index.sync();
+}
+
+void Sweeper::apply(uint64_t number, SweepPlan& plan) {
+  const WriteTransaction transaction(catalog_.index);
+  Sweep decided = catalog_.sweeps.at(number);
+  if (decided.state != SweepState::kQueued) return;
+  const Selection garbage = plan.decide(decided, settings_);
+  Sweep& sweep = catalog_.sweeps.at(number);
+  sweep = decided;
+  catalog_.trash(garbage, sweep);
+  if (!garbage.seqs.empty()) catalog_.show_in_trash(sweep, plan.directories());
+  const bool held = sweep.state == SweepState::kHeld;
+  log(held ? Severity::kWarning : Severity::kInfo,
+      fmt::format("sweep {}: trashed {} of {} pieces in {}{}", number, garbage.tally.pieces,
+                  sweep.findings.examined().pieces, sweep.namespace_name,
+                  held ? "; it is suspect and held, as its report explains" : ""));
 }
 
 }  // namespace piecefs

@@ -14,6 +14,8 @@
 
 namespace piecefs {
 
+class SweepPlan;
+
 // Thread-safe.
 class Sweeper {
  public:
@@ -34,6 +36,8 @@ class Sweeper {
                const std::function<void(const File&)>& on_saved = {});
   // Goes on waiting for a sweep that submit() returned as queued, and returns as that does.
   Sweep await(uint64_t number, Duration patience);
+  // ENOENT if there is none of that number.
+  Sweep record_of(uint64_t number);
   // What submit() would do. The sweep's number is 0.
   Sweep dry_run(std::string_view bytes, const std::string& file_name);
 
@@ -49,6 +53,7 @@ class Sweeper {
   void enqueue(const std::shared_ptr<Job>& job);
   void run_queue();
   void run(const Job& job);
+  void apply(uint64_t number, SweepPlan& plan);
   void cancel(uint64_t number, std::string_view cause);
 
   Registry& registry_;

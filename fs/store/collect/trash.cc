@@ -11,11 +11,12 @@ void Trash::restore_all() {
   folders_.index_trash();
   const std::lock_guard lock(mutex_);
   std::vector<uint64_t> numbers;
-  catalog_.index.read([&] {
+  {
+    const ReadTransaction transaction(catalog_.index);
     for (const auto& [number, sweep] : catalog_.sweeps.all()) {
       if (sweep.stands() || sweep.in_trash.pieces > 0) numbers.push_back(number);
     }
-  });
+  }
   // Newest first, so that of a name's versions the last one comes back.
   std::ranges::reverse(numbers);
   for (const uint64_t number : numbers) restore_sweep(number);
@@ -30,34 +31,40 @@ void Trash::restore(uint64_t number) {
 }
 
 void Trash::restore_sweep(uint64_t number) {
-  auto all = catalog_.index.change([&]() -> std::optional<Selection> {
-    Sweep& sweep = catalog_.sweeps.at(number);
-    if (sweep.state == SweepState::kExpired) {
-      fail(EINVAL, "sweep {} has expired, and its pieces are gone", number);
-    }
-    if (sweep.state == SweepState::kQueued) {
-      sweep.state = SweepState::kCancelled;
-      sweep.cause = "a restore came before it ran";
-      catalog_.sweeps.save(sweep);
-    }
-    if (sweep.state == SweepState::kCancelled) return std::nullopt;
-    return Selection{catalog_.sweeps.versions_of(sweep), sweep.in_trash};
-  });
+  std::optional<Selection> all = begin_restore(number);
   if (!all) return;
   const Tally back = bring_back(number, std::move(*all), Superseded::kComeBack);
-  catalog_.index.change([&] {
-    Sweep& sweep = catalog_.sweeps.at(number);
-    // Its pieces' names are mostly taken, and it is for the user to say which version goes.
-    if (sweep.sets_aside() && sweep.in_trash.pieces > 0) return;
-    if (sweep.state == SweepState::kHeld) {
-      // What could not come back was never confirmed as garbage, so its retention starts now.
-      sweep.grace = std::max<Duration>(
-          sweep.grace, catalog_.clock.now() - catalog_.timeline.corrected(sweep.swept_at));
-    }
-    sweep.state = SweepState::kRestored;
-    catalog_.sweeps.save(sweep);
-  });
+  end_restore(number);
   log(Severity::kInfo, fmt::format("sweep {}: restored {} pieces", number, back.pieces));
+}
+
+std::optional<Selection> Trash::begin_restore(uint64_t number) {
+  const WriteTransaction transaction(catalog_.index);
+  Sweep& sweep = catalog_.sweeps.at(number);
+  if (sweep.state == SweepState::kExpired) {
+    fail(EINVAL, "sweep {} has expired, and its pieces are gone", number);
+  }
+  if (sweep.state == SweepState::kQueued) {
+    sweep.state = SweepState::kCancelled;
+    sweep.cause = "a restore came before it ran";
+    catalog_.sweeps.save(sweep);
+  }
+  if (sweep.state == SweepState::kCancelled) return std::nullopt;
+  return Selection{catalog_.sweeps.versions_of(sweep), sweep.in_trash};
+}
+
+void Trash::end_restore(uint64_t number) {
+  const WriteTransaction transaction(catalog_.index);
+  Sweep& sweep = catalog_.sweeps.at(number);
+  // Its pieces' names are mostly taken, and it is for the user to say which version goes.
+  if (sweep.sets_aside() && sweep.in_trash.pieces > 0) return;
+  if (sweep.state == SweepState::kHeld) {
+    // What could not come back was never confirmed as garbage, so its retention starts now.
+    sweep.grace = std::max<Duration>(
+        sweep.grace, catalog_.clock.now() - catalog_.timeline.corrected(sweep.swept_at));
+  }
+  sweep.state = SweepState::kRestored;
+  catalog_.sweeps.save(sweep);
 }
 
 Tally Trash::heal(uint64_t number, const SeqSet& seqs) {
@@ -71,14 +78,13 @@ Tally Trash::heal(uint64_t number, const SeqSet& seqs) {
 }
 
 void Trash::note_hit(const PieceName& name) {
-  catalog_.index.read([&] {
-    const auto seq = newest_trashed(name);
-    if (!seq) return;
-    std::erase_if(hits_, [&](const auto& entry) {
-      return !catalog_.sweeps.version_sets().contains(entry.first);
-    });
-    hits_[catalog_.sweeps.holding(*seq)->number].insert(*seq);
+  const ReadTransaction transaction(catalog_.index);
+  const auto seq = newest_trashed(name);
+  if (!seq) return;
+  std::erase_if(hits_, [&](const auto& entry) {
+    return !catalog_.sweeps.version_sets().contains(entry.first);
   });
+  hits_[catalog_.sweeps.holding(*seq)->number].insert(*seq);
 }
 
 uint64_t Trash::wanted_pieces(const Sweep& sweep) const {
@@ -97,16 +103,18 @@ std::optional<Seq> Trash::newest_trashed(const PieceName& name) {
 
 Tally Trash::bring_back(uint64_t number, Selection chosen, Superseded superseded) {
   // Reads from disk what the change below needs of the ledger.
-  visit_ledger(catalog_, catalog_.index.read([&] { return chosen.seqs & catalog_.contested(); }),
-               [](const LedgerBlock&, size_t) {});
-  SeqSet contested;
-  catalog_.index.change([&] {
+  ReadTransaction reading(catalog_.index);
+  SeqSet contested = chosen.seqs & catalog_.contested();
+  reading.end();
+  visit_ledger(catalog_, contested, [](const LedgerBlock&, size_t) {});
+  {
+    const WriteTransaction transaction(catalog_.index);
     Sweep& sweep = catalog_.sweeps.at(number);
     catalog_.deselect(chosen, chosen.seqs - catalog_.sweeps.versions_of(sweep));
     contested = chosen.seqs & catalog_.contested();
     catalog_.deselect(chosen, contested);
     catalog_.revive(chosen, sweep);
-  });
+  }
 
   std::vector<LedgerRow> rows;
   visit_ledger(catalog_, contested,
@@ -114,13 +122,15 @@ Tally Trash::bring_back(uint64_t number, Selection chosen, Superseded superseded
   std::ranges::reverse(rows);
   for (const LedgerRow& row : rows) {
     catalog_.index.warm(name_key(row.name));
-    const bool revived = catalog_.index.change([&] {
-      if (superseded == Superseded::kStay && newest_trashed(row.name) != row.seq) return false;
-      return revive_if_free(row.name, row.seq, catalog_.sweeps.at(number));
-    });
+    const WriteTransaction transaction(catalog_.index);
+    if (superseded == Superseded::kStay && newest_trashed(row.name) != row.seq) continue;
+    const bool revived = revive_if_free(row.name, row.seq, catalog_.sweeps.at(number));
     if (revived) chosen.tally += Tally::one(row.size);
   }
-  catalog_.index.change([&] { remove_day_if_empty(catalog_.sweeps.at(number)); });
+  {
+    const WriteTransaction transaction(catalog_.index);
+    remove_day_if_empty(catalog_.sweeps.at(number));
+  }
   return chosen.tally;
 }
 
@@ -137,25 +147,28 @@ bool Trash::revive_if_free(const PieceName& name, Seq seq, Sweep& sweep) {
 }
 
 void Trash::confirm(uint64_t number) {
-  catalog_.index.change([&] {
+  {
+    const WriteTransaction transaction(catalog_.index);
     Sweep& sweep = catalog_.sweeps.at(number);
     if (sweep.state == SweepState::kQueued) fail(EINVAL, "sweep {} has not run yet", number);
-    if (sweep.state != SweepState::kHeld) return;
-    sweep.state = SweepState::kTrashed;
-    catalog_.sweeps.save(sweep);
-    log(Severity::kInfo, fmt::format("sweep {}: confirmed", number));
-  });
+    if (sweep.state == SweepState::kHeld) {
+      sweep.state = SweepState::kTrashed;
+      catalog_.sweeps.save(sweep);
+      log(Severity::kInfo, fmt::format("sweep {}: confirmed", number));
+    }
+  }
   catalog_.index.sync();
 }
 
 void Trash::purge(uint64_t number) {
   folders_.index_trash();
   const std::lock_guard lock(mutex_);
-  catalog_.index.change([&] {
+  {
+    const WriteTransaction transaction(catalog_.index);
     Sweep& sweep = catalog_.sweeps.at(number);
     if (sweep.state == SweepState::kQueued) fail(EINVAL, "sweep {} has not run yet", number);
     expire(sweep);
-  });
+  }
   catalog_.index.sync();
 }
 
@@ -185,19 +198,18 @@ void Trash::fix_retentions() {
 
 std::optional<Time> Trash::expire_due(Time now) {
   const std::lock_guard lock(mutex_);
-  return catalog_.index.change([&] {
-    std::optional<Time> next;
-    for (const auto& [number, sweep] : catalog_.sweeps.all()) {
-      const auto due = expiry_of(sweep);
-      if (!due || folders_.awaits_indexing(sweep)) continue;
-      if (*due <= now) {
-        expire(catalog_.sweeps.at(number));
-      } else {
-        next = std::min(next.value_or(*due), *due);
-      }
+  const WriteTransaction transaction(catalog_.index);
+  std::optional<Time> next;
+  for (const auto& [number, sweep] : catalog_.sweeps.all()) {
+    const auto due = expiry_of(sweep);
+    if (!due || folders_.awaits_indexing(sweep)) continue;
+    if (*due <= now) {
+      expire(catalog_.sweeps.at(number));
+    } else {
+      next = std::min(next.value_or(*due), *due);
     }
-    return next;
-  });
+  }
+  return next;
 }
 
 void Trash::expire(Sweep& sweep) {
@@ -221,17 +233,16 @@ void Trash::move_to_trash(Piece& piece, const PieceName& target, bool may_replac
 }
 
 void Trash::move_back(const PieceName& source, const PieceName& target) {
-  catalog_.index.change([&] {
-    const auto view = catalog_.directories.view_of(catalog_.directories.visible(source.directory));
-    if (!view || PieceName{view->names, source.leaf} != target) {
-      fail(EXDEV, "a piece leaves the trash under its own path, or as a copy");
-    }
-    const auto version = catalog_.trashed_among(catalog_.versions_of(target), view->day);
-    if (!version) fail(ENOENT, "{} is not in the trash", source.leaf);
-    if (!revive_if_free(target, version->seq, *catalog_.sweeps.holding(version->seq))) {
-      fail(EEXIST, "{} was uploaded again, and a restore never overwrites", target.leaf);
-    }
-  });
+  const WriteTransaction transaction(catalog_.index);
+  const auto view = catalog_.directories.view_of(catalog_.directories.visible(source.directory));
+  if (!view || PieceName{view->names, source.leaf} != target) {
+    fail(EXDEV, "a piece leaves the trash under its own path, or as a copy");
+  }
+  const auto version = catalog_.trashed_among(catalog_.versions_of(target), view->day);
+  if (!version) fail(ENOENT, "{} is not in the trash", source.leaf);
+  if (!revive_if_free(target, version->seq, *catalog_.sweeps.holding(version->seq))) {
+    fail(EEXIST, "{} was uploaded again, and a restore never overwrites", target.leaf);
+  }
 }
 
 void Trash::remove_day_if_empty(const Sweep& sweep) {

@@ -51,6 +51,9 @@ class Trash {
   enum class Superseded { kComeBack, kStay };  // versions with a newer one in the trash
 
   void restore_sweep(uint64_t number);
+  // Gives what the sweep has in the trash, or nothing if it is cancelled.
+  std::optional<Selection> begin_restore(uint64_t number);
+  void end_restore(uint64_t number);
   Tally bring_back(uint64_t number, Selection chosen, Superseded superseded);
   // These need a change of the index.
   std::optional<Seq> newest_trashed(const PieceName& name);

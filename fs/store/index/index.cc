@@ -255,6 +255,15 @@ void Index::warm(std::string_view start, size_t row_count) const {
   for (auto row = reader.seek(start); row && --row_count > 0;) row = reader.next();
 }
 
+bool Index::record_sync(uint64_t covered) {
+  const ReadTransaction transaction(*this);
+  if (pending_.empty()) return false;  // a checkpoint is about to empty the journal
+  const uint64_t later_records = appended_records_ - covered;
+  Encoder{record_}(Operation::kSynced, encode(later_records, journal_.turn()));
+  finish_change();
+  return later_records == 0;
+}
+
 void Index::sync() {
   // Callers that wait here together share one sync.
   const uint64_t wanted = appended_records_;
@@ -265,13 +274,7 @@ void Index::sync() {
   // After a failed sync the kernel forgets the dirty pages, so a second try would prove nothing.
   health_.vital([&] {
     content_.sync();
-    read([&] {
-      if (pending_.empty()) return;  // a checkpoint is about to empty the journal
-      const uint64_t later_records = appended_records_ - covered;
-      Encoder{record_}(Operation::kSynced, encode(later_records, journal_.turn()));
-      finish_change();
-      if (later_records == 0) ++covered;
-    });
+    if (record_sync(covered)) ++covered;
     journal_.sync();
   });
   synced_records_ = covered;
@@ -279,20 +282,20 @@ void Index::sync() {
 
 void Index::checkpoint() {
   const std::lock_guard lock(checkpoint_mutex_);
-  const auto mark = read([&]() -> std::optional<Journal::Mark> {
-    if (pending_.empty()) return std::nullopt;
-    const Journal::Mark next = journal_.next_turn();
-    seal(next);
-    return next;
-  });
-  if (!mark) return;
+  ReadTransaction sealing(*this);
+  if (pending_.empty()) return;
+  const Journal::Mark mark = journal_.next_turn();
+  seal(mark);
+  sealing.end();
+
   sync();
   health_.vital([&] {
-    commit(*mark);
-    journal_.discard_before(*mark);
+    commit(mark);
+    journal_.discard_before(mark);
   });
   Changes committed;  // freed after the lock is released
-  read([&] { committed.swap(committing_); });
+  const ReadTransaction clearing(*this);
+  committed.swap(committing_);
 }
 
 void Index::seal(const Journal::Mark& mark) {

@@ -14,6 +14,7 @@
 #include "fs/store/index/database.h"
 #include "fs/store/index/journal.h"
 #include "fs/store/index/keys.h"
+#include "fs/store/index/locking.h"
 #include "util/worker.h"
 
 namespace piecefs {
@@ -51,63 +52,39 @@ class Index {
   // Replays the journal. Refuses an index that is missing, cut short, foreign or out of date.
   Index(const Layout& layout, Health& health, Space& space, IndexedContent& content);
 
-  // Runs `action` under the lock.
-  auto read(auto action) {
-    const std::lock_guard lock(mutex_);
-    health_.check();
-    return action();
-  }
-
-  // Runs `action` under the lock, and journals what it put and erased as one record. `action` may
-  // refuse by throwing, but only before it changes anything: a later failure stops the store.
-  auto change(auto action) {
-    wait_for_room();
-    return read([&] {
-      try {
-        if constexpr (std::is_void_v<decltype(action())>) {
-          action();
-          finish_change();
-        } else {
-          auto result = action();
-          finish_change();
-          return result;
-        }
-      } catch (const std::exception& error) {
-        if (!record_.empty()) health_.stop(error.what());
-        throw;
-      }
-    });
-  }
-
-  // These need the lock.
-  std::optional<std::string> get(std::string_view key) const;
+  std::optional<std::string> get(std::string_view key) const IN_TRANSACTION;
   // Visits the rows under `prefix` from `start` on, in order. `visit` must change nothing.
-  void scan(std::string_view prefix, std::string_view start, const Visitor& visit) const;
-  void for_each(Table table, const std::function<void(const Row&)>& visit) const;
-  Snapshot snapshot(std::string prefix) const;
+  void scan(std::string_view prefix, std::string_view start,
+            const Visitor& visit) const IN_TRANSACTION;
+  void for_each(Table table, const std::function<void(const Row&)>& visit) const IN_TRANSACTION;
+  Snapshot snapshot(std::string prefix) const IN_TRANSACTION;
 
-  // These need change().
-  void put(std::string key, std::string value);
-  void erase(std::string key);
+  void put(std::string key, std::string value) IN_WRITE_TRANSACTION;
+  void erase(std::string key) IN_WRITE_TRANSACTION;
   // A replay ends before this change unless the content holds `claim`.
-  void claim(std::string_view claim);
+  void claim(std::string_view claim) IN_WRITE_TRANSACTION;
 
-  // These must be called without the lock.
   // Reads rows' pages from disk now, so that nobody waits for the disk while the lock is held.
-  void warm(std::string_view start, size_t row_count = 1) const;
-  void sync();
-  void checkpoint();
+  void warm(std::string_view start, size_t row_count = 1) const OUTSIDE_TRANSACTION;
+  void sync() OUTSIDE_TRANSACTION;
+  void checkpoint() OUTSIDE_TRANSACTION;
 
  private:
+  friend class ReadTransaction;
+  friend class WriteTransaction;
   struct Checkpoint;
 
-  void recover();
-  bool replay_record(std::string_view record, bool synced);
+  void recover() IN_TRANSACTION;
+  bool replay_record(std::string_view record, bool synced) IN_TRANSACTION;
   // The two halves of a checkpoint, which covers every change before `mark`.
-  void seal(const Journal::Mark& mark);
+  void seal(const Journal::Mark& mark) IN_TRANSACTION;
   void commit(const Journal::Mark& mark);
+  // Journals that the content of the first `covered` records is durable. Returns whether that
+  // added the very next record.
+  bool record_sync(uint64_t covered);
   void wait_for_room();
-  void finish_change();
+  // Journals what has been put and erased.
+  void finish_change() IN_TRANSACTION;
 
   const Layout& layout_;
   Health& health_;
@@ -125,11 +102,42 @@ class Index {
 
   mutable std::mutex mutex_;  // guards the members below
   Journal journal_;
-  Changes pending_;     // since the last checkpoint began
-  Changes committing_;  // on their way into LMDB
-  std::string record_;  // of the change under way
+  Changes pending_ UNDER_INDEX_LOCK;     // since the last checkpoint began
+  Changes committing_;                   // on their way into LMDB
+  std::string record_ UNDER_INDEX_LOCK;  // of the change under way
 
   Worker checkpointer_;
+};
+
+// Holds the index's lock until it ends. Under it no row changes, though state that is only in
+// memory may. Starting one throws EIO if the store has stopped.
+class PIECEFS_CHECKED(scoped_lockable) ReadTransaction {
+ public:
+  explicit ReadTransaction(Index& index) PIECEFS_CHECKED(acquire_capability(any_transaction));
+  ~ReadTransaction() PIECEFS_CHECKED(release_capability()) {}  // NOLINT: clang needs a body here
+
+  void end() PIECEFS_CHECKED(release_capability()) { lock_.unlock(); }
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+};
+
+// The same, and as it ends it journals what was put and erased, as one record. An exception may end
+// it only before anything has changed: a later one stops the store.
+class PIECEFS_CHECKED(scoped_lockable) WriteTransaction {
+ public:
+  explicit WriteTransaction(Index& index)
+      PIECEFS_CHECKED(acquire_capability(any_transaction, write_transaction));
+  ~WriteTransaction() noexcept(false) PIECEFS_CHECKED(release_capability());
+
+  void end() PIECEFS_CHECKED(release_capability());
+
+ private:
+  void commit() PIECEFS_CHECKED(no_thread_safety_analysis);
+
+  Index& index_;
+  const int earlier_exceptions_ = std::uncaught_exceptions();
+  std::unique_lock<std::mutex> lock_;
 };
 
 }  // namespace piecefs

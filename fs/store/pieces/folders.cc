@@ -14,10 +14,14 @@ constexpr size_t kListingBatch = 512;
 std::vector<FolderEntry> Listing::next() {
   std::vector<FolderEntry> entries;
   Index& index = registry_.catalog.index;
-  if (phase_ == Phase::kDirectories) index.read([&] { list_directories(entries); });
+  if (phase_ == Phase::kDirectories) {
+    const ReadTransaction transaction(index);
+    list_directories(entries);
+  }
   while (phase_ == Phase::kPieces && entries.empty()) {
     index.warm(next_name_, kListingBatch);
-    index.read([&] { list_pieces(entries); });
+    const ReadTransaction transaction(index);
+    list_pieces(entries);
   }
   return entries;
 }
@@ -81,26 +85,23 @@ void Listing::list_pieces(std::vector<FolderEntry>& entries) {
 }
 
 std::optional<Attributes> Folders::attributes(DirectoryId directory) {
-  return catalog_.index.read([&] {
-    const Directory* found = catalog_.directories.find(directory);
-    return found != nullptr && !found->hidden ? std::optional(found->attributes) : std::nullopt;
-  });
+  const ReadTransaction transaction(catalog_.index);
+  const Directory* found = catalog_.directories.find(directory);
+  return found != nullptr && !found->hidden ? std::optional(found->attributes) : std::nullopt;
 }
 
 void Folders::change_attributes(DirectoryId directory,
                                 const std::function<void(Attributes&)>& change) {
-  catalog_.index.change([&] {
-    Directory& found = catalog_.directories.visible(directory);
-    change(found.attributes);
-    catalog_.directories.save(found);
-  });
+  const WriteTransaction transaction(catalog_.index);
+  Directory& found = catalog_.directories.visible(directory);
+  change(found.attributes);
+  catalog_.directories.save(found);
 }
 
 std::string Folders::path(DirectoryId directory) {
-  return catalog_.index.read([&] {
-    const Directory& found = catalog_.directories.visible(directory);
-    return found.parent == 0 ? "." : catalog_.directories.path_of({found.parent, found.name});
-  });
+  const ReadTransaction transaction(catalog_.index);
+  const Directory& found = catalog_.directories.visible(directory);
+  return found.parent == 0 ? "." : catalog_.directories.path_of({found.parent, found.name});
 }
 
 Listing Folders::list(DirectoryId directory) {
@@ -130,16 +131,15 @@ Directory& Folders::show(Directory& parent, std::string_view name, const Attribu
 
 DirectoryId Folders::make(DirectoryId parent, std::string_view name, const Attributes& attributes) {
   indexer_.index_name({parent, std::string(name)});
-  return catalog_.index.change([&] {
-    Directory& above = catalog_.directories.visible(parent);
-    if (catalog_.directories.visible_child(above, name) != nullptr || shows_piece(above, name)) {
-      fail(EEXIST, "{} exists", name);
-    }
-    if (catalog_.directories.path_of({parent, std::string(name)}).size() > kLongestPathBytes) {
-      fail(ENAMETOOLONG, "a path is at most {} bytes", kLongestPathBytes);
-    }
-    return show(above, name, attributes).id;
-  });
+  const WriteTransaction transaction(catalog_.index);
+  Directory& above = catalog_.directories.visible(parent);
+  if (catalog_.directories.visible_child(above, name) != nullptr || shows_piece(above, name)) {
+    fail(EEXIST, "{} exists", name);
+  }
+  if (catalog_.directories.path_of({parent, std::string(name)}).size() > kLongestPathBytes) {
+    fail(ENAMETOOLONG, "a path is at most {} bytes", kLongestPathBytes);
+  }
+  return show(above, name, attributes).id;
 }
 
 Directory* Folders::make_route(const Route& route, const Attributes& attributes) {
@@ -165,36 +165,37 @@ void Folders::remove(DirectoryId parent, std::string_view name) {
   const auto refuse = [&] { fail(ENOTEMPTY, "{} is not empty", name); };
   // An adopted directory stays on the disk, where an unindexed parent would find it again.
   indexer_.index_directory(parent);
-  const DirectoryId doomed = catalog_.index.read([&] { return find().id; });
+  ReadTransaction reading(catalog_.index);
+  const DirectoryId doomed = find().id;
+  reading.end();
   // The listing also reads the directory's rows from disk, before they are needed under the lock.
   if (indexer_.index_directory(doomed) || !list(doomed).next().empty()) refuse();
 
-  catalog_.index.change([&] {
-    Directory& directory = find();
-    for (const auto& [child_name, id] : directory.children) {
-      if (!directories.find(id)->hidden) refuse();
+  const WriteTransaction transaction(catalog_.index);
+  Directory& directory = find();
+  for (const auto& [child_name, id] : directory.children) {
+    if (!directories.find(id)->hidden) refuse();
+  }
+  const auto view = directories.view_of(directory);
+  const std::string prefix = directory_prefix(view ? view->names : 0);
+  const auto draft = registry_.drafts.lower_bound(prefix);
+  const bool live = view && view->live();
+  if (live && draft != registry_.drafts.end() && draft->first.starts_with(prefix)) refuse();
+  Versions remaining;
+  catalog_.index.scan(prefix, {}, [&](const Row& row) {
+    const Versions versions = decode_versions(row.value);
+    if (live ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view->day)) {
+      refuse();
     }
-    const auto view = directories.view_of(directory);
-    const std::string prefix = directory_prefix(view ? view->names : 0);
-    const auto draft = registry_.drafts.lower_bound(prefix);
-    const bool live = view && view->live();
-    if (live && draft != registry_.drafts.end() && draft->first.starts_with(prefix)) refuse();
-    Versions remaining;
-    catalog_.index.scan(prefix, {}, [&](const Row& row) {
-      const Versions versions = decode_versions(row.value);
-      if (live ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view->day)) {
-        refuse();
-      }
-      if (live) remaining.insert(remaining.end(), versions.begin(), versions.end());
-      return true;
-    });
-
-    directories.touch(*directories.find(parent), catalog_.clock.now());
-    if (remaining.empty() && directory.children.empty()) return directories.forget(directory);
-    catalog_.contest(remaining);
-    directory.hidden = true;
-    directories.save(directory);
+    if (live) remaining.insert(remaining.end(), versions.begin(), versions.end());
+    return true;
   });
+
+  directories.touch(*directories.find(parent), catalog_.clock.now());
+  if (remaining.empty() && directory.children.empty()) return directories.forget(directory);
+  catalog_.contest(remaining);
+  directory.hidden = true;
+  directories.save(directory);
 }
 
 }  // namespace piecefs

@@ -44,7 +44,8 @@ void Indexer::start(std::function<void()> on_rest) {
     try {
       index_marked(Pace::kBackground);
       if (worker_.stopping()) return;
-      unfinished_ = catalog_.index.read([&] { return !catalog_.directories.unindexed().empty(); });
+      const ReadTransaction transaction(catalog_.index);
+      unfinished_ = !catalog_.directories.unindexed().empty();
     } catch (const Error& error) {
       health_.report(fmt::format("indexing the adopted pieces has paused: {}", error.what()));
     }
@@ -66,14 +67,7 @@ void Indexer::index_marked(Pace pace) {
   for (const bool trash : {false, true}) {
     if (!trash && pace == Pace::kAtOnce) continue;
     for (DirectoryId id = 0; !worker_.stopping();) {
-      id = catalog_.index.read([&] {
-        Directories& directories = catalog_.directories;
-        const std::set<DirectoryId>& marked = directories.unindexed();
-        const auto next = std::find_if(marked.upper_bound(id), marked.end(), [&](DirectoryId at) {
-          return directories.in_trash(*directories.find(at)) == trash;
-        });
-        return next != marked.end() ? *next : 0;
-      });
+      id = next_marked(id, trash);
       if (id == 0) break;
       try {
         index_all(id, pace);
@@ -85,25 +79,38 @@ void Indexer::index_marked(Pace pace) {
   }
 }
 
+DirectoryId Indexer::next_marked(DirectoryId after, bool in_trash) {
+  const ReadTransaction transaction(catalog_.index);
+  Directories& directories = catalog_.directories;
+  const std::set<DirectoryId>& marked = directories.unindexed();
+  for (auto next = marked.upper_bound(after); next != marked.end(); ++next) {
+    if (directories.in_trash(*directories.find(*next)) == in_trash) return *next;
+  }
+  return 0;
+}
+
+std::optional<Indexer::Source> Indexer::locate(DirectoryId directory) {
+  const ReadTransaction transaction(catalog_.index);
+  Directories& directories = catalog_.directories;
+  const Directory* found = directories.find(directory);
+  if (found == nullptr || !found->unindexed) return std::nullopt;
+  Source made{directory};
+  Route route = directories.route_to(*found);
+  const bool in_trash = directories.in_trash(*found);
+  made.shown = in_trash ? ".trash" : "blobs";
+  for (const std::string_view step : route) made.shown.append("/").append(step);
+  if (in_trash) {
+    made.day = route.at(1);
+    route.erase(route.begin() + 1);
+  }
+  made.place.slot = home_slot(made.day);
+  for (const std::string_view step : route) made.place.path.append(step).append("/");
+  return made;
+}
+
 std::optional<Indexer::Source> Indexer::open_source(DirectoryId directory) {
   if (!unfinished_) return std::nullopt;
-  auto source = catalog_.index.read([&]() -> std::optional<Source> {
-    Directories& directories = catalog_.directories;
-    const Directory* found = directories.find(directory);
-    if (found == nullptr || !found->unindexed) return std::nullopt;
-    Source made{directory};
-    Route route = directories.route_to(*found);
-    const bool in_trash = directories.in_trash(*found);
-    made.shown = in_trash ? ".trash" : "blobs";
-    for (const std::string_view step : route) made.shown.append("/").append(step);
-    if (in_trash) {
-      made.day = route.at(1);
-      route.erase(route.begin() + 1);
-    }
-    made.place.slot = home_slot(made.day);
-    for (const std::string_view step : route) made.place.path.append(step).append("/");
-    return made;
-  });
+  std::optional<Source> source = locate(directory);
   if (!source) return source;
   Contents& contents = registry_.contents;
   source->directory =
@@ -147,10 +154,11 @@ bool Indexer::index_all(DirectoryId directory, Pace pace) {
     rest = rest.subspan(batch.size());
   }
   if (source->failure) throw Error(*source->failure);
-  catalog_.index.change([&] {
+  {
+    const WriteTransaction transaction(catalog_.index);
     Directory* found = catalog_.directories.find(directory);
     if (found != nullptr) catalog_.directories.mark_unindexed(*found, false);
-  });
+  }
   return source->had_others;
 }
 
@@ -188,7 +196,9 @@ void Indexer::take_in(Source& source, std::span<const DirectoryEntry> entries) {
       source.failure = error;
     }
   }
-  if (!names.empty()) catalog_.index.change([&] { record(source, names); });
+  if (names.empty()) return;
+  const WriteTransaction transaction(catalog_.index);
+  record(source, names);
 }
 
 void Indexer::move_to_others(Source& source, const std::string& name) {
@@ -206,10 +216,9 @@ DirectoryId Indexer::index_twin(const Source& source) {
   DirectoryId at = kBlobsRoot;
   for (const auto& step : std::filesystem::path(source.place.path).parent_path()) {
     index_name({at, step});
-    at = catalog_.index.read([&] {
-      const Directory* found = catalog_.directories.follow(at, {step.native()});
-      return found != nullptr ? found->id : 0;
-    });
+    const ReadTransaction transaction(catalog_.index);
+    const Directory* found = catalog_.directories.follow(at, {step.native()});
+    at = found != nullptr ? found->id : 0;
   }
   return at;
 }

@@ -38,6 +38,10 @@ class Indexer {
   enum class Pace { kAtOnce, kBackground };
 
   void index_marked(Pace pace);
+  // 0 if there is none.
+  DirectoryId next_marked(DirectoryId after, bool in_trash);
+  // Empty unless the directory is marked.
+  std::optional<Source> locate(DirectoryId directory);
   std::optional<Source> open_source(DirectoryId directory);
   bool index_all(DirectoryId directory, Pace pace);
   void make_room(size_t pieces);

@@ -25,15 +25,17 @@ Piece::Piece(Registry& registry, PieceName name, uint64_t inode, const Attribute
 class Piece::Moving {
  public:
   explicit Moving(Piece& piece) : piece_(piece) {
-    piece.registry_.catalog.index.read([&] {
-      if (!piece.is_live()) fail(ENOENT, "{} is gone", piece.name_.leaf);
-      ++piece.writers_;
-    });
+    const ReadTransaction transaction(piece.registry_.catalog.index);
+    if (!piece.is_live()) fail(ENOENT, "{} is gone", piece.name_.leaf);
+    ++piece.writers_;
   }
   Moving(const Moving&) = delete;
   ~Moving() {
     try {
-      piece_.registry_.catalog.index.read([&] { --piece_.writers_; });
+      {
+        const ReadTransaction transaction(piece_.registry_.catalog.index);
+        --piece_.writers_;
+      }
     } catch (const Error&) {
       // The store has stopped.
     }
@@ -65,7 +67,9 @@ auto Piece::with_body(auto access) {
 
 PieceStatus Piece::status() {
   const std::lock_guard lock(mutex_);
-  const bool deleted = registry_.catalog.index.read([&] { return !is_live() && !is_trashed(); });
+  ReadTransaction reading(registry_.catalog.index);
+  const bool deleted = !is_live() && !is_trashed();
+  reading.end();
   if (body_ && body_->changed()) return {body_->size(), last_written_, attributes_, deleted};
   if (!version_) return {0, last_written_, attributes_, deleted};
   const Time uploaded = registry_.catalog.timeline.corrected(version_->uploaded);
@@ -78,13 +82,14 @@ void Piece::change_attributes(const std::function<void(Attributes&)>& change) {
   change(attributes_);
   if (!version_ || (body_ && body_->changed())) return;  // the next flush stores them
   Catalog& catalog = registry_.catalog;
-  const std::string path = catalog.index.change([&] {
-    version_->attributes = attributes_;
-    if (!is_live() && !is_trashed()) return std::string();
-    catalog.update_attributes(name_, *version_);
-    return version_->location.loose() ? catalog.directories.path_of(name_) : "";
-  });
-  if (path.empty()) return;
+  WriteTransaction transaction(catalog.index);
+  version_->attributes = attributes_;
+  if (!is_live() && !is_trashed()) return;
+  catalog.update_attributes(name_, *version_);
+  if (!version_->location.loose()) return;
+  const std::string path = catalog.directories.path_of(name_);
+  transaction.end();
+
   if (const File file = registry_.contents.loose.find({version_->location.place, path}, O_RDONLY)) {
     LooseFiles::describe(file, attributes_);
   }
@@ -95,10 +100,11 @@ void Piece::check_may_open(bool writing) const {
   if (is_trashed() && writing && found_in_trash_) fail(EPERM, "the trash is read-only");
   // It went between the look-up and this call. A reader may still have its bytes, but a writer has
   // to start again from the name, or its upload would go with it.
-  const bool readable = opens_ > 0 || is_trashed() ||
-                        (version_ && registry_.catalog.freeing().contains(version_->seq) &&
-                         !registry_.reclaiming.contains(version_->seq));
-  if (writing ? writers_ == 0 : !readable) fail(ESTALE, "{} is gone", name_.leaf);
+  if (writing && writers_ == 0) fail(ESTALE, "{} is gone", name_.leaf);
+  if (opens_ > 0 || is_trashed()) return;
+  const bool bytes_remain = version_ && registry_.catalog.freeing().contains(version_->seq) &&
+                            !registry_.reclaiming.contains(version_->seq);
+  if (!bytes_remain) fail(ESTALE, "{} is gone", name_.leaf);
 }
 
 std::optional<uint64_t> Piece::open(bool writing) {
@@ -107,17 +113,17 @@ std::optional<uint64_t> Piece::open(bool writing) {
   // The kernel reports a last close late, and this writer may build on what that one stored.
   if (writing && upload_ && upload_->writer() != writer) finish_upload();
   Catalog& catalog = registry_.catalog;
-  const std::string path = catalog.index.read([&] {
-    check_may_open(writing);
-    std::string found = body_ ? "" : catalog.directories.path_of(name_);
-    ++opens_;
-    writers_ += writing ? 1 : 0;
-    registry_.open.insert(this);
-    return found;
-  });
+  ReadTransaction opening(catalog.index);
+  check_may_open(writing);
+  const std::string path = body_ ? "" : catalog.directories.path_of(name_);
+  ++opens_;
+  if (writing) ++writers_;
+  registry_.open.insert(this);
+  opening.end();
   if (body_) return writer;
   const auto slots = [this] {
-    return registry_.catalog.index.read([&] { return registry_.slots_of(name_); });
+    const ReadTransaction transaction(registry_.catalog.index);
+    return registry_.slots_of(name_);
   };
   try {
     body_ = registry_.contents.guarded(
@@ -127,7 +133,10 @@ std::optional<uint64_t> Piece::open(bool writing) {
         },
         version_ ? std::optional(version_->location) : std::nullopt);
   } catch (const Error&) {
-    catalog.index.read([&] { count_close(writing); });
+    {
+      const ReadTransaction transaction(catalog.index);
+      count_close(writing);
+    }
     throw;
   }
   return writer;
@@ -171,7 +180,10 @@ void Piece::close(std::optional<uint64_t> writer) noexcept {
     }
   };
   if (writer) attempt([&] { close_writer(*writer); });
-  attempt([&] { registry_.catalog.index.read([&] { count_close(writer.has_value()); }); });
+  attempt([&] {
+    const ReadTransaction transaction(registry_.catalog.index);
+    count_close(writer.has_value());
+  });
   if (opens_ > 0) return;
   body_.reset();
   if (version_) attributes_ = version_->attributes;
@@ -185,9 +197,8 @@ size_t Piece::read(uint64_t offset, std::span<char> buffer) {
 void Piece::check_not_trashed() {
   // A client can move a piece to the trash while another has it open.
   if (body_ && body_->changed()) return;
-  if (registry_.catalog.index.read([&] { return is_trashed(); })) {
-    fail(EPERM, "the trash is read-only");
-  }
+  const ReadTransaction transaction(registry_.catalog.index);
+  if (is_trashed()) fail(EPERM, "the trash is read-only");
 }
 
 void Piece::begin_change() {
@@ -246,15 +257,18 @@ Version Piece::next_version() const {
 
 void Piece::store_changes(Closer closer) {
   Index& index = registry_.catalog.index;
-  // A deleted piece keeps its changes for those who have it open, and then drops them.
-  if (!body_->changed() || !index.read([&] { return is_live(); })) return;
+  if (!body_->changed()) return;
+  {
+    // A deleted piece keeps its changes for those who have it open, and then drops them.
+    const ReadTransaction transaction(index);
+    if (!is_live()) return;
+  }
   const Version next = next_version();
   const Body::Publish publish = [&](const Location& location, uint64_t pack_tail) {
-    index.change([&] {
-      if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
-      succeed_with(name_, body_->path(), next, location, pack_tail);
-      if (upload_) upload_->on_stored(next.size, closer);
-    });
+    const WriteTransaction transaction(index);
+    if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
+    succeed_with(name_, body_->path(), next, location, pack_tail);
+    if (upload_) upload_->on_stored(next.size, closer);
   };
   try {
     with_body([&] { body_->store(next, publish, upload_ && closer == Closer::kHeir); });
@@ -271,19 +285,19 @@ void Piece::rename(const PieceName& name, bool may_replace) {
   Catalog& catalog = registry_.catalog;
   std::string path;
   Body::Slots slots;
-  catalog.index.read([&] {
+  {
+    const ReadTransaction transaction(catalog.index);
     path = registry_.path_for_new(name);
     slots = registry_.slots_of(name);
-  });
+  }
   Version next = next_version();
   const Body::Publish publish = [&](const Location& location, uint64_t tail) {
-    catalog.index.change([&] {
-      if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
-      next.renamed_in = !registry_.has_piece(name);
-      registry_.make_way(name, may_replace);
-      registry_.contents.damage.follow_rename(body_->path(), version_->location, path, location);
-      succeed_with(name, path, next, location, tail);
-    });
+    const WriteTransaction transaction(catalog.index);
+    if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
+    next.renamed_in = !registry_.has_piece(name);
+    registry_.make_way(name, may_replace);
+    registry_.contents.damage.follow_rename(body_->path(), version_->location, path, location);
+    succeed_with(name, path, next, location, tail);
   };
   with_body([&] { body_->store_renamed(path, slots, next, publish); });
 }
@@ -318,9 +332,8 @@ void Piece::move_out(const File& directory, const std::string& file_name, bool m
   Catalog& catalog = registry_.catalog;
   if (is_new_file) catalog.index.sync();
   body_->move_out(directory, file_name, may_replace, attributes_, [&] {
-    catalog.index.change([&] {
-      if (is_live()) catalog.remove(name_, *version_);
-    });
+    const WriteTransaction transaction(catalog.index);
+    if (is_live()) catalog.remove(name_, *version_);
   });
 }
 
@@ -328,10 +341,9 @@ void Piece::change_while_settled(
     const std::function<void(const PieceName&, const Version&)>& change) {
   const std::lock_guard lock(mutex_);
   if (body_) settle();
-  registry_.catalog.index.change([&] {
-    if (!version_ || !is_live()) fail(ENOENT, "{} is gone", name_.leaf);
-    change(name_, *version_);
-  });
+  const WriteTransaction transaction(registry_.catalog.index);
+  if (!version_ || !is_live()) fail(ENOENT, "{} is gone", name_.leaf);
+  change(name_, *version_);
 }
 
 }  // namespace piecefs

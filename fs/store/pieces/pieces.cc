@@ -25,98 +25,93 @@ Pieces::Found Pieces::find(const PieceName& name) {
 
 Pieces::Found Pieces::find_indexed(const PieceName& name) {
   Found found;
-  const auto view = catalog_.index.read([&]() -> std::optional<View> {
-    const Directory* directory = catalog_.directories.find(name.directory);
-    if (directory == nullptr) return std::nullopt;
-    const Directory* child = catalog_.directories.visible_child(*directory, name.leaf);
-    if (child == nullptr) return catalog_.directories.view_of(*directory);
+  ReadTransaction in_directories(catalog_.index);
+  const Directory* directory = catalog_.directories.find(name.directory);
+  if (directory == nullptr) return found;
+  if (const Directory* child = catalog_.directories.visible_child(*directory, name.leaf)) {
     found.directory = child->id;
-    return std::nullopt;
-  });
+    return found;
+  }
+  const std::optional<View> view = catalog_.directories.view_of(*directory);
+  in_directories.end();
   if (!view) return found;
 
   const PieceName stored{view->names, name.leaf};
   const std::string key = name_key(stored);
   catalog_.index.warm(key);
-  catalog_.index.read([&] {
-    const auto draft = view->live() ? registry_.drafts.find(key) : registry_.drafts.end();
-    if (draft != registry_.drafts.end()) {
-      found.piece = draft->second->shared_from_this();
-      return;
-    }
-    const Versions versions = decode_versions(catalog_.index.get(key).value_or(""));
-    const auto shown =
-        view->live() ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view->day);
-    if (shown) {
-      found.piece = registry_.piece_for(stored, *shown);
-      found.piece->found_in_trash(!view->live());
-    } else if (view->live()) {
-      for (const Version& version : versions) found.swept |= catalog_.is_trashed(version.seq);
-    }
-  });
+  const ReadTransaction in_names(catalog_.index);
+  const auto draft = view->live() ? registry_.drafts.find(key) : registry_.drafts.end();
+  if (draft != registry_.drafts.end()) {
+    found.piece = draft->second->shared_from_this();
+    return found;
+  }
+  const Versions versions = decode_versions(catalog_.index.get(key).value_or(""));
+  const auto shown =
+      view->live() ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view->day);
+  if (shown) {
+    found.piece = registry_.piece_for(stored, *shown);
+    found.piece->found_in_trash(!view->live());
+  } else if (view->live()) {
+    for (const Version& version : versions) found.swept |= catalog_.is_trashed(version.seq);
+  }
   return found;
 }
 
 std::shared_ptr<Piece> Pieces::find_by_seq(Seq seq) {
-  return catalog_.index.read([&]() -> std::shared_ptr<Piece> {
-    if (!catalog_.is_live(seq) && !catalog_.is_trashed(seq)) return nullptr;
-    const PieceName name = catalog_.ledger.find(seq).name;
-    for (const Version& version : catalog_.versions_of(name)) {
-      if (version.seq == seq) return registry_.piece_for(name, version);
-    }
-    fail(EIO, "the name table lacks version {}; unmount and run `piecefs rebuild`", seq);
-  });
+  const ReadTransaction transaction(catalog_.index);
+  if (!catalog_.is_live(seq) && !catalog_.is_trashed(seq)) return nullptr;
+  const PieceName name = catalog_.ledger.find(seq).name;
+  for (const Version& version : catalog_.versions_of(name)) {
+    if (version.seq == seq) return registry_.piece_for(name, version);
+  }
+  fail(EIO, "the name table lacks version {}; unmount and run `piecefs rebuild`", seq);
 }
 
 std::optional<Seq> Pieces::seq_of(const Piece& piece) {
-  return catalog_.index.read([&]() -> std::optional<Seq> {
-    const std::optional<Version>& version = piece.version();
-    if (!version) return std::nullopt;
-    if (!catalog_.is_live(version->seq) && !catalog_.is_trashed(version->seq)) return std::nullopt;
-    return version->seq;
-  });
+  const ReadTransaction transaction(catalog_.index);
+  const std::optional<Version>& version = piece.version();
+  if (!version) return std::nullopt;
+  if (!catalog_.is_live(version->seq) && !catalog_.is_trashed(version->seq)) return std::nullopt;
+  return version->seq;
 }
 
 void Pieces::count_trash_hit(DirectoryId directory) {
-  catalog_.index.change([&] {
-    if (catalog_.directories.find(directory) == nullptr) return;
-    Namespace& record = catalog_.namespace_of(directory);
-    ++record.trash_hits;
-    catalog_.save(record);
-  });
+  const WriteTransaction transaction(catalog_.index);
+  if (catalog_.directories.find(directory) == nullptr) return;
+  Namespace& record = catalog_.namespace_of(directory);
+  ++record.trash_hits;
+  catalog_.save(record);
 }
 
 OpenPiece Pieces::create(const PieceName& name, const Attributes& attributes) {
   registry_.space.admit_new_piece();
   indexer_.index_name(name);
-  auto draft = catalog_.index.change([&] {
-    registry_.path_for_new(name);
-    const Versions versions = catalog_.versions_of(name);
-    if (registry_.is_taken(name)) fail(EEXIST, "{} exists", name.leaf);
-    catalog_.contest(versions);
-    return registry_.new_draft(name, attributes);
-  });
+  WriteTransaction changing(catalog_.index);
+  registry_.path_for_new(name);
+  const Versions versions = catalog_.versions_of(name);
+  if (registry_.is_taken(name)) fail(EEXIST, "{} exists", name.leaf);
+  catalog_.contest(versions);
+  auto draft = registry_.new_draft(name, attributes);
+  changing.end();
   return {std::move(draft), true};
 }
 
 void Pieces::remove(const PieceName& name) {
   indexer_.index_name(name);
-  catalog_.index.change([&] {
-    Directory& directory = catalog_.directories.visible(name.directory);
-    const auto view = catalog_.directories.view_of(directory);
-    if (view && view->live() && registry_.vacate(name)) {
-      return catalog_.directories.touch(directory, catalog_.clock.now());
-    }
-    const PieceName stored{view ? view->names : 0, name.leaf};
-    const auto trashed =
-        catalog_.trashed_among(catalog_.versions_of(stored), view ? view->day : "");
-    if (!trashed) fail(ENOENT, "there is no piece {}", name.leaf);
-    const Sweep& sweep = *catalog_.sweeps.holding(trashed->seq);
-    if (sweep.state == SweepState::kHeld) {
-      fail(EPERM, "sweep {0} is held; touch .control/confirm-{0} to release it", sweep.number);
-    }
-    catalog_.remove(stored, *trashed);
-  });
+  const WriteTransaction transaction(catalog_.index);
+  Directory& directory = catalog_.directories.visible(name.directory);
+  const auto view = catalog_.directories.view_of(directory);
+  if (view && view->live() && registry_.vacate(name)) {
+    return catalog_.directories.touch(directory, catalog_.clock.now());
+  }
+  const PieceName stored{view ? view->names : 0, name.leaf};
+  const auto trashed = catalog_.trashed_among(catalog_.versions_of(stored), view ? view->day : "");
+  if (!trashed) fail(ENOENT, "there is no piece {}", name.leaf);
+  const Sweep& sweep = *catalog_.sweeps.holding(trashed->seq);
+  if (sweep.state == SweepState::kHeld) {
+    fail(EPERM, "sweep {0} is held; touch .control/confirm-{0} to release it", sweep.number);
+  }
+  catalog_.remove(stored, *trashed);
 }
 
 void Pieces::move_in(const File& directory, const std::string& file_name, const PieceName& name,
@@ -128,10 +123,11 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
   indexer_.index_name(name);
   std::string path;
   Body::Slots slots;
-  catalog_.index.read([&] {
+  {
+    const ReadTransaction transaction(catalog_.index);
     path = registry_.path_for_new(name);
     slots = registry_.slots_of(name);
-  });
+  }
 
   // The daemon has to be able to read and change it, whatever clients may do.
   if ((~status.st_mode & (S_IRUSR | S_IWUSR)) != 0) {
@@ -144,12 +140,13 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
         return renameat(directory.descriptor(), file_name.c_str(), slot.descriptor(), leaf.c_str());
       });
   try {
-    catalog_.index.change([&] {
+    {
+      const WriteTransaction transaction(catalog_.index);
       registry_.make_way(name, may_replace);
       Version version = version_of_file(catalog_, status, placed.where.slot);
       catalog_.add(name, version);
       catalog_.index.claim(Contents::claim_for(path, version));
-    });
+    }
   } catch (const Refusal&) {
     check(renameat(layout_.loose.descriptor(), placed.where.relative().c_str(),
                    directory.descriptor(), file_name.c_str()),

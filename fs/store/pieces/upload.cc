@@ -17,7 +17,8 @@ void Upload::on_stored(uint64_t size, Closer closer) {
 
 void Upload::on_idle_close(uint64_t size, Closer closer) {
   if (closer != Closer::kOpener || !row_.unfinished) return;
-  registry_.catalog.index.change([&] { judge_close(size, closer); });
+  const WriteTransaction transaction(registry_.catalog.index);
+  judge_close(size, closer);
 }
 
 void Upload::judge_close(uint64_t size, Closer closer) {
@@ -33,18 +34,16 @@ void Upload::judge_close(uint64_t size, Closer closer) {
 
 void Upload::on_write() {
   if (!stored_ || row_.unfinished) return;
-  registry_.catalog.index.change([&] {
-    row_.unfinished = true;
-    save_row();
-  });
+  const WriteTransaction transaction(registry_.catalog.index);
+  row_.unfinished = true;
+  save_row();
 }
 
 void Upload::finish() {
   if (!stored_ || (!has_row_ && !row_.replaced)) return;
-  registry_.catalog.index.change([&] {
-    erase_row();
-    if (row_.replaced) registry_.replaced -= SeqSet(row_.replaced->seq);
-  });
+  const WriteTransaction transaction(registry_.catalog.index);
+  erase_row();
+  if (row_.replaced) registry_.replaced -= SeqSet(row_.replaced->seq);
 }
 
 void Upload::save_row() {

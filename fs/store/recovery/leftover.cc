@@ -20,17 +20,15 @@ struct RenameSource {
 std::optional<RenameSource> find_rename_source(Store& store, const Leftover& record) try {
   if (record.renamed_from.empty()) return std::nullopt;
   Catalog& catalog = store.catalog;
-  const auto source = store.index.read([&]() -> std::optional<RenameSource> {
-    const auto name = catalog.directories.name_at(PiecePath(record.renamed_from));
-    if (!name) return std::nullopt;
-    const auto live = catalog.live_among(catalog.versions_of(*name));
-    if (!live || live->location.loose()) return std::nullopt;
-    return RenameSource{*name, *live};
-  });
-  if (!source) return std::nullopt;
+  ReadTransaction transaction(store.index);
+  const auto name = catalog.directories.name_at(PiecePath(record.renamed_from));
+  if (!name) return std::nullopt;
+  const auto live = catalog.live_among(catalog.versions_of(*name));
+  transaction.end();
+  if (!live || live->location.loose()) return std::nullopt;
   Packs& packs = store.contents.packs;
-  const bool same = packed_content(packs, source->version) == packed_content(packs, record.version);
-  return same ? source : std::nullopt;
+  if (packed_content(packs, *live) != packed_content(packs, record.version)) return std::nullopt;
+  return RenameSource{*name, *live};
 } catch (const Error&) {
   return std::nullopt;  // both names stay
 }
@@ -92,31 +90,29 @@ bool take_in_leftover(Store& store, Leftover leftover) {
   const PiecePath path(leftover.path);
   Catalog& catalog = store.catalog;
   Version& version = leftover.version;
-  return store.index.change([&] {
-    if (source) catalog.remove(source->name, source->version);
+  const WriteTransaction transaction(store.index);
+  if (source) catalog.remove(source->name, source->version);
 
-    const Attributes attributes = directory_attributes(catalog, version.attributes);
-    const Directory* shown = leftover.standing != kUnfinished
-                                 ? store.folders.make_route(path.route, attributes)
-                                 : nullptr;
-    const PieceName name{catalog.directories.make_hidden(path.route, attributes).id, path.leaf};
-    const auto predecessor = catalog.live_among(catalog.versions_of(name));
-    // An empty one may be no more than the start of an overwrite.
-    const bool may_displace = leftover.standing == kWhole && (version.size > 0 || source);
-    const bool goes_live = shown != nullptr && (may_displace || !predecessor) &&
-                           catalog.directories.visible_child(*shown, path.leaf) == nullptr;
-    if (goes_live && predecessor) displace(store, name, *predecessor);
+  const Attributes attributes = directory_attributes(catalog, version.attributes);
+  const Directory* shown =
+      leftover.standing != kUnfinished ? store.folders.make_route(path.route, attributes) : nullptr;
+  const PieceName name{catalog.directories.make_hidden(path.route, attributes).id, path.leaf};
+  const auto predecessor = catalog.live_among(catalog.versions_of(name));
+  // An empty one may be no more than the start of an overwrite.
+  const bool may_displace = leftover.standing == kWhole && (version.size > 0 || source);
+  const bool goes_live = shown != nullptr && (may_displace || !predecessor) &&
+                         catalog.directories.visible_child(*shown, path.leaf) == nullptr;
+  if (goes_live && predecessor) displace(store, name, *predecessor);
 
-    version.inode = catalog.counters.next_inode++;
-    version.uploaded = catalog.clock.now();
-    if (!version.location.loose()) {
-      catalog.counters.pack_tail = record_end(version.location, version.size);
-    }
-    catalog.add(name, version);
-    store.index.claim(Contents::claim_for(leftover.path, version));
-    if (!goes_live) displace(store, name, version);
-    return catalog.is_kept(version.seq);
-  });
+  version.inode = catalog.counters.next_inode++;
+  version.uploaded = catalog.clock.now();
+  if (!version.location.loose()) {
+    catalog.counters.pack_tail = record_end(version.location, version.size);
+  }
+  catalog.add(name, version);
+  store.index.claim(Contents::claim_for(leftover.path, version));
+  if (!goes_live) displace(store, name, version);
+  return catalog.is_kept(version.seq);
 }
 
 void or_leave_for_rebuild(Store& store, const std::string& place,

@@ -17,7 +17,10 @@ void restart_retentions(Catalog& catalog) {
 
 void migrate(Catalog& catalog, const Layout& layout) {
   if (layout.format_version == kFormatVersion) return;
-  catalog.index.change([&] { restart_retentions(catalog); });
+  {
+    const WriteTransaction transaction(catalog.index);
+    restart_retentions(catalog);
+  }
   catalog.index.checkpoint();
   layout.mark_as_current_format();
   log(Severity::kInfo, fmt::format("the store now has format {}", kFormatVersion));

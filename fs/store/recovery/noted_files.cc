@@ -15,8 +15,9 @@ class NotedFile {
     // A power cut may have cost an adopted file its place in the index.
     index_adopted_path(store_, file_.path);
     const File found = store_.contents.loose.find_file(file_);
-    const auto owner = store_.index.read(
-        [&] { return catalog_.owner_of(file_.path, Location::in_slot(file_.slot)); });
+    ReadTransaction reading(store_.index);
+    const auto owner = catalog_.owner_of(file_.path, Location::in_slot(file_.slot));
+    reading.end();
     if (!found) {
       if (owner && note(Intent::kLeave)) finish_leaving(*owner);
       store_.contents.loose.remove_empty_directories(file_);
@@ -45,30 +46,28 @@ class NotedFile {
 
   // The file has another name now, inside the store or among the ordinary files.
   void finish_leaving(const Version& owner) {
-    store_.index.change([&] {
-      if (catalog_.is_kept(owner.seq)) catalog_.remove(name(), owner);
-    });
+    const WriteTransaction transaction(store_.index);
+    if (catalog_.is_kept(owner.seq)) catalog_.remove(name(), owner);
   }
 
   // The file was being changed in place.
   std::optional<Leftover> catch_up(const Version& owner, const struct stat& status) {
-    return store_.index.change([&]() -> std::optional<Leftover> {
-      Version version = owner;
-      version.size = status.st_size;
-      version.attributes.mtime = from_timespec(status.st_mtim);
-      version.uploaded = catalog_.clock.now();
-      const bool resized = version.size != owner.size;
-      const bool written = resized || version.attributes.mtime != owner.attributes.mtime;
-      if (written && catalog_.is_live(owner.seq)) {
-        catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
-        catalog_.add(name(), version);
-      } else if (resized && catalog_.is_trashed(owner.seq)) {
-        // Only a live piece can be written, so its way back from the trash was lost.
-        catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
-        return Leftover{file_.path, version, version.attributes.mtime};
-      }
-      return std::nullopt;
-    });
+    const WriteTransaction transaction(store_.index);
+    Version version = owner;
+    version.size = status.st_size;
+    version.attributes.mtime = from_timespec(status.st_mtim);
+    version.uploaded = catalog_.clock.now();
+    const bool resized = version.size != owner.size;
+    const bool written = resized || version.attributes.mtime != owner.attributes.mtime;
+    if (written && catalog_.is_live(owner.seq)) {
+      catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
+      catalog_.add(name(), version);
+    } else if (resized && catalog_.is_trashed(owner.seq)) {
+      // Only a live piece can be written, so its way back from the trash was lost.
+      catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
+      return Leftover{file_.path, version, version.attributes.mtime};
+    }
+    return std::nullopt;
   }
 
   std::optional<Leftover> settle_unowned(const struct stat& status) {

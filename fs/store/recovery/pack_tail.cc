@@ -61,9 +61,8 @@ class TailSurvey {
   }
 
   bool is_owned(const PackItem& record) {
-    return store_.index.read([&] {
-      return catalog_.owner_of(record.header.path, record.version().location).has_value();
-    });
+    const ReadTransaction transaction(store_.index);
+    return catalog_.owner_of(record.header.path, record.version().location).has_value();
   }
 
   bool keep_if_whole(const PackItem& item) {
@@ -87,19 +86,22 @@ class TailSurvey {
     runs.back().end = item.end();
   }
 
+  SeqSet suspects() {
+    const ReadTransaction transaction(catalog_.index);
+    if (!starts_with_debris_) return catalog_.freeing();
+    SeqSet all;
+    for (const auto& [name, record] : catalog_.namespaces()) {
+      all |= catalog_.unreclaimed(record.number);
+    }
+    return all;
+  }
+
   // For the versions that no name leads to: deleted ones, and one whose record a wrong tail splits.
   bool ledger_reaches_past_tail() {
     if (!has_record_ && !starts_with_debris_) return false;
-    const SeqSet suspects = store_.index.read([&] {
-      if (!starts_with_debris_) return catalog_.freeing();
-      SeqSet all;
-      for (const auto& [name, record] : catalog_.namespaces()) {
-        all |= catalog_.unreclaimed(record.number);
-      }
-      return all;
-    });
+
     bool reaches = false;
-    visit_ledger(catalog_, suspects, [&](const LedgerBlock& block, size_t row) {
+    visit_ledger(catalog_, suspects(), [&](const LedgerBlock& block, size_t row) {
       const Location location = block.location(row);
       if (!location.loose() && record_end(location, block.bytes(row)) > tail_) reaches = true;
     });

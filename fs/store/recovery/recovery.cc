@@ -25,16 +25,15 @@ void settle_open_upload(Store& store, uint64_t inode, OpenUpload upload) {
 }
 
 void settle_open_uploads(Store& store) {
-  store.index.change([&] {
-    std::map<uint64_t, OpenUpload> uploads;
-    store.index.for_each(Table::kUploads, [&](const Row& row) {
-      uploads[decode<uint64_t>(row.key)] = decode<OpenUpload>(row.value);
-    });
-    for (const auto& [inode, upload] : uploads) {
-      settle_open_upload(store, inode, upload);
-      store.index.erase(open_upload_key(inode));
-    }
+  const WriteTransaction transaction(store.index);
+  std::map<uint64_t, OpenUpload> uploads;
+  store.index.for_each(Table::kUploads, [&](const Row& row) {
+    uploads[decode<uint64_t>(row.key)] = decode<OpenUpload>(row.value);
   });
+  for (const auto& [inode, upload] : uploads) {
+    settle_open_upload(store, inode, upload);
+    store.index.erase(open_upload_key(inode));
+  }
 }
 
 // Records keep their own order, whatever the clock did between them.
@@ -75,10 +74,9 @@ RecoveryReport recover(Store& store) {
   }
 
   if (catalog.counters.pack_tail != tail.end) {
-    store.index.change([&] {
-      catalog.counters.pack_tail = tail.end;
-      catalog.save_counters();
-    });
+    const WriteTransaction transaction(store.index);
+    catalog.counters.pack_tail = tail.end;
+    catalog.save_counters();
   }
   store.contents.packs.resume_at(tail.end);
   // An old note must not be taken for one about a later file.

@@ -56,7 +56,8 @@ Status gather_status(Store& store, const Refusals& refusals) {
                 .damage = store.contents.damage.entries(),
                 .recovery = store.recovery};
   Catalog& catalog = store.catalog;
-  store.index.read([&] {
+  {
+    const ReadTransaction transaction(store.index);
     std::map<std::string, Tally> trash;
     for (const auto& [number, sweep] : catalog.sweeps.all()) {
       trash[sweep.namespace_name] += sweep.in_trash;
@@ -80,7 +81,7 @@ Status gather_status(Store& store, const Refusals& refusals) {
     status.adopting = status.unindexed_directories > 0;
     status.clock_doubt = store.janitor->clock_doubt();
     status.freeing_pieces = catalog.freeing().count();
-  });
+  }
   return status;
 }
 

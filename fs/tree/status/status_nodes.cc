@@ -79,16 +79,15 @@ StatusDirectory::Child status_file(const Store& store, uint64_t inode,
 
 StatusDirectory::Children report_files(Store& store) {
   StatusDirectory::Children reports;
-  store.index.read([&] {
-    for (const auto& entry : store.catalog.sweeps.all()) {
-      const uint64_t number = entry.first;
-      reports[std::to_string(number)] =
-          status_file(store, inode_number(InodeKind::kVirtual, number), [&store, number] {
-            const Sweep sweep = store.index.read([&] { return store.catalog.sweeps.at(number); });
-            return render_report(describe_sweep(store, sweep));
-          });
-    }
-  });
+  const ReadTransaction transaction(store.index);
+  for (const auto& entry : store.catalog.sweeps.all()) {
+    const uint64_t number = entry.first;
+    reports[std::to_string(number)] =
+        status_file(store, inode_number(InodeKind::kVirtual, number), [&store, number] {
+          const Sweep sweep = store.sweeper->record_of(number);
+          return render_report(describe_sweep(store, sweep));
+        });
+  }
   return reports;
 }
 

@@ -21,15 +21,14 @@ bool ordinary_entry_in_way(const Layout& layout, const Route& steps) {
 // Empty if a piece has taken the name of one of them meanwhile.
 std::optional<DirectoryId> make_directories_of(Store& store, const Route& steps,
                                                std::span<const Attributes> attributes) {
-  return store.index.change([&]() -> std::optional<DirectoryId> {
-    const Directory* directory = nullptr;
-    for (size_t depth = 0; depth + 1 < steps.size(); ++depth) {
-      const Route route(steps.begin(), steps.begin() + depth + 1);
-      directory = store.folders.make_route(route, attributes[depth]);
-      if (directory == nullptr) return std::nullopt;
-    }
-    return directory != nullptr ? std::optional(directory->id) : std::nullopt;
-  });
+  const WriteTransaction transaction(store.index);
+  const Directory* directory = nullptr;
+  for (size_t depth = 0; depth + 1 < steps.size(); ++depth) {
+    const Route route(steps.begin(), steps.begin() + depth + 1);
+    directory = store.folders.make_route(route, attributes[depth]);
+    if (directory == nullptr) return std::nullopt;
+  }
+  return directory != nullptr ? std::optional(directory->id) : std::nullopt;
 }
 
 }  // namespace
@@ -42,10 +41,9 @@ Occupant occupant_of(Store& store, std::string_view path) {
     const PieceName name{directory, std::string(step)};
     if (store.pieces.find(name).piece) return Occupant::kSomethingElse;
     // A directory that was removed stays on, hidden, for its trashed pieces.
-    directory = store.index.read([&] {
-      const Directory* below = store.catalog.directories.follow(name.directory, {step});
-      return below != nullptr ? below->id : 0;
-    });
+    const ReadTransaction transaction(store.index);
+    const Directory* below = store.catalog.directories.follow(name.directory, {step});
+    directory = below != nullptr ? below->id : 0;
     if (directory == 0) return Occupant::kNothing;
   }
   const Pieces::Found found = store.pieces.find({directory, std::string(steps.back())});

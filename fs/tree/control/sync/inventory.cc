@@ -9,18 +9,17 @@ namespace {
 constexpr uint64_t kPiecesPerRead = 1 << 17;
 
 std::optional<std::string> path_if_any(Catalog& catalog, const PieceName& name) {
-  return catalog.index.read([&]() -> std::optional<std::string> {
-    if (catalog.directories.find(name.directory) == nullptr) return std::nullopt;
-    return catalog.directories.path_of(name);
-  });
+  const ReadTransaction transaction(catalog.index);
+  if (catalog.directories.find(name.directory) == nullptr) return std::nullopt;
+  return catalog.directories.path_of(name);
 }
 
 }  // namespace
 
 Inventory::Inventory(Store& store, uint64_t salt, std::span<const CellRange> ranges)
     : catalog_(store.catalog), salt_(salt), wanted_(ranges) {
-  unread_ = store.index.read(
-      [&] { return catalog_.live() - store.registry.versions_open_for_writing(); });
+  const ReadTransaction transaction(store.index);
+  unread_ = catalog_.live() - store.registry.versions_open_for_writing();
 }
 
 std::optional<uint64_t> Inventory::hash_of(DirectoryId directory) {
@@ -48,11 +47,12 @@ uint64_t Inventory::read_more(std::vector<InventoryEntry>& entries) {
 
 std::vector<NamedPiece> name_live_pieces(Store& store, std::span<const Seq> seqs) {
   SeqSet live;
-  store.index.read([&] {
+  {
+    const ReadTransaction transaction(store.index);
     for (const Seq seq : seqs) {
       if (store.catalog.is_live(seq)) live.insert(seq);
     }
-  });
+  }
   std::vector<NamedPiece> pieces;
   visit_ledger(store.catalog, live, [&](const LedgerBlock& block, size_t at) {
     const LedgerRow row = block.row(at);
