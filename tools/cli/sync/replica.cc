@@ -10,6 +10,7 @@
 namespace piecefs {
 
 static_assert(kMostOffers <= kMostNamedAtOnce);
+
 namespace {
 
 void require_complete_store(const std::string& mount) {
