@@ -6,7 +6,7 @@ std::optional<Shelf::Item> Shelf::find(uint64_t id) const {
   const auto found = item_by_id_.find(id);
   if (!found) return std::nullopt;
   const auto [inode, place, references] = *found;
-  return Item{{inode, place}, references};
+  return Item{{inode, place, item_by_id_.text_of(id)}, references};
 }
 
 std::optional<uint64_t> Shelf::id_of(uint64_t inode) const {
@@ -16,7 +16,8 @@ std::optional<uint64_t> Shelf::id_of(uint64_t inode) const {
 }
 
 void Shelf::put(uint64_t id, const Item& item) {
-  item_by_id_.put(id, {item.bookmark.inode, item.bookmark.place, item.references});
+  item_by_id_.put(id, {item.bookmark.inode, item.bookmark.place, item.references},
+                  item.bookmark.name);
   id_by_inode_.put(item.bookmark.inode, {id});
 }
 

@@ -1,5 +1,6 @@
 // Files that the kernel knows by number, and that have not been used for a while. It may know
-// millions, so each is kept as a few bytes from which its node can be made again.
+// millions, so each is kept as a few bytes, and an ordinary file's name, from which its node can be
+// made again.
 #pragma once
 
 #include "fs/fuse/packed_map.h"

@@ -54,8 +54,8 @@ std::optional<Bookmark> Tree::bookmark(Node& node) try {
     const std::optional<Seq> seq = store.pieces.seq_of(*stored->piece);
     if (seq) return Bookmark{inode_number(InodeKind::kPiece, stored->piece->inode()), *seq};
   } else if (auto* ordinary = dynamic_cast<OrdinaryNode*>(&node)) {
-    const std::optional<uint64_t> directory = ordinary->bookmark_directory();
-    if (directory) return Bookmark{ordinary->inode(), *directory};
+    const auto place = ordinary->bookmark_place();
+    if (place) return Bookmark{ordinary->inode(), place->directory, place->name};
   }
   return std::nullopt;
 } catch (const Error&) {
@@ -65,7 +65,8 @@ std::optional<Bookmark> Tree::bookmark(Node& node) try {
 NodePtr Tree::find_again(const Bookmark& bookmark) {
   if (bookmark.is_piece()) return find_piece(bookmark.place);
   const OrdinaryPtr directory = files_.bookmarked_directory(bookmark.place);
-  return directory ? directory->child_with_inode(bookmark.inode) : nullptr;
+  const OrdinaryPtr file = directory ? directory->child(bookmark.name) : nullptr;
+  return file && file->inode() == bookmark.inode ? file : nullptr;
 }
 
 NodePtr Tree::find_piece(Seq seq) {

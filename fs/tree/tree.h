@@ -12,6 +12,7 @@ namespace piecefs {
 struct Bookmark {
   uint64_t inode = 0;
   uint64_t place = 0;  // a piece's seq, or the inode of an ordinary file's directory
+  std::string name;    // of an ordinary file, in that directory
 
   bool is_piece() const { return kind_of_inode(inode) == InodeKind::kPiece; }
   bool operator==(const Bookmark&) const = default;

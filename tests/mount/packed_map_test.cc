@@ -18,9 +18,13 @@ TEST(PackedMap, AgreesWithAPlainMap) {
     const bool growing = step / 5000 % 2 == 0;
     const auto known = plain.find(key);
     ASSERT_EQ(packed.find(key), known != plain.end() ? std::optional(known->second) : std::nullopt);
+    const auto text_for = [](const Values& values) { return std::string(values[0] % 256, 'x'); };
+    if (known != plain.end()) {
+      ASSERT_EQ(packed.text_of(key), text_for(known->second));
+    }
     if (random() % 100 < (growing ? 80 : 2)) {
       plain[key] = {random(), step};
-      packed.put(key, plain[key]);
+      packed.put(key, plain[key], text_for(plain[key]));
     } else {
       plain.erase(key);
       packed.erase(key);

@@ -32,10 +32,10 @@ class ExportedHandle {
 
 class FileWatch {
  public:
-  explicit FileWatch(const Path& path) {
-    check(inotify_add_watch(events_.descriptor(), path.c_str(),
-                            IN_MODIFY | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF),
-          "cannot watch {}", path.string());
+  explicit FileWatch(const Path& path,
+                     uint32_t mask = IN_MODIFY | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF) {
+    check(inotify_add_watch(events_.descriptor(), path.c_str(), mask), "cannot watch {}",
+          path.string());
   }
 
   // All that has happened since the last call.
@@ -123,8 +123,12 @@ TEST_F(References, AHandleOfADeletedFileOpensNoSuccessor) {
     ExportedHandle handle(path);
     std::filesystem::remove(path);
     write_file(path, "second");
-    EXPECT_TRUE(
-        eventually([&] { return error_of([&] { handle.open(mount_); }).code() == ESTALE; }));
+    // The kernel may know the deleted file for a while.
+    EXPECT_TRUE(eventually([&] {
+      const int code = error_of([&] { EXPECT_EQ(handle.open(mount_).read_all(), "first"); }).code();
+      EXPECT_THAT(code, testing::AnyOf(0, ESTALE));
+      return code != 0;
+    }));
   }
 }
 
@@ -197,6 +201,16 @@ TEST_F(References, ADescriptorFollowsItsFileThroughChangesBetweenManyLookUps) {
   for (const std::string path : {"from/inner", "coming", "replaced", "link"}) {
     EXPECT_EQ(content_of(anchors[path]), path + "\n");
   }
+}
+
+TEST_F(References, AFileIsFoundAgainWithoutListingItsDirectory) {
+  make_crowd(kSmallCrowd);
+  output_of("mkdir mnt/directory; printf content > mnt/directory/file");
+  const File anchor = File::open(mount_ / "directory/file", O_PATH);
+  look_up_crowd();
+  const FileWatch listings(store_ / ".piecefs/files/directory", IN_ACCESS);
+  EXPECT_EQ(anchor.size(), 7);
+  EXPECT_EQ(listings.take_events(), 0);
 }
 
 TEST_F(References, APieceThatWasPurgedMeanwhileIsStale) {

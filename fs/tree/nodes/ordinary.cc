@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <utility>
@@ -205,25 +204,13 @@ OrdinaryPtr OrdinaryNode::child(const std::string& name) {
   return node;
 }
 
-std::optional<uint64_t> OrdinaryNode::bookmark_directory() {
+std::optional<OrdinaryNode::Place> OrdinaryNode::bookmark_place() {
   const std::shared_lock names_lock(files_.names_mutex);
   if (is_directory() || pin_) return std::nullopt;
   const std::lock_guard nodes_lock(files_.nodes_mutex);
-  const OrdinaryPtr& directory = names_.begin()->first;
+  const auto& [directory, name] = *names_.begin();
   files_.bookmarked.try_emplace(directory->inode_, directory);
-  return directory->inode_;
-}
-
-OrdinaryPtr OrdinaryNode::child_with_inode(uint64_t inode) {
-  std::vector<DirectoryEntry> listed = entries();
-  // Some filesystems list other numbers than they give to stat, so the listed one is only a hint.
-  std::partition(listed.begin(), listed.end(),
-                 [&](const DirectoryEntry& entry) { return entry.inode == inode; });
-  for (const DirectoryEntry& entry : listed) {
-    OrdinaryPtr found = child(entry.name);
-    if (found && found->inode_ == inode) return found;
-  }
-  return nullptr;
+  return Place{directory->inode_, name};
 }
 
 std::vector<DirectoryEntry> OrdinaryNode::entries() {

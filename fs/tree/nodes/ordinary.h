@@ -65,11 +65,13 @@ class OrdinaryNode final : public Node {
 
   bool is_directory() const { return S_ISDIR(type_); }
   uint64_t inode() const { return inode_; }
-  // The inode of a directory where child_with_inode() finds this file. Empty for a directory, and
-  // for a file that is moving or has no known name.
-  std::optional<uint64_t> bookmark_directory();
+  struct Place {
+    uint64_t directory = 0;  // for bookmarked_directory()
+    std::string name;
+  };
+  // Empty for a directory, and for a file that is moving or has no known name.
+  std::optional<Place> bookmark_place();
   OrdinaryPtr child(const std::string& name);
-  OrdinaryPtr child_with_inode(uint64_t inode);
   std::vector<DirectoryEntry> entries();
   // `flags` are renameat2's.
   void rename(const std::string& name, OrdinaryNode& directory, const std::string& new_name,
