@@ -1,5 +1,7 @@
 #include "util/memory_lease.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <mutex>
 #include <thread>
@@ -13,7 +15,7 @@ namespace {
 
 // Leases grow in steps, since each costs a look at /proc and /sys.
 constexpr uint64_t kLeaseStepBytes = 256 * kKiB;
-// Enough for the largest filter twice, as a file in memory and as a table.
+// Enough for the largest filter to arrive while another is swept.
 constexpr uint64_t kMostLeasedBytes = 2 * kGiB;
 constexpr Duration kLeasePollInterval = std::chrono::milliseconds(20);
 
@@ -78,6 +80,41 @@ void MemoryLease::grow_to(uint64_t bytes, Duration patience) {
     lock.unlock();
     std::this_thread::sleep_for(kLeasePollInterval);
   }
+}
+
+LeasedBytes::LeasedBytes(uint64_t size, Duration patience) : lease_(size, patience) {
+  resize(size);
+}
+
+LeasedBytes::LeasedBytes(std::string_view bytes) : LeasedBytes(bytes.size()) {
+  std::ranges::copy(bytes, start_);
+}
+
+LeasedBytes::LeasedBytes(const File& file, Duration patience) : LeasedBytes(file.size(), patience) {
+  resize(file.read_at(0, span()));
+}
+
+LeasedBytes::~LeasedBytes() {
+  if (start_ != nullptr) munmap(start_, mapped_bytes_);
+}
+
+void LeasedBytes::resize(uint64_t size) {
+  if (size > mapped_bytes_) reserve(in_whole_steps(size));
+  // What is cut off must read as zeros if it comes back.
+  if (size < size_) std::ranges::fill(span().subspan(size), 0);
+  size_ = size;
+}
+
+void LeasedBytes::reserve(uint64_t bytes) {
+  lease_.grow_to(bytes);
+  void* start = start_ != nullptr ? mremap(start_, mapped_bytes_, bytes, MREMAP_MAYMOVE)
+                                  : mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail(ENOMEM, "the system refuses {} of memory", format_size(bytes));
+  // With small pages, nearly every probe of a large table also misses the TLB. This is only advice.
+  madvise(start, bytes, MADV_HUGEPAGE);
+  start_ = static_cast<char*>(start);
+  mapped_bytes_ = bytes;
 }
 
 }  // namespace piecefs

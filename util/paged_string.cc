@@ -2,7 +2,8 @@
 
 #include <sys/mman.h>
 
-#include <new>
+#include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {
@@ -14,7 +15,7 @@ constexpr size_t kHugePageBytes = size_t{2} << 20;
 void* allocate_paged(size_t bytes) {
   if (bytes < kHugePageBytes) return ::operator new(bytes);
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) throw std::bad_alloc();
+  if (start == MAP_FAILED) fail(ENOMEM, "the system refuses {} of memory", format_size(bytes));
   // With small pages, nearly every probe of a large table also misses the TLB. This is only advice.
   madvise(start, bytes, MADV_HUGEPAGE);
   return start;

@@ -13,37 +13,52 @@ namespace {
 
 constexpr char kVersion = 1;
 constexpr size_t kHeaderBytes = 3;
+constexpr double kUnlikelyChance = 1e-12;
 
 }  // namespace
 
 BloomFilter::BloomFilter(const FilterShape& shape)
-    : encoded_{kVersion, static_cast<char>(shape.seed), static_cast<char>(shape.hash_count)} {
-  encoded_.resize(kHeaderBytes + shape.table_bytes);
+    : owned_{kVersion, static_cast<char>(shape.seed), static_cast<char>(shape.hash_count)} {
+  owned_.resize(kHeaderBytes + shape.table_bytes);
 }
 
 BloomFilter BloomFilter::decode(std::string_view encoded) {
+  BloomFilter filter = borrow(encoded);
+  filter.own();
+  return filter;
+}
+
+BloomFilter BloomFilter::borrow(std::string_view encoded) {
   if (encoded.size() <= kHeaderBytes) fail(EINVAL, "the bit table is missing or empty");
   if (encoded[0] != kVersion) {
     fail(EINVAL, "the bit table has the unknown version {}", static_cast<uint8_t>(encoded[0]));
   }
   if (encoded[2] == 0) fail(EINVAL, "the bit table's hash count is 0");
   BloomFilter filter;
-  filter.encoded_ = encoded;
+  filter.borrowed_ = encoded;
   return filter;
 }
 
+void BloomFilter::own() {
+  if (borrowed_.empty()) return;
+  owned_ = borrowed_;
+  borrowed_ = {};
+}
+
 FilterShape BloomFilter::shape() const {
-  return {static_cast<uint8_t>(encoded_[1]), static_cast<uint8_t>(encoded_[2]),
-          encoded_.size() - kHeaderBytes};
+  return {static_cast<uint8_t>(encoded()[1]), static_cast<uint8_t>(encoded()[2]),
+          encoded().size() - kHeaderBytes};
 }
 
 std::span<uint8_t> BloomFilter::table() {
-  return {reinterpret_cast<uint8_t*>(&encoded_[kHeaderBytes]), encoded_.size() - kHeaderBytes};
+  own();
+  return {reinterpret_cast<uint8_t*>(&owned_[kHeaderBytes]), owned_.size() - kHeaderBytes};
 }
 
 void BloomFilter::add_all_of(const BloomFilter& other) {
   if (other.shape() != shape()) fail(EINVAL, "filters of different shapes cannot be merged");
-  std::ranges::transform(encoded_, other.encoded_, encoded_.begin(), std::bit_or());
+  own();
+  std::ranges::transform(owned_, other.encoded(), owned_.begin(), std::bit_or());
 }
 
 void BloomFilter::add(std::span<const PieceId> ids) {
@@ -54,7 +69,7 @@ void BloomFilter::add(std::span<const PieceId> ids) {
 }
 
 void BloomFilter::probe(std::span<const PieceId> ids, std::span<uint8_t> found) const {
-  const auto* table = reinterpret_cast<const uint8_t*>(&encoded_[kHeaderBytes]);
+  const auto* table = reinterpret_cast<const uint8_t*>(&encoded()[kHeaderBytes]);
   std::fill_n(found.begin(), ids.size(), 1);
   Probes(shape()).for_each(
       ids, [table](uint64_t position) { __builtin_prefetch(&table[position / 8]); },
@@ -81,6 +96,21 @@ double BloomFilter::fill() const {
 double BloomFilter::false_positive_rate() const {
   // After one round for each byte of the id, the rounds repeat.
   return std::pow(fill(), std::min<size_t>(shape().hash_count, sizeof(PieceId)));
+}
+
+bool BloomFilter::has_unlikely_gap() const {
+  const std::string_view table = encoded().substr(kHeaderBytes);
+  size_t gap_bytes = 0;
+  size_t zeros = 0;
+  for (const char byte : table) {
+    zeros = byte == 0 ? zeros + 1 : 0;
+    gap_bytes = std::max(gap_bytes, zeros);
+  }
+  const auto table_bytes = static_cast<double>(table.size());
+  const double set_bits = fill() * 8 * table_bytes;
+  const double chance_in_one_place =
+      std::pow(1 - static_cast<double>(gap_bytes) / table_bytes, set_bits);
+  return table_bytes * chance_in_one_place < kUnlikelyChance;
 }
 
 }  // namespace piecefs

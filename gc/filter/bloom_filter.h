@@ -15,8 +15,10 @@ class BloomFilter {
   explicit BloomFilter(const FilterShape& shape = {});
   // Reads Storj's encoding: version, seed, hash count, table. EINVAL if it is malformed.
   static BloomFilter decode(std::string_view encoded);
+  // As decode(), without a copy: `encoded` must stay as it is until the filter is changed or gone.
+  static BloomFilter borrow(std::string_view encoded);
 
-  std::string_view encoded() const { return encoded_; }
+  std::string_view encoded() const { return borrowed_.empty() ? owned_ : borrowed_; }
   FilterShape shape() const;
   // Position p of Probes is bit p % 8 of byte p / 8.
   std::span<uint8_t> table();
@@ -33,9 +35,14 @@ class BloomFilter {
   double fill() const;
   // The chance that it contains an id that was never added, estimated from the fill.
   double false_positive_rate() const;
+  // Whether the table has a run of zeros that random ids would not leave at this fill.
+  bool has_unlikely_gap() const;
 
  private:
-  PagedString encoded_;
+  void own();
+
+  PagedString owned_;
+  std::string_view borrowed_;  // used instead, unless it is empty
 };
 
 }  // namespace piecefs

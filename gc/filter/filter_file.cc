@@ -202,10 +202,9 @@ std::string namespace_in(std::string_view file_name) {
                                         : satellite_from_base58(stem).value_or("");
 }
 
-}  // namespace
-
-FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name,
-                              Accepting accepting) {
+// The result borrows its table from `bytes`.
+FilterFile decode_in_place(std::string_view bytes, std::string_view file_name,
+                           Accepting accepting) {
   const Message message = parse_message(bytes);
   if ((message.namespace_name || message.margin) && !message.sealed) {
     fail(EINVAL, "it is cut short: its closing hash is missing");
@@ -218,13 +217,28 @@ FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name
          message.shard.number, message.shard.count);
   }
   if (!message.sealed) check_hash(message);
-  return {.filter = BloomFilter::decode(*message.filter),
+  return {.filter = BloomFilter::borrow(*message.filter),
           .date = *message.date,
           .namespace_name = message.namespace_name ? parse_namespace(*message.namespace_name)
                                                    : namespace_in(file_name),
           .margin = message.margin,
           .node = std::string(message.node),
-          .shard = message.is_shard ? std::optional(message.shard) : std::nullopt};
+          .shard = message.is_shard ? std::optional(message.shard) : std::nullopt,
+          .came_with_hash = message.sealed || message.hash.has_value()};
+}
+
+}  // namespace
+
+LoadedFilter::LoadedFilter(std::shared_ptr<const LeasedBytes> file_bytes, std::string file_name)
+    : bytes(std::move(file_bytes)),
+      name(std::move(file_name)),
+      file(decode_in_place(bytes->view(), name, kWholeFilters)) {}
+
+FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name,
+                              Accepting accepting) {
+  FilterFile file = decode_in_place(bytes, file_name, accepting);
+  file.filter = BloomFilter::decode(file.filter.encoded());
+  return file;
 }
 
 uint64_t check_filter_head(std::string_view head) try {

@@ -1,6 +1,7 @@
 // A filter as a file: Storj's RetainRequest message, with fields of ours that Storj ignores.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 #include "gc/filter/bloom_filter.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/memory_lease.h"
 #include "util/text.h"
 
 namespace piecefs {
@@ -32,6 +34,17 @@ struct FilterFile {
   std::optional<Duration> margin;  // replaces the mount's
   std::string node;                // whose it is, if it was built for a fleet
   std::optional<Shard> shard;
+  bool came_with_hash = false;  // without one, a wrong byte of the table goes unnoticed
+};
+
+// A whole filter that is decoded where its bytes lie, so that it takes their memory only once.
+struct LoadedFilter {
+  // Throws as decode_filter_file() does.
+  LoadedFilter(std::shared_ptr<const LeasedBytes> file_bytes, std::string file_name);
+
+  std::shared_ptr<const LeasedBytes> bytes;
+  std::string name;
+  FilterFile file;  // borrows its table from `bytes`
 };
 
 // Reads our files and Storj's, whose namespace comes from `file_name`. EINVAL names the defect.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "gc/filter/filter_file.h"
+#include "tests/gc/hashless_filter.h"
 #include "tests/support/support.h"
 
 namespace piecefs {
@@ -128,6 +129,35 @@ TEST(FilterFile, IsNotWrittenWithADateThatCouldNotBeRead) {
   FilterFile file = small_file();
   file.date = Time();
   EXPECT_THAT(error_of([&] { encode_filter_file(file); }).what(), HasSubstr("1970"));
+}
+
+TEST(FilterFile, TheHeadOfALongFilterAllowsAllOfIt) {
+  for (const uint64_t table_bytes : {kFilterHeadBytes, 16 * kKiB - 4, 16 * kKiB, 3 * kMiB}) {
+    const std::string storjs = hashless_filter(table_bytes, 100);
+    const std::string ours =
+        encode_filter_file({decode_filter_file(storjs, "").filter, small_file().date, "demo"});
+    for (const std::string& bytes : {storjs, ours}) {
+      const uint64_t most_bytes = check_filter_head(bytes.substr(0, kFilterHeadBytes));
+      EXPECT_GE(most_bytes, bytes.size());
+      EXPECT_LE(most_bytes, bytes.size() + 64 * kKiB);
+    }
+  }
+}
+
+TEST(BloomFilter, RandomIdsLeaveNoUnlikelyGapAtAnyFill) {
+  for (int seed = 0; seed < 256; ++seed) {
+    for (const int ids : {0, 1, 2, 10, 100, 1000}) {
+      const uint64_t table_bytes = seed % 2 == 0 ? 1 + seed * seed : 1 << seed % 17;
+      const std::string bytes = hashless_filter(table_bytes, ids, static_cast<uint8_t>(seed));
+      EXPECT_FALSE(decode_filter_file(bytes, "").filter.has_unlikely_gap()) << seed << ", " << ids;
+    }
+  }
+}
+
+TEST(BloomFilter, ABlankEndIsAnUnlikelyGap) {
+  BloomFilter filter = decode_filter_file(hashless_filter(900, 1500), "").filter;
+  std::ranges::fill(filter.table().last(20), 0);
+  EXPECT_TRUE(filter.has_unlikely_gap());
 }
 
 }  // namespace

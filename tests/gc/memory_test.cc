@@ -1,6 +1,8 @@
 #include "util/memory.h"
 
 #include "tests/support/support.h"
+#include "util/memory_lease.h"
+#include "util/paged_string.h"
 #include "util/text.h"
 
 namespace piecefs {
@@ -42,6 +44,17 @@ TEST_F(Memory, IsBoundInAVersion1ContainerThatSeesOnlyItsOwnCgroup) {
     echo $((256 << 20)) > memory/memory.limit_in_bytes
     printf 'rss 1\ntotal_cache 99999999\ntotal_rss %d\n' $((56 << 20)) > memory/memory.stat)"),
               testing::Pair(256, 200));
+}
+
+TEST(LeasedBytes, KeepsItsContentAndGrowsWithZeros) {
+  LeasedBytes bytes(std::string_view("kept, cut"));
+  bytes.resize(4);
+  bytes.resize(5 * kMiB);
+  EXPECT_TRUE(bytes.view() == "kept" + std::string(5 * kMiB - 4, '\0'));
+}
+
+TEST(PagedString, MemoryThatTheSystemRefusesIsAnError) {
+  EXPECT_EQ(error_of([] { allocate_paged(size_t{1} << 60); }).code(), ENOMEM);
 }
 
 }  // namespace

@@ -2,10 +2,13 @@
 #include <unistd.h>
 
 #include "fs/store/store.h"
+#include "fs/tree/control/commands.h"
+#include "fs/tree/control/control.h"
 #include "fs/tree/control/sync/requests.h"
 #include "gc/filter/filter_file.h"
 #include "tests/mount/daemon_memory.h"
 #include "tests/mount/demo_namespace.h"
+#include "tests/support/fake_clock.h"
 #include "util/hash.h"
 
 namespace piecefs {
@@ -25,6 +28,7 @@ class ControlMemory : public DemoNamespace {
   }
 
   void mount_capped() { mount("", fmt::format("prlimit --rss={} {}", kCapBytes, kNotingPid)); }
+  // Sees only mapped pages, so the daemon must keep nothing in files in memory.
   uint64_t peak_bytes() const { return daemon_memory_bytes(scratch_, "VmHWM"); }
 
   // It keeps a and b.
@@ -121,6 +125,17 @@ TEST_F(ControlMemory, AFilterMayBeWrittenOverAnotherAndInAnyOrder) {
   output_of("cmp larger mnt/.control/weekly; cmp larger mnt/.control/backwards");
 }
 
+TEST_F(ControlMemory, AFilterMayBeWrittenTailFirstOverASmallerOne) {
+  make_filter("larger", 200 * kKiB);
+  const std::string filter = read_file(scratch_ / "larger");
+  output_of("cp ab.filter mnt/.control/weekly");
+  File drop = File::open(mount_ / ".control/weekly", O_WRONLY);
+  drop.write_at(100 * kKiB, filter.substr(100 * kKiB));
+  drop.write_at(0, filter.substr(0, 100 * kKiB));
+  drop.close();
+  output_of("cmp larger mnt/.control/weekly");
+}
+
 TEST_F(ControlMemory, ManyFiltersWaitAndSweepWithinTheCap) {
   make_filter("large", 16 * kMiB);
   output_of("for i in $(seq 9); do cp large mnt/.control/.$i; done");
@@ -137,11 +152,40 @@ TEST_F(ControlMemory, FiltersAtOnceTakeTurnsAndGiveTheirMemoryBack) {
 }
 
 TEST_F(ControlMemory, OnlySoManyFilesWaitForARename) {
-  for (int i = 0; i < 1000; ++i) write_file(mount_ / fmt::format(".control/.{}", i), "x");
+  for (int i = 0; i < 64; ++i) write_file(mount_ / fmt::format(".control/.{}", i), "x");
   EXPECT_EQ(error_of([&] { write_file(mount_ / ".control/.more", "x"); }).code(), EDQUOT);
   EXPECT_THAT(summary(), HasSubstr("wait for a rename"));
   output_of("cp ab.filter mnt/.control/; rm mnt/.control/.0; rsync ab.filter mnt/.control/again");
   EXPECT_THAT(live(), ElementsAre("a", "b"));
+}
+
+TEST_F(ControlMemory, AFileWaitsAnHourForItsRename) {
+  unmount();
+  FakeClock clock;
+  Store store(store_, {}, clock);
+  Refusals refusals(clock);
+  ControlDirectory control(store, refusals);
+  control.create(".left", {S_IRWXU}, O_WRONLY).handle->write(0, "x");
+  const Created still_open = control.create(".open", {S_IRWXU}, O_WRONLY);
+  clock.advance(std::chrono::minutes(59));
+  EXPECT_NE(control.find(".left"), nullptr);
+  clock.advance(std::chrono::minutes(2));
+  EXPECT_EQ(control.find(".left"), nullptr);
+  EXPECT_NE(control.find(".open"), nullptr);
+}
+
+TEST_F(ControlMemory, ARequestThatTheSystemRefusesMemoryIsAnswered) {
+  make_filter("large", 48 * kMiB);
+  File request = File::open(mount_ / ".control" / kSweepRequest, O_RDWR | O_CREAT);
+  request.write_at(0, std::string("large") + '\0' + read_file(scratch_ / "large"));
+  output_of(fmt::format("prlimit --pid $(cat daemon.pid) --data={}:",
+                        daemon_memory_bytes(scratch_, "VmData") + 32 * kMiB));
+  for (int reads = 0; reads < 2; ++reads) {
+    std::string answer(kKiB, ' ');
+    EXPECT_EQ(error_of([&] { request.read_at(0, answer); }).code(), 0);
+    EXPECT_THAT(answer, HasSubstr("the system refuses"));
+  }
+  EXPECT_EQ(live().size(), 3);
 }
 
 TEST_F(ControlMemory, AValidFilterThatCannotFitIsRefusedAndNotResumed) {
@@ -178,6 +222,32 @@ TEST_F(ControlMemory, AFullDiskTakesARealFilterAndBoundsTheRest) {
   output_of("rm mnt/.control/.[0-9]");
   EXPECT_TRUE(eventually([&] { return run("cp real mnt/.control/").status == 0; }));
   EXPECT_LT(peak_bytes(), kCapBytes);
+}
+
+TEST_F(ControlMemory, OnAFullDiskAFilterTakesItsSizeOnce) {
+  REQUIRE_LOOP_DEVICES();
+  move_store_to_a_full_disk();
+  make_filter("large", 45 * kMiB);
+  output_of("cp large mnt/.control/");
+  EXPECT_THAT(live(), ElementsAre("a", "b"));
+  EXPECT_GT(peak_bytes(), 45 * kMiB);
+  EXPECT_LT(peak_bytes(), 90 * kMiB);
+  make_filter("huge", 70 * kMiB);
+  expect_refused("cp huge mnt/.control/", "allow more memory");
+}
+
+TEST_F(ControlMemory, OnAFullDiskFiltersAtOnceDoNotBlockEachOther) {
+  REQUIRE_LOOP_DEVICES();
+  move_store_to_a_full_disk();
+  make_filter("third", 17 * kMiB);
+  std::vector<File> drops;
+  for (const char* name : {"1", "2", "3"}) {
+    drops.push_back(File::open(mount_ / ".control" / name, O_WRONLY | O_CREAT));
+    drops.back().write_at(0, read_file(scratch_ / "third"));
+  }
+  EXPECT_GT(peak_bytes(), 3 * 17 * kMiB);
+  for (File& drop : drops) drop.close();
+  EXPECT_EQ(files_below(mount_ / ".status/sweeps").size(), 3);
 }
 
 TEST_F(ControlMemory, SyncRequestsShareTheBound) {

@@ -1,7 +1,10 @@
 // Filters on their way into .control/.
 #include <unistd.h>
 
+#include "fs/store/store.h"
+#include "fs/tree/control/written_ranges.h"
 #include "gc/filter/filter_file.h"
+#include "tests/gc/hashless_filter.h"
 #include "tests/mount/demo_namespace.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -211,6 +214,85 @@ TEST_F(Control, AmbiguousOrMalformedArgumentsAreUsageErrors) {
     EXPECT_EQ(outcome.status, 2) << number;
     EXPECT_THAT(outcome.output, HasSubstr("not a sweep's number"));
   }
+}
+
+TEST_F(Control, AQueuedFilterThatCannotBeReadIsCancelled) {
+  unmount();
+  {
+    Store store(store_, {}, system_clock());
+    store.sweeper->stop();
+    store.sweeper->submit(read_file(scratch_ / "ab.filter"), "ab.filter", {});
+  }
+  // A directory opens and then fails to be read, as a file with a bad sector does.
+  output_of("cd store/.piecefs/queue; rm 1; mkdir -p 1/content");
+  mount();
+  EXPECT_THAT(report(1), HasSubstr("its filter cannot be read"));
+  EXPECT_EQ(live().size(), 3);
+}
+
+class HashlessFilter : public DemoNamespace {
+ protected:
+  void SetUp() override {
+    DemoNamespace::SetUp();
+    if (IsSkipped()) return;
+    std::filesystem::create_directory(blobs_ / kSatellite);
+  }
+  size_t sweeps() const { return files_below(mount_ / ".status/sweeps").size(); }
+
+  const std::string filter_ = hashless_filter(20'000, 30'000);
+  const Path dropped_ = mount_ / ".control" / (std::string(kSatellite) + "-1.pb");
+};
+
+TEST_F(HashlessFilter, IsRefusedUntilEveryByteIsWritten) {
+  File drop = File::open(dropped_, O_WRONLY | O_CREAT);
+  drop.truncate(filter_.size());
+  drop.write_at(701, filter_.substr(701));
+  drop.write_at(0, filter_.substr(0, 700));
+  EXPECT_EQ(error_of([&] { File(dup(drop.descriptor()), "copy").close(); }).code(), EINVAL);
+  EXPECT_THAT(summary(), HasSubstr("byte 700 of"));
+  EXPECT_EQ(sweeps(), 0);
+  drop.write_at(700, filter_.substr(700, 1));
+  drop.close();
+  EXPECT_EQ(sweeps(), 1);
+  EXPECT_EQ(status("/refusals"), "[]");
+}
+
+TEST_F(HashlessFilter, IsNotCompletedByTheOneThatItOverwrites) {
+  write_file(dropped_, hashless_filter(20'000, 10'000));
+  File drop = File::open(dropped_, O_WRONLY);
+  drop.write_at(0, filter_.substr(0, 700));
+  EXPECT_EQ(error_of([&] { drop.close(); }).code(), EINVAL);
+  EXPECT_EQ(sweeps(), 1);
+}
+
+TEST_F(HashlessFilter, IsNotRenamedInHalfWritten) {
+  const Path download = mount_ / "download";
+  for (const char* extend : {"truncate -s", "fallocate -l"}) {
+    write_file(download, filter_.substr(0, filter_.size() - 200));
+    output_of(fmt::format("{} {} mnt/download", extend, filter_.size()));
+    EXPECT_THAT(run("mv mnt/download " + dropped_.string()).output, HasSubstr("Bad message"));
+    EXPECT_THAT(summary(), HasSubstr("part of its table is blank"));
+  }
+  EXPECT_EQ(sweeps(), 0);
+}
+
+TEST_F(HashlessFilter, IsRenamedInWithTheHolesOfANearlyEmptyTable) {
+  write_file(mount_ / "download", hashless_filter(1'000'000, 5));
+  output_of("fallocate --dig-holes mnt/download; mv mnt/download " + dropped_.string());
+  EXPECT_EQ(sweeps(), 1);
+}
+
+TEST(WrittenRanges, ForgetsWhatIsCutOffOrTooScattered) {
+  constexpr uint64_t kTracked = 2 * WrittenRanges::kMostRanges;
+  WrittenRanges written;
+  for (uint64_t at = 1; at <= kTracked + 1; at += 2) written.add(at, at + 1);
+  EXPECT_EQ(written.first_gap(), 0);
+  for (uint64_t at = 0; at <= kTracked; at += 2) written.add(at, at + 1);
+  EXPECT_EQ(written.first_gap(), kTracked + 1);
+  written.add(3, 5);
+  EXPECT_EQ(written.first_gap(), kTracked + 1);
+  written.truncate(10);
+  EXPECT_EQ(written.first_gap(), 10);
 }
 
 }  // namespace

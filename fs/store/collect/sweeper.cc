@@ -5,25 +5,18 @@
 #include "fs/store/collect/sweep_plan.h"
 #include "util/hash.h"
 #include "util/log.h"
-#include "util/mapped_file.h"
-#include "util/memory_lease.h"
 
 namespace piecefs {
 namespace {
 
 constexpr Duration kClockTolerance = std::chrono::hours(1);
 constexpr Duration kDryRunPatience = std::chrono::seconds(10);
-// How long a filter waits for earlier ones to give up their memory.
-constexpr Duration kMemoryPatience = std::chrono::seconds(10);
 
 }  // namespace
 
 struct Sweeper::Job {
-  Job(const File& queue_directory, Sweep queued, MemoryLease lease, BloomFilter table)
-      : directory(queue_directory),
-        sweep(std::move(queued)),
-        memory(std::move(lease)),
-        filter(std::move(table)) {}
+  Job(const File& queue_directory, Sweep queued, LoadedFilter loaded)
+      : directory(queue_directory), sweep(std::move(queued)), filter(std::move(loaded)) {}
   // The saved filter goes when neither its sender nor a later mount can need it.
   ~Job() {
     if (done.wait({}) && !failure) unlinkat(directory.descriptor(), file_name().c_str(), 0);
@@ -32,8 +25,7 @@ struct Sweeper::Job {
 
   const File& directory;
   const Sweep sweep;
-  const MemoryLease memory;  // for the filter
-  const BloomFilter filter;
+  const LoadedFilter filter;
   Event done;
   std::optional<Error> failure;  // set before `done`
 };
@@ -69,27 +61,25 @@ void Sweeper::stop() {
 }
 
 void Sweeper::resume(const Sweep& sweep) {
-  const File file = layout_.queue.find_below(std::to_string(sweep.number), O_RDONLY | O_NOATIME);
-  const MappedFile saved(file);
-  const std::string_view bytes = saved.bytes();
-  if (checksum(bytes) != sweep.filter.checksum) {
+  std::shared_ptr<const LeasedBytes> saved;
+  try {
+    const File file = layout_.queue.find_below(std::to_string(sweep.number), O_RDONLY | O_NOATIME);
+    if (file) saved = std::make_shared<LeasedBytes>(file);
+  } catch (const Error& error) {
+    const char* fault = error.code() == ENOMEM ? "no longer fits" : "cannot be read";
+    return cancel(sweep.number, fmt::format("its filter {}: {}", fault, error.what()));
+  }
+  if (!saved || checksum(saved->view()) != sweep.filter.checksum) {
     return cancel(sweep.number, "the mount ended before its filter was saved");
   }
-  MemoryLease memory;
-  try {
-    memory.grow_to(bytes.size());
-  } catch (const Error& error) {
-    return cancel(sweep.number, fmt::format("its filter no longer fits: {}", error.what()));
-  }
-  enqueue(std::make_shared<Job>(layout_.queue, sweep, std::move(memory),
-                                decode_filter_file(bytes, sweep.filter.name).filter));
+  enqueue(std::make_shared<Job>(layout_.queue, sweep, LoadedFilter(saved, sweep.filter.name)));
 }
 
-Sweep Sweeper::describe(const FilterFile& file, std::string_view bytes,
-                        const std::string& name) const {
+Sweep Sweeper::describe(const LoadedFilter& filter) const {
+  const FilterFile& file = filter.file;
   return {.namespace_name = file.namespace_name,
-          .filter = {.name = name,
-                     .checksum = checksum(bytes),
+          .filter = {.name = filter.name,
+                     .checksum = checksum(filter.bytes->view()),
                      .date = file.date,
                      .margin = file.margin.value_or(settings_.margin),
                      .fill = file.filter.fill(),
@@ -125,11 +115,13 @@ void Sweeper::admit(Sweep& sweep) {
   sweep.clock_epoch = catalog_.timeline.epoch();
 }
 
-Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Duration patience,
+Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Duration patience) {
+  return submit(LoadedFilter(std::make_shared<LeasedBytes>(bytes), file_name), patience);
+}
+
+Sweep Sweeper::submit(const LoadedFilter& filter, Duration patience,
                       const std::function<void(const File&)>& on_saved) {
-  MemoryLease memory(bytes.size(), std::min(patience, kMemoryPatience));
-  FilterFile file = decode_filter_file(bytes, file_name);
-  Sweep sweep = describe(file, bytes, file_name);
+  Sweep sweep = describe(filter);
   indexer_.index_directory(kBlobsRoot);
   catalog_.index.change([&] {
     admit(sweep);
@@ -138,10 +130,9 @@ Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Dura
     record.last_filter = sweep.swept_at;
     catalog_.save(record);
   });
-  const auto job =
-      std::make_shared<Job>(layout_.queue, sweep, std::move(memory), std::move(file.filter));
+  const auto job = std::make_shared<Job>(layout_.queue, sweep, filter);
   enqueue(job);
-  const bool saved = save(*job, bytes, on_saved);
+  const bool saved = save(*job, on_saved);
   // A filter that could not be saved, on a full disk say, is durable only once it has been applied.
   while (!job->done.wait(patience) && (!saved || patience == kNoTimeout)) {
     if (saved || !indexer_.busy()) continue;
@@ -171,8 +162,8 @@ Sweep Sweeper::outcome(const Job& job, Duration patience) {
   return sweep;
 }
 
-bool Sweeper::save(const Job& job, std::string_view bytes,
-                   const std::function<void(const File&)>& on_saved) {
+bool Sweeper::save(const Job& job, const std::function<void(const File&)>& on_saved) {
+  const std::string_view bytes = job.filter.bytes->view();
   try {
     registry_.space.admit_ordinary(bytes.size());
     const File file = layout_.queue.open_below(job.file_name(), O_RDWR | O_CREAT | O_TRUNC);
@@ -188,15 +179,13 @@ bool Sweeper::save(const Job& job, std::string_view bytes,
   }
 }
 
-Sweep Sweeper::dry_run(std::string_view bytes, const std::string& file_name) {
-  const MemoryLease memory(bytes.size(), kMemoryPatience);
-  const FilterFile file = decode_filter_file(bytes, file_name);
-  Sweep sweep = describe(file, bytes, file_name);
+Sweep Sweeper::dry_run(const LoadedFilter& filter) {
+  Sweep sweep = describe(filter);
   if (indexer_.busy() && !indexed_.wait(kDryRunPatience)) {
     fail(EBUSY, "the adopted pieces are still being indexed; try again once the status says so");
   }
   catalog_.index.change([&] { admit(sweep); });
-  SweepPlan found(registry_, sweep, file.filter, stopping_);
+  SweepPlan found(registry_, sweep, filter.file.filter, stopping_);
   for (const auto& [number, seqs] : found.to_heal()) {
     visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
       sweep.healed += Tally::one(block.bytes(row));
@@ -248,7 +237,7 @@ void Sweeper::run(const Job& job) {
   const uint64_t number = job.sweep.number;
   const auto queued = [&] { return catalog_.sweeps.at(number).state == SweepState::kQueued; };
   if (!catalog_.index.read(queued)) return;
-  SweepPlan found(registry_, job.sweep, job.filter, stopping_);
+  SweepPlan found(registry_, job.sweep, job.filter.file.filter, stopping_);
   if (stopping_) return;
   for (const auto& [wrong_sweep, seqs] : found.to_heal()) {
     const Tally healed = trash_.heal(wrong_sweep, seqs);

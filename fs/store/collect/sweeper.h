@@ -27,23 +27,24 @@ class Sweeper {
   // Call when the indexer is no longer busy.
   void wake();
 
-  // Returns the sweep once it is durable: applied, or still queued if `patience` ran out. A bad
-  // filter throws EINVAL, one that there is no memory for ENOMEM, and neither changes anything.
-  // `on_saved` may link to the saved copy of `bytes`.
-  Sweep submit(std::string_view bytes, const std::string& file_name, Duration patience,
+  // Returns the sweep once it is durable: applied, or still queued if `patience` ran out. A filter
+  // that does not suit the store throws EINVAL, and changes nothing.
+  // `on_saved` may link to the saved copy of its bytes.
+  Sweep submit(const LoadedFilter& filter, Duration patience,
                const std::function<void(const File&)>& on_saved = {});
+  // Loads a copy of `bytes` first.
+  Sweep submit(std::string_view bytes, const std::string& file_name, Duration patience);
   // Goes on waiting for a sweep that submit() returned as queued, and returns as that does.
   Sweep await(uint64_t number, Duration patience);
   // What submit() would do. The sweep's number is 0.
-  Sweep dry_run(std::string_view bytes, const std::string& file_name);
+  Sweep dry_run(const LoadedFilter& filter);
 
  private:
   struct Job;
 
-  Sweep describe(const FilterFile& file, std::string_view bytes, const std::string& name) const;
+  Sweep describe(const LoadedFilter& filter) const;
   void admit(Sweep& sweep);  // needs a change of the index
-  bool save(const Job& job, std::string_view bytes,
-            const std::function<void(const File&)>& on_saved);
+  bool save(const Job& job, const std::function<void(const File&)>& on_saved);
   Sweep outcome(const Job& job, Duration patience);
   void resume(const Sweep& sweep);
   void enqueue(const std::shared_ptr<Job>& job);

@@ -13,6 +13,8 @@ namespace {
 
 constexpr Duration kPurgePatience = std::chrono::seconds(5);
 constexpr Duration kRequestPatience = std::chrono::seconds(1);
+// A dry run has no queue to wait in, so it waits longer for memory.
+constexpr Duration kDryRunPatience = std::chrono::seconds(10);
 // An estimate of what a verification holds: sets of seqs, and a buffer for content.
 constexpr uint64_t kVerificationBytes = 16 * kMiB;
 
@@ -83,10 +85,10 @@ class SweepRequest final : public Handle {
   }
 
   Sweep start_sweep() {
+    if (!filter_) fail(EIO, "the request has failed");
     const std::unique_ptr<IncomingFilter> filter = std::move(filter_);
-    const MappedFile mapped = filter->map();
-    if (dry_run_) return store_.sweeper->dry_run(mapped.bytes(), name_);
-    return store_.sweeper->submit(mapped.bytes(), name_, kRequestPatience);
+    if (dry_run_) return store_.sweeper->dry_run(filter->load(name_, kDryRunPatience));
+    return store_.sweeper->submit(filter->load(name_, kRequestPatience), kRequestPatience);
   }
 
   std::string answer() {
@@ -96,7 +98,7 @@ class SweepRequest final : public Handle {
           awaited ? store_.sweeper->await(*awaited, kRequestPatience) : start_sweep();
       if (!dry_run_ && sweep.state == SweepState::kQueued) queued_ = sweep.number;
       return render_sweep_answer(describe_sweep(store_, sweep));
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       return render_refusal_answer(error.what());
     }
   }

@@ -10,8 +10,9 @@
 namespace piecefs {
 namespace {
 
-// Each holds a descriptor, long after its client has gone.
-constexpr ptrdiff_t kMostWaitingFiles = 1000;
+// Each holds a descriptor or memory, even after its client has gone.
+constexpr ptrdiff_t kMostWaitingFiles = 64;
+constexpr Duration kLongestWaitForRename = std::chrono::hours(1);
 
 // To mv, a rename's EINVAL means a directory that is moved into itself.
 [[noreturn]] void fail_rename(const Error& error) {
@@ -56,11 +57,13 @@ void ControlDirectory::hide(const std::string& name, const Drop& drop) {
 }
 
 void ControlDirectory::remove_expired() {
-  const Time oldest = store_.clock.now() - store_.settings.retention;
+  const Time now = store_.clock.now();
   std::vector<std::shared_ptr<Drop>> expired;
   std::unique_lock lock(mutex_);
   std::erase_if(drops_, [&](const auto& entry) {
-    if (!entry.second->idle_since_before(oldest)) return false;
+    const Duration stay =
+        entry.first.starts_with('.') ? kLongestWaitForRename : store_.settings.retention;
+    if (!entry.second->idle_since_before(now - stay)) return false;
     store_.layout.control.remove(entry.first);
     expired.push_back(entry.second);
     return true;
@@ -73,7 +76,8 @@ void ControlDirectory::admit_waiting_file() {
   const std::lock_guard lock(mutex_);
   const auto waits = [](const auto& entry) { return entry.first.starts_with('.'); };
   if (std::ranges::count_if(drops_, waits) < kMostWaitingFiles) return;
-  fail(EDQUOT, "{} files whose names start with a dot wait for a rename; remove them",
+  fail(EDQUOT,
+       "{} files whose names start with a dot wait for a rename; remove them, or wait an hour",
        kMostWaitingFiles);
 }
 

@@ -98,10 +98,7 @@ IncomingFilter& Drop::content() {
   const File kept =
       kept_bytes_ ? directory_.store_.layout.control.find_below(name_, kReadKept) : File();
   content_ = std::make_unique<IncomingFilter>(directory_.store_);
-  if (kept) {
-    copy_in_parts([&](uint64_t offset, std::span<char> part) { return kept.read_at(offset, part); },
-                  [&](uint64_t offset, std::string_view part) { content_->write(offset, part); });
-  }
+  if (kept) content_->start_from(kept);
   return *content_;
 }
 
@@ -149,10 +146,10 @@ void Drop::flush() {
 void Drop::judge(const std::string& name, Duration patience) {
   Store& store = directory_.store_;
   directory_.or_refuse(inode, name, [&] {
-    const MappedFile mapped = content().map();
-    store.sweeper->submit(mapped.bytes(), name, patience,
+    store.sweeper->submit(content().load(name, patience), patience,
                           [&](const File& saved) { keep(saved, name); });
   });
+  content().forget_writes();
   directory_.refusals_.withdraw(inode);
   unjudged_ = false;
   arrived_ = store.clock.now();

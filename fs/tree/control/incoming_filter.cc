@@ -1,7 +1,5 @@
 #include "fs/tree/control/incoming_filter.h"
 
-#include "gc/filter/filter_file.h"
-
 namespace piecefs {
 
 Spool& IncomingFilter::spool() {
@@ -20,7 +18,7 @@ void IncomingFilter::refuse_on_failure(const std::function<void()>& change) {
 }
 
 size_t IncomingFilter::read(uint64_t offset, std::span<char> buffer) {
-  return spool().file().read_at(offset, buffer);
+  return spool().read(offset, buffer);
 }
 
 void IncomingFilter::write(uint64_t offset, std::string_view bytes) {
@@ -28,11 +26,8 @@ void IncomingFilter::write(uint64_t offset, std::string_view bytes) {
     const uint64_t end = offset + bytes.size();
     check_filter_size(end);
     spool().write(offset, bytes);
-    if (offset < kFilterHeadBytes) {
-      most_bytes_.reset();
-      fresh_bytes_ = offset <= fresh_bytes_ ? end : fresh_bytes_;
-      if (fresh_bytes_ >= kFilterHeadBytes) check_head();
-    }
+    written_.add(offset, end);
+    if (offset < kFilterHeadBytes && written_.first_gap() >= kFilterHeadBytes) check_head();
     if (most_bytes_) check_filter_size(end, *most_bytes_);
   });
 }
@@ -41,7 +36,8 @@ void IncomingFilter::resize(uint64_t size) {
   refuse_on_failure([&] {
     check_filter_size(size);
     spool().resize(size);
-    fresh_bytes_ = std::min(fresh_bytes_, size);
+    written_.truncate(size);
+    if (size < kFilterHeadBytes) most_bytes_.reset();
   });
 }
 
@@ -53,6 +49,31 @@ void IncomingFilter::check_head() {
   most_bytes_ = most_bytes;
 }
 
-MappedFile IncomingFilter::map() { return MappedFile(spool().file()); }
+void IncomingFilter::start_from(const File& earlier) {
+  refuse_on_failure([&] {
+    copy_in_parts(
+        [&](uint64_t offset, std::span<char> part) { return earlier.read_at(offset, part); },
+        [&](uint64_t offset, std::string_view part) { spool().write(offset, part); });
+  });
+}
+
+void IncomingFilter::forget_writes() {
+  written_ = {};
+  most_bytes_.reset();
+}
+
+LoadedFilter IncomingFilter::load(const std::string& name, Duration patience) {
+  LoadedFilter loaded(spool().load(patience), name);
+  if (loaded.file.came_with_hash) return loaded;
+  if (written_.first_gap() < size()) {
+    fail(EINVAL, "it is incomplete: it has no hash, and byte {} of its {} was not written",
+         written_.first_gap(), size());
+  }
+  // The gaps of a file that is copied or renamed in arrive as written zeros.
+  if (loaded.file.filter.has_unlikely_gap()) {
+    fail(EINVAL, "it is incomplete: it has no hash, and part of its table is blank");
+  }
+  return loaded;
+}
 
 }  // namespace piecefs

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "fs/tree/control/spool.h"
-#include "util/mapped_file.h"
+#include "fs/tree/control/written_ranges.h"
+#include "gc/filter/filter_file.h"
 
 namespace piecefs {
 
@@ -19,18 +20,21 @@ class IncomingFilter {
   size_t read(uint64_t offset, std::span<char> buffer);
   void write(uint64_t offset, std::string_view bytes);
   void resize(uint64_t size);
-  // Valid until the next change.
-  MappedFile map();
+  // Starts with the content of an earlier filter, none of which counts as written.
+  void start_from(const File& earlier);
+  // Makes what is there an earlier filter.
+  void forget_writes();
+  // Waits up to `patience` for memory. A failure here discards nothing, as the rest may yet come.
+  LoadedFilter load(const std::string& name, Duration patience);
 
  private:
   Spool& spool();
   void refuse_on_failure(const std::function<void()>& change);
   void check_head();
 
-  std::optional<Spool> spool_;    // until it is refused
-  std::optional<Error> refusal_;  // from then on
-  // Written in one run from the start. Beyond that may be a hole, or an earlier filter.
-  uint64_t fresh_bytes_ = 0;
+  std::optional<Spool> spool_;          // until it is refused
+  std::optional<Error> refusal_;        // from then on
+  WrittenRanges written_;               // the rest is holes, or an earlier filter
   std::optional<uint64_t> most_bytes_;  // by what the head says
 };
 

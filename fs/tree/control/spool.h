@@ -12,19 +12,22 @@ class Spool {
  public:
   explicit Spool(Store& store);
 
-  const File& file() const { return file_; }
   uint64_t size() const { return size_; }
+  size_t read(uint64_t offset, std::span<char> buffer) const;
   void write(uint64_t offset, std::string_view bytes);
   void resize(uint64_t size);
+  // The bytes as they are now. Those in memory are shared, so that no spool waits for memory while
+  // it holds some.
+  std::shared_ptr<const LeasedBytes> load(Duration patience) const;
 
  private:
-  // Runs `change` on the file, which then has `new_size`.
-  void apply(uint64_t new_size, const std::function<void()>& change);
-  void move_to_memory();
+  // Runs `change` on the file, which then has `new_size`. False if the bytes are in memory instead.
+  bool change_on_disk(uint64_t new_size, const std::function<void()>& change);
+  std::span<char> resize_in_memory(uint64_t new_size);
 
   const Space& space_;
-  std::optional<MemoryLease> memory_;  // set once the file is in memory
-  File file_;
+  File file_;                            // until the bytes move
+  std::shared_ptr<LeasedBytes> memory_;  // from then on
   uint64_t size_ = 0;
 };
 
