@@ -209,7 +209,7 @@ TEST_F(References, AFileIsFoundAgainWithoutListingItsDirectory) {
   const File anchor = File::open(mount_ / "directory/file", O_PATH);
   look_up_crowd();
   const FileWatch listings(store_ / ".piecefs/files/directory", IN_ACCESS);
-  EXPECT_EQ(anchor.size(), 7);
+  EXPECT_EQ(File::open(anchor.proc_path(), O_RDONLY).size(), 7);
   EXPECT_EQ(listings.take_events(), 0);
 }
 
