@@ -22,10 +22,13 @@ trap 'rm -rf "$units"' EXIT
 directories=("$@")
 (($#)) || mapfile -t directories < <(files '*.cc' | xargs dirname | sort -u)
 for directory in "${directories[@]}"; do
-  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "$ROOT/$directory"/*.cc \
-    >"$units/${directory//\//-}.cc"
+  {
+    # Tests reach into stores that nothing else is using.
+    [[ $directory != tests/* ]] || echo '#pragma clang diagnostic ignored "-Wthread-safety"'
+    printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "$ROOT/$directory"/*.cc
+  } >"$units/${directory//\//-}.cc"
 done
 read -ra fuse_flags < <(pkg-config --cflags fuse3)
 printf '%s\n' "$units"/*.cc | xargs -P "$(nproc)" -I '{}' \
-  clang-tidy --quiet --config-file=.clang-tidy '{}' -- -std=c++20 -I"$ROOT" \
+  clang-tidy --quiet --config-file=.clang-tidy '{}' -- -std=c++20 -Wthread-safety -I"$ROOT" \
   "${fuse_flags[@]/#-I/-isystem}" -DPIECEFS_{VERSION,SOURCE_DIR,COMMAND}='""'

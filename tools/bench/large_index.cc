@@ -76,7 +76,7 @@ void fill_index(const std::string& path, uint64_t pieces) {
   }
   const WriteTransaction transaction(store.index);
   StoredSeqSet(store.index, "live").add(all);
-  Namespace& record = catalog.namespace_named(kBenchSatellite);
+  Namespace& record = catalog.ensure_namespace(kBenchSatellite);
   record.next_seq = pieces;
   record.live = live;
   catalog.save(record);

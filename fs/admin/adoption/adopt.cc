@@ -83,7 +83,7 @@ class Adopter {
     return parts;
   }
 
-  void record_directories(const std::vector<TrashPart>& parts) {
+  void record_directories(const std::vector<TrashPart>& parts) IN_WRITE_TRANSACTION {
     Directories& directories = store_.catalog.directories;
     Directory& blobs = *directories.find(kBlobsRoot);
     Directory& trash = *directories.find(kTrashRoot);

@@ -104,7 +104,7 @@ class Assembler {
   }
 
   // A trash that was only adopted stays as it was.
-  void add_day_indicator() {
+  void add_day_indicator() IN_TRANSACTION {
     const std::string path = fmt::format("trash/{}", kDayIndicatorFile);
     for (const auto& [number, sweep] : store_.catalog.sweeps.all()) {
       if (sweep.by_rename || sweep.in_trash.pieces == 0 || !is_satellite(sweep.namespace_name))
@@ -113,7 +113,7 @@ class Assembler {
     }
   }
 
-  void finish_area(const std::string& name, DirectoryId root) {
+  void finish_area(const std::string& name, DirectoryId root) IN_TRANSACTION {
     finish_directory(top_, name, *store_.catalog.directories.find(root));
     if (examine(layout_.root, absence_marker(name)) &&
         top_.open_below(name, kListable).list().empty()) {
@@ -122,7 +122,8 @@ class Assembler {
   }
 
   // Leaves exactly the directories that the mount showed, as it showed them.
-  void finish_directory(const File& parent, const std::string& name, const Directory& shown) {
+  void finish_directory(const File& parent, const std::string& name,
+                        const Directory& shown) IN_TRANSACTION {
     Directories& directories = store_.catalog.directories;
     if (const auto there = examine(parent, name); there && !S_ISDIR(there->st_mode)) return;
     const File directory = parent.make_directories(name);

@@ -21,8 +21,8 @@ bool has_same_content(Store& store, const std::string& path, const Version& vers
           !storj_piece_defect(stored));
 }
 
-// Needs a change of the index.
-void put_in_trash(Store& store, const PieceName& name, const Version& version, Time trashed) {
+void put_in_trash(Store& store, const PieceName& name, const Version& version,
+                  Time trashed) IN_WRITE_TRANSACTION {
   store.catalog.trash_renamed(name, version, format_day(trashed));
   // The retention counts from now, or for a piece that was trashed today, from the end of the day.
   Sweep& sweep = *store.catalog.sweeps.holding(version.seq);

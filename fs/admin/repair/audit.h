@@ -35,8 +35,8 @@ class Audit {
   void report(DamageKind kind, std::string place, std::string cause);
   // It remembers a leak only if that may be a piece, as nothing mends any other.
   void report_leak(std::string place, uint64_t bytes, std::string_view what, bool may_be_piece);
-  // Reports it unless the version is gone by now, or is being written. Takes the index's lock.
-  void confirm(const Suspect& suspect);
+  // Reports it unless the version is gone by now, or is being written.
+  void confirm(const Suspect& suspect) OUTSIDE_TRANSACTION;
 
   uint64_t current_pack_tail() const;
   // Call after a check of everything, which has found again whatever is not mended.
@@ -57,7 +57,7 @@ class Audit {
 
  private:
   void wait_for_uploader(Seq seq);
-  std::string path_in_mount(const LedgerRow& row);  // needs the index's lock
+  std::string path_in_mount(const LedgerRow& row) IN_TRANSACTION;
 
   const uint64_t last_earlier_sighting_;
 };

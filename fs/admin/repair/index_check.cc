@@ -57,8 +57,7 @@ class IndexCheck final : public Check {
   }
 
  private:
-  // Needs the index's lock.
-  std::vector<CountedSet> sets_of(const Namespace& record) {
+  std::vector<CountedSet> sets_of(const Namespace& record) IN_TRANSACTION {
     VerifyTotals& totals = audit_.outcome.totals;
     std::vector<CountedSet> sets;
     sets.push_back({"the live pieces of " + record.name,
@@ -136,7 +135,7 @@ class IndexCheck final : public Check {
     {
       const ReadTransaction transaction(catalog_.index);
       size_t rows = 0;
-      catalog_.index.scan(key_in(Table::kNames), start, [&](const Row& row) {
+      catalog_.index.scan(key_in(Table::kNames), start, [&](const Row& row) IN_TRANSACTION {
         if (++rows == kNameRowsPerStep) next_key_ = row.key;
         if (!next_key_) read_name(row, suspects);
         return !next_key_;
@@ -145,8 +144,7 @@ class IndexCheck final : public Check {
     for (const Suspect& suspect : suspects) audit_.confirm(suspect);
   }
 
-  // Needs the index's lock.
-  void read_name(const Row& row, std::vector<Suspect>& suspects) {
+  void read_name(const Row& row, std::vector<Suspect>& suspects) IN_TRANSACTION {
     bool has_live = false;
     for (const Version& version : decode_versions(row.value)) {
       if (!audit_.kept.contains(version.seq)) continue;

@@ -20,7 +20,7 @@ Directory& make_path(Catalog& catalog, DirectoryId root, std::string_view path,
       at = found;
       continue;
     }
-    if (at->id == kBlobsRoot) catalog.namespace_named(name);
+    if (at->id == kBlobsRoot) catalog.ensure_namespace(name);
     const Attributes& owner = piece != nullptr ? *piece : at->attributes;
     at = &catalog.directories.make(
         *at, name, {at->attributes.mode | S_IRWXU, owner.uid, owner.gid, catalog.clock.now()});
@@ -47,7 +47,7 @@ void LedgerWriter::flush() {
       PieceName name{make_path(catalog_, kBlobsRoot, directory, &version.attributes).id,
                      std::move(leaf)};
       const size_t slash = path.find('/');
-      Namespace& record = catalog_.namespace_named(std::string_view(path).substr(0, slash));
+      Namespace& record = catalog_.ensure_namespace(std::string_view(path).substr(0, slash));
       version.seq = record.next_seq++;
       version.inode = catalog_.counters.next_inode++;
       record.live += Tally::one(version.size);

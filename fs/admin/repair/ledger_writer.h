@@ -32,8 +32,8 @@ class LedgerWriter {
 };
 
 // Finds or makes each directory of `path` below `root`. No record describes a directory, so a new
-// one gets its parent's mode and the owner of `piece`, if given. Needs a change of the index.
+// one gets its parent's mode and the owner of `piece`, if given.
 Directory& make_path(Catalog& catalog, DirectoryId root, std::string_view path,
-                     const Attributes* piece = nullptr);
+                     const Attributes* piece = nullptr) IN_WRITE_TRANSACTION;
 
 }  // namespace piecefs

@@ -104,7 +104,7 @@ Time NameWriter::newest_below(const Directory& directory) const {
 void NameWriter::hide(Directory& directory) {
   for (const auto& [name, id] : directory.children) hide(*catalog_.directories.find(id));
   std::vector<std::pair<PieceName, Version>> live;
-  catalog_.index.scan(directory_prefix(directory.id), {}, [&](const Row& row) {
+  catalog_.index.scan(directory_prefix(directory.id), {}, [&](const Row& row) IN_TRANSACTION {
     const auto version = catalog_.live_among(decode_versions(row.value));
     if (version) live.emplace_back(name_in_key(row.key), *version);
     return true;

@@ -29,12 +29,11 @@ class NameWriter {
   void rank(std::vector<Candidate>& candidates) const;
   bool is_whole(const Candidate& candidate) const;
 
-  // These need a change of the index.
-  void write(const Contest& contest);
-  void settle_with_directory(const Contest& contest);
-  Time newest_below(const Directory& directory) const;
-  void hide(Directory& directory);
-  void trash(const PieceName& name, const Version& version);
+  void write(const Contest& contest) IN_WRITE_TRANSACTION;
+  void settle_with_directory(const Contest& contest) IN_WRITE_TRANSACTION;
+  Time newest_below(const Directory& directory) const IN_TRANSACTION;
+  void hide(Directory& directory) IN_WRITE_TRANSACTION;
+  void trash(const PieceName& name, const Version& version) IN_WRITE_TRANSACTION;
 
   Catalog& catalog_;
   Packs& packs_;

@@ -82,7 +82,12 @@ Found write_ledger(const Layout& layout, const Clock& clock, const RebuildObserv
     writer.add(std::move(path), candidate);
   };
   // Past all that the packs have, readable or not: mounting takes debris beyond it for a crash's.
-  store.catalog.counters.pack_tail = salvage_packs(layout, observer, add);
+  const uint64_t pack_tail = salvage_packs(layout, observer, add);
+  {
+    const WriteTransaction transaction(store.index);
+    store.catalog.counters.pack_tail = pack_tail;
+    store.catalog.save_counters();
+  }
   const auto directories = salvage_loose_files(layout, store.contents.loose, clock, observer, add);
   writer.flush();
   for (const std::string& path : directories) {
@@ -133,6 +138,7 @@ RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
       [](const KnownDamage& entry) { return entry.kind != KnownDamage::Kind::kPiece; });
   layout.end_task();
 
+  const ReadTransaction transaction(store.index);
   for (const auto& [name, record] : store.catalog.namespaces()) outcome.live += record.live;
   for (const auto& [number, sweep] : store.catalog.sweeps.all()) {
     outcome.trashed += sweep.in_trash;

@@ -24,7 +24,7 @@ Catalog::Catalog(Index& store_index, const Layout& layout, const Settings& setti
       contested_(index, "contested"),
       altered_(index, "altered") {
   if (const auto row = index.get(key_in(Table::kCounters))) counters = decode<Counters>(*row);
-  index.for_each(Table::kNamespaces, [&](const Row& row) {
+  index.for_each(Table::kNamespaces, [&](const Row& row) IN_TRANSACTION {
     const auto record = decode<Namespace>(row.value);
     namespaces_[record.name] = record;
     space_.used_bytes += record.live.bytes;
@@ -34,6 +34,12 @@ Catalog::Catalog(Index& store_index, const Layout& layout, const Settings& setti
 }
 
 Namespace& Catalog::namespace_named(std::string_view name) {
+  const auto found = namespaces_.find(name);
+  if (found != namespaces_.end()) return found->second;
+  fail(EIO, "the index lacks the namespace {}; unmount and run `piecefs rebuild`", name);
+}
+
+Namespace& Catalog::ensure_namespace(std::string_view name) {
   if (const auto found = namespaces_.find(name); found != namespaces_.end()) return found->second;
   const uint64_t number = namespaces_.size();
   if (namespace_number(first_seq(number + 1)) == 0) fail(EMLINK, "there are too many namespaces");
@@ -95,7 +101,7 @@ std::optional<Version> Catalog::trashed_among(const Versions& versions, std::str
 }
 
 bool Catalog::drop_stale(Versions& versions) {
-  return std::erase_if(versions, [&](const Version& version) {
+  return std::erase_if(versions, [&](const Version& version) IN_TRANSACTION {
            return !is_live(version.seq) && !is_trashed(version.seq) &&
                   !(version.location.loose() && freeing_->contains(version.seq));
          }) > 0;
@@ -120,7 +126,7 @@ void Catalog::note_altered(const Version& version) {
 Selection Catalog::add_all(std::span<NamedVersion> added) {
   const std::string directory = directories.path_of({added.front().name.directory, ""});
   const size_t slash = directory.find('/');
-  Namespace& record = namespace_named(std::string_view(directory).substr(0, slash));
+  Namespace& record = ensure_namespace(std::string_view(directory).substr(0, slash));
   Selection all;
   std::vector<LedgerRow> rows;
   for (auto& [name, version] : added) {
@@ -188,7 +194,7 @@ void Catalog::contest(const Versions& versions) {
 }
 
 void Catalog::trash(const Selection& chosen, Sweep& sweep) {
-  Namespace& record = namespace_named(sweep.namespace_name);
+  Namespace& record = ensure_namespace(sweep.namespace_name);
   record.live -= chosen.tally;
   save(record);
   live_.remove(chosen.seqs);
@@ -226,13 +232,14 @@ void Catalog::set_aside(const PieceName& name, const Version& version, const std
 }
 
 void Catalog::show_in_trash(const Sweep& sweep, const std::set<DirectoryId>& twins) {
-  const auto show = [&](Directory& parent, std::string_view name, const Directory& like) {
-    Directory* found = directories.child(parent, name);
-    if (found != nullptr) return found;
-    Attributes attributes = like.attributes;
-    attributes.mtime = sweep.swept_at;
-    return &directories.make(parent, name, attributes);
-  };
+  const auto show = [&](Directory& parent, std::string_view name, const Directory& like)
+                        IN_WRITE_TRANSACTION {
+                          Directory* found = directories.child(parent, name);
+                          if (found != nullptr) return found;
+                          Attributes attributes = like.attributes;
+                          attributes.mtime = sweep.swept_at;
+                          return &directories.make(parent, name, attributes);
+                        };
   for (const DirectoryId id : twins) {
     if (directories.find(id) == nullptr) continue;  // emptied and removed during the scan
     const Directory* twin = directories.find(kBlobsRoot);
@@ -251,7 +258,7 @@ void Catalog::leave_trash(const Selection& chosen, Sweep& sweep) {
 }
 
 void Catalog::revive(const Selection& chosen, Sweep& sweep) {
-  Namespace& record = namespace_named(sweep.namespace_name);
+  Namespace& record = ensure_namespace(sweep.namespace_name);
   record.live += chosen.tally;
   save(record);
   live_.add(chosen.seqs);
@@ -277,12 +284,13 @@ void Catalog::expire(Sweep& sweep) {
 void Catalog::reclaimed(const SeqSet& seqs) {
   freeing_.remove(seqs);
   altered_.remove(seqs & *altered_);
-  seqs.for_each([&](Seq seq) { ++untidy_rows[namespace_number(seq)]; });
+  seqs.for_each([&](Seq seq) IN_TRANSACTION { ++untidy_rows[namespace_number(seq)]; });
 }
 
 void Catalog::deselect(Selection& chosen, const SeqSet& seqs) const {
   const SeqSet leaving = chosen.seqs & seqs;
-  leaving.for_each([&](Seq seq) { chosen.tally -= Tally::one(ledger.find(seq).size); });
+  leaving.for_each([&](Seq seq)
+                       IN_TRANSACTION { chosen.tally -= Tally::one(ledger.find(seq).size); });
   chosen.seqs -= leaving;
 }
 

@@ -1,4 +1,4 @@
-// Which versions exist, and in what state. Needs the index's lock.
+// Which versions exist, and in what state.
 //
 //   added -> live <-> trashed        live or trashed -> freeing -> gone
 //
@@ -63,83 +63,90 @@ class Catalog {
           const Clock& store_clock, Worker& chores);
 
   const std::map<std::string, Namespace, std::less<>>& namespaces() const { return namespaces_; }
+  // EIO if there is none.
+  Namespace& namespace_named(std::string_view name) IN_TRANSACTION;
   // Makes its record if there is none.
-  Namespace& namespace_named(std::string_view name);
+  Namespace& ensure_namespace(std::string_view name) IN_WRITE_TRANSACTION;
   // For a directory below blobs/.
-  Namespace& namespace_of(DirectoryId directory);
-  void save(const Namespace& record);
-  void save_counters();
+  Namespace& namespace_of(DirectoryId directory) IN_TRANSACTION;
+  void save(const Namespace& record) IN_WRITE_TRANSACTION;
+  void save_counters() IN_WRITE_TRANSACTION;
 
-  bool is_live(Seq seq) const { return live_->contains(seq); }
-  bool is_trashed(Seq seq) { return sweeps.holding(seq) != nullptr; }
-  bool is_kept(Seq seq) { return is_live(seq) || is_trashed(seq); }
-  const SeqSet& live() const { return *live_; }
+  bool is_live(Seq seq) const IN_TRANSACTION { return live_->contains(seq); }
+  bool is_trashed(Seq seq) IN_TRANSACTION { return sweeps.holding(seq) != nullptr; }
+  bool is_kept(Seq seq) IN_TRANSACTION { return is_live(seq) || is_trashed(seq); }
+  const SeqSet& live() const IN_TRANSACTION { return *live_; }
   // Deleted, but still taking space.
-  const SeqSet& freeing() const { return *freeing_; }
+  const SeqSet& freeing() const IN_TRANSACTION { return *freeing_; }
   // Trashed versions that cannot come back without a look at their name or directory.
-  const SeqSet& contested() const { return *contested_; }
+  const SeqSet& contested() const IN_TRANSACTION { return *contested_; }
   // Versions in adopted files whose attributes a client may have changed.
-  const SeqSet& altered() const { return *altered_; }
+  const SeqSet& altered() const IN_TRANSACTION { return *altered_; }
   // Live, trashed or freeing.
-  SeqSet unreclaimed(uint64_t namespace_number) const;
+  SeqSet unreclaimed(uint64_t namespace_number) const IN_TRANSACTION;
 
   // Live and trashed versions, and loose ones that still hold their slot.
-  Versions versions_of(const PieceName& name);
-  std::optional<Version> live_among(const Versions& versions) const;
+  Versions versions_of(const PieceName& name) IN_TRANSACTION;
+  std::optional<Version> live_among(const Versions& versions) const IN_TRANSACTION;
   // The version of the piece at `path` below blobs/ that lies at `location`, as versions_of() has.
-  std::optional<Version> owner_of(std::string_view path, const Location& location);
+  std::optional<Version> owner_of(std::string_view path, const Location& location) IN_TRANSACTION;
   // The newest that was trashed on `day`.
-  std::optional<Version> trashed_among(const Versions& versions, std::string_view day);
+  std::optional<Version> trashed_among(const Versions& versions,
+                                       std::string_view day) IN_TRANSACTION;
   // Drops the versions that a row no longer needs. Returns whether there were any.
-  bool drop_stale(Versions& versions);
-  void save(const PieceName& name, const Versions& versions);
+  bool drop_stale(Versions& versions) IN_TRANSACTION;
+  void save(const PieceName& name, const Versions& versions) IN_WRITE_TRANSACTION;
 
   // Makes `version` the live one of a name that has none, and gives it its seq.
-  void add(const PieceName& name, Version& version);
+  void add(const PieceName& name, Version& version) IN_WRITE_TRANSACTION;
   // The same for one or more names of one directory, as one block of the ledger.
-  Selection add_all(std::span<NamedVersion> added);
-  void update_attributes(const PieceName& name, const Version& version);
+  Selection add_all(std::span<NamedVersion> added) IN_WRITE_TRANSACTION;
+  void update_attributes(const PieceName& name, const Version& version) IN_WRITE_TRANSACTION;
   // Deletes a live or trashed version. Its bytes stay if a successor has taken them over.
   enum class Bytes { kFree, kKeep };
-  void remove(const PieceName& name, const Version& version, Bytes bytes = Bytes::kFree);
+  void remove(const PieceName& name, const Version& version,
+              Bytes bytes = Bytes::kFree) IN_WRITE_TRANSACTION;
   // Call when something else takes the name or the directory of these versions.
-  void contest(const Versions& versions);
+  void contest(const Versions& versions) IN_WRITE_TRANSACTION;
 
-  void trash(const Selection& chosen, Sweep& sweep);
+  void trash(const Selection& chosen, Sweep& sweep) IN_WRITE_TRANSACTION;
   // Puts a live version into the namespace's sweep of renames for that day.
-  void trash_renamed(const PieceName& name, const Version& version, const std::string& day);
+  void trash_renamed(const PieceName& name, const Version& version,
+                     const std::string& day) IN_WRITE_TRANSACTION;
   // Puts a live version into a held sweep, where it hides no other version of its name.
-  void set_aside(const PieceName& name, const Version& version, const std::string& cause);
+  void set_aside(const PieceName& name, const Version& version,
+                 const std::string& cause) IN_WRITE_TRANSACTION;
   // Makes the directories of the trash that show the sweep's pieces of `twins`.
-  void show_in_trash(const Sweep& sweep, const std::set<DirectoryId>& twins);
+  void show_in_trash(const Sweep& sweep, const std::set<DirectoryId>& twins) IN_WRITE_TRANSACTION;
   // The caller has made sure that their names are free and their directories visible.
-  void revive(const Selection& chosen, Sweep& sweep);
-  void expire(Sweep& sweep);
-  void reclaimed(const SeqSet& seqs);
+  void revive(const Selection& chosen, Sweep& sweep) IN_WRITE_TRANSACTION;
+  void expire(Sweep& sweep) IN_WRITE_TRANSACTION;
+  void reclaimed(const SeqSet& seqs) IN_WRITE_TRANSACTION;
   // Takes `seqs`, which should be few, out of `chosen`.
-  void deselect(Selection& chosen, const SeqSet& seqs) const;
+  void deselect(Selection& chosen, const SeqSet& seqs) const IN_TRANSACTION;
 
   Index& index;
   const Clock& clock;
-  Directories directories;
+  Directories directories UNDER_INDEX_LOCK;
   Ledger ledger;
-  Sweeps sweeps;
+  Sweeps sweeps UNDER_INDEX_LOCK;
   Timeline timeline;
-  Counters counters;
-  std::map<uint64_t, uint64_t> untidy_rows;  // ledger rows added or dead, by namespace number
+  Counters counters UNDER_INDEX_LOCK;
+  std::map<uint64_t, uint64_t> untidy_rows
+      UNDER_INDEX_LOCK;  // ledger rows added or dead, by namespace number
 
  private:
-  void note_altered(const Version& version);
-  void leave_trash(const Selection& chosen, Sweep& sweep);
+  void note_altered(const Version& version) IN_WRITE_TRANSACTION;
+  void leave_trash(const Selection& chosen, Sweep& sweep) IN_WRITE_TRANSACTION;
 
   const Settings& settings_;
   Space& space_;
   Worker& chores_;
-  std::map<std::string, Namespace, std::less<>> namespaces_;
-  StoredSeqSet live_;
-  StoredSeqSet freeing_;
-  StoredSeqSet contested_;
-  StoredSeqSet altered_;
+  std::map<std::string, Namespace, std::less<>> namespaces_ UNDER_INDEX_LOCK;
+  StoredSeqSet live_ UNDER_INDEX_LOCK;
+  StoredSeqSet freeing_ UNDER_INDEX_LOCK;
+  StoredSeqSet contested_ UNDER_INDEX_LOCK;
+  StoredSeqSet altered_ UNDER_INDEX_LOCK;
 };
 
 // How long clean-up may wait, so that one pass serves many changes.

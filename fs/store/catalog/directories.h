@@ -79,14 +79,15 @@ class Directories {
 
   // Makes the directory, or shows the hidden one of that name again. A new one is unindexed if its
   // parent is, because the disk may have it already.
-  Directory& make(Directory& parent, std::string_view name, const Attributes& attributes);
+  Directory& make(Directory& parent, std::string_view name,
+                  const Attributes& attributes) IN_WRITE_TRANSACTION;
   // Finds the directory at `route` below blobs/. What is missing on the way is made, hidden.
-  Directory& make_hidden(const Route& route, const Attributes& attributes);
-  void mark_unindexed(Directory& directory, bool unindexed);
-  void save(const Directory& directory);
-  void touch(Directory& directory, Time now);
+  Directory& make_hidden(const Route& route, const Attributes& attributes) IN_WRITE_TRANSACTION;
+  void mark_unindexed(Directory& directory, bool unindexed) IN_WRITE_TRANSACTION;
+  void save(const Directory& directory) IN_WRITE_TRANSACTION;
+  void touch(Directory& directory, Time now) IN_WRITE_TRANSACTION;
   // Forgets a directory and all below it. No name may hang on any of them.
-  void forget(Directory& directory);
+  void forget(Directory& directory) IN_WRITE_TRANSACTION;
 
  private:
   Index& index_;

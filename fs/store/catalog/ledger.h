@@ -42,10 +42,10 @@ class Ledger {
 
   explicit Ledger(Index& index) : index_(index) {}
 
-  // These need the index's lock. Appended rows must follow all earlier ones of their namespace.
-  void append(std::span<const LedgerRow> rows);
-  LedgerRow find(Seq seq) const;
-  Snapshot snapshot(uint64_t namespace_number) const;
+  // Appended rows must follow all earlier ones of their namespace.
+  void append(std::span<const LedgerRow> rows) IN_WRITE_TRANSACTION;
+  LedgerRow find(Seq seq) const IN_TRANSACTION;
+  Snapshot snapshot(uint64_t namespace_number) const IN_TRANSACTION;
 
   // Without the lock. `needed` must have every version in `blocks` that is not yet reclaimed.
   // Returns false if it stopped early, to keep its snapshot short-lived.

@@ -62,7 +62,7 @@ class SeqSet {
   // Removes and returns the lowest members: at least `count` if there are so many.
   SeqSet take_front(uint64_t count);
 
-  void for_each(auto visit) const {
+  void for_each(auto visit) const IN_CALLERS_TRANSACTION {
     for (const auto& [number, chunk] : chunks_) {
       for (size_t word = 0; word < chunk.size(); ++word) {
         for (uint64_t bits = chunk[word]; bits != 0; bits &= bits - 1) {
@@ -88,12 +88,12 @@ class StoredSeqSet {
   const SeqSet& operator*() const { return set_; }
   const SeqSet* operator->() const { return &set_; }
 
-  void add(const SeqSet& seqs);
+  void add(const SeqSet& seqs) IN_WRITE_TRANSACTION;
   // `seqs` must not be this very set.
-  void remove(const SeqSet& seqs);
+  void remove(const SeqSet& seqs) IN_WRITE_TRANSACTION;
 
  private:
-  void save_chunk(uint64_t number);
+  void save_chunk(uint64_t number) IN_WRITE_TRANSACTION;
 
   Index& index_;
   const std::string prefix_;

@@ -21,16 +21,16 @@ class Sweeps {
   const std::map<uint64_t, StoredSeqSet>& version_sets() const { return versions_; }
 
   // Gives it the next number, and forgets the oldest finished sweep if there are many.
-  Sweep& add(Sweep sweep);
+  Sweep& add(Sweep sweep) IN_WRITE_TRANSACTION;
   // Finds, reopens or adds the sweep that takes pieces without a filter. The caller saves it.
-  Sweep& of_renames(const std::string& namespace_name, const std::string& day);
+  Sweep& of_renames(const std::string& namespace_name, const std::string& day) IN_WRITE_TRANSACTION;
   // The same for a sweep that is held for `cause`.
   Sweep& held_for(const std::string& cause, const std::string& namespace_name,
-                  const std::string& day);
-  void save(const Sweep& sweep);
+                  const std::string& day) IN_WRITE_TRANSACTION;
+  void save(const Sweep& sweep) IN_WRITE_TRANSACTION;
   // These keep `in_trash` right, and save the sweep.
-  void add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally);
-  void remove_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally);
+  void add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally) IN_WRITE_TRANSACTION;
+  void remove_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally) IN_WRITE_TRANSACTION;
 
  private:
   StoredSeqSet& open_versions(uint64_t number);

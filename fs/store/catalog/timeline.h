@@ -59,13 +59,12 @@ class Timeline {
  public:
   Timeline(Index& index, const Clock& clock);
 
-  // These need a change of the index.
   // Reads the clock, and returns whether it has jumped or this is the first reading.
-  bool observe();
+  bool observe() IN_WRITE_TRANSACTION;
   // Call for each new stamp.
-  void note(Time stamp);
-  // Counts the readings at which observe() was true. Needs the index's lock.
-  uint64_t epoch() const { return epoch_; }
+  void note(Time stamp) IN_WRITE_TRANSACTION;
+  // Counts the readings at which observe() was true.
+  uint64_t epoch() const IN_TRANSACTION { return epoch_; }
 
   // These are thread-safe.
   Time corrected(Time stamp) const;
@@ -84,12 +83,12 @@ class Timeline {
   void end_stretch(const Reading& reading, Duration jump);
   // The clock read `before`, and reads `now` after `gap` that was no mounted time.
   void bridge(Time before, Time now, Duration gap);
-  void save(Time now);
+  void save(Time now) IN_WRITE_TRANSACTION;
 
   Index& index_;
   const Clock& clock_;
   Time saved_reading_;  // no stamp is much later
-  uint64_t epoch_ = 0;
+  uint64_t epoch_ UNDER_INDEX_LOCK = 0;
 
   mutable std::mutex mutex_;  // guards the members below; taken after the index's lock
   mutable Corrections corrections_;

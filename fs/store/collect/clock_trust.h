@@ -17,17 +17,17 @@ struct ClockDoubt {
   Duration wait{};  // of mounted time, until the clock is believed anyway
 };
 
-// Needs the index's lock, and observe() and save() a change of the index.
+// Its owner keeps it under the index's lock.
 class ClockTrust {
  public:
   ClockTrust(Index& index, const Clock& clock);
 
   // Reads the clock, and gives the time if it is believed.
-  std::optional<Time> observe();
+  std::optional<Time> observe() IN_WRITE_TRANSACTION;
   // As of the last reading.
   std::optional<ClockDoubt> doubt() const;
   // Call before unmounting, so that the next mount goes on with the wait.
-  void save_wait();
+  void save_wait() IN_WRITE_TRANSACTION;
 
  private:
   struct State {
@@ -40,9 +40,9 @@ class ClockTrust {
 
   bool in_doubt() const { return state_.doubted != Time(); }
   bool is_credible(Time now) const;
-  void wait_on(Time now, Duration elapsed);
-  void believe(Time now);
-  void save();
+  void wait_on(Time now, Duration elapsed) IN_WRITE_TRANSACTION;
+  void believe(Time now) IN_WRITE_TRANSACTION;
+  void save() IN_WRITE_TRANSACTION;
 
   Index& index_;
   const Clock& clock_;

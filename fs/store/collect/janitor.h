@@ -23,8 +23,8 @@ class Janitor {
   void await_pass(Duration patience);
   // Drops the known damage of pieces that are gone.
   void review_damage();
-  // Set while the clock is why nothing expires. Needs the index's lock.
-  std::optional<ClockDoubt> clock_doubt() const { return clock_trust_.doubt(); }
+  // Set while the clock is why nothing expires.
+  std::optional<ClockDoubt> clock_doubt() const IN_TRANSACTION { return clock_trust_.doubt(); }
 
  private:
   // Gives the time, if the clock is believed.
@@ -47,8 +47,8 @@ class Janitor {
   Reclaimer reclaimer_;
   Pruner pruner_;
 
-  ClockTrust clock_trust_;  // under the index's lock
-  Worker clock_watcher_;    // of its own, as a pass may take hours
+  ClockTrust clock_trust_ UNDER_INDEX_LOCK;
+  Worker clock_watcher_;  // of its own, as a pass may take hours
 };
 
 }  // namespace piecefs

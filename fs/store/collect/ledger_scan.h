@@ -34,6 +34,7 @@ ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& li
 
 // Calls `visit(block, row)` for each member of `seqs`, in order.
 void visit_ledger(Catalog& catalog, const SeqSet& seqs,
-                  const std::function<void(const LedgerBlock&, size_t row)>& visit);
+                  const std::function<void(const LedgerBlock&, size_t row)>& visit)
+    OUTSIDE_TRANSACTION;
 
 }  // namespace piecefs

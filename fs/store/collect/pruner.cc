@@ -58,7 +58,7 @@ Pruner::Batch Pruner::prune_batch(const std::string& prefix, const std::string& 
   Batch batch;
   std::vector<std::pair<PieceName, Versions>> changed;
   size_t rows = 0;
-  catalog_.index.scan(prefix, start, [&](const Row& row) {
+  catalog_.index.scan(prefix, start, [&](const Row& row) IN_TRANSACTION {
     if (++rows == kPruneBatchRows) {
       batch.next_key = row.key;
       return false;

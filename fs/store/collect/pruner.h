@@ -24,9 +24,9 @@ class Pruner {
     bool kept_any = false;
   };
 
-  bool worth_a_pass() const;
+  bool worth_a_pass() const IN_TRANSACTION;
   void begin_pass_if_due();
-  void save_cursor();
+  void save_cursor() IN_WRITE_TRANSACTION;
   Batch prune_batch(const std::string& prefix, const std::string& start);
   void forget_if_unused(DirectoryId id);
 

@@ -5,9 +5,8 @@
 namespace piecefs {
 namespace {
 
-// For a sweep that has not run, whose `swept_at` is still its filter's arrival. Needs the index's
-// lock.
-AgeRule age_rule_for(const Catalog& catalog, const Sweep& sweep) {
+// For a sweep that has not run, whose `swept_at` is still its filter's arrival.
+AgeRule age_rule_for(const Catalog& catalog, const Sweep& sweep) IN_TRANSACTION {
   const SweepFilter& filter = sweep.filter;
   AgeRule rule{.cutoff = std::min(filter.cutoff(), sweep.swept_at),
                .seq_limit = filter.seq_limit,
@@ -21,7 +20,6 @@ AgeRule age_rule_for(const Catalog& catalog, const Sweep& sweep) {
 }
 
 // The sweeps whose filters examined the namespace before `sweep` did, or would in a dry run.
-// This and the next two need the index's lock.
 std::vector<const Sweep*> sweeps_before(const Sweeps& sweeps, const Sweep& sweep) {
   std::vector<const Sweep*> found;
   for (const auto& [number, other] : sweeps.all()) {

@@ -22,9 +22,8 @@ class SweepPlan {
   // Those that hold garbage.
   const std::set<DirectoryId>& directories() const { return scan_.directories; }
 
-  // Fills in the sweep's outcome as of now, and returns its garbage. Call it once, under the
-  // index's lock.
-  Selection decide(Sweep& sweep, const Settings& settings);
+  // Fills in the sweep's outcome as of now, and returns its garbage. Call it once.
+  Selection decide(Sweep& sweep, const Settings& settings) IN_TRANSACTION;
 
  private:
   Registry& registry_;

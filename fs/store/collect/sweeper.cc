@@ -114,7 +114,7 @@ void Sweeper::admit(Sweep& sweep) {
            format_time(sweep.filter.date), number, format_time(other.filter.date));
     }
   }
-  sweep.filter.seq_limit = catalog_.namespace_named(name).next_seq;
+  sweep.filter.seq_limit = catalog_.ensure_namespace(name).next_seq;
   sweep.clock_epoch = catalog_.timeline.epoch();
 }
 
@@ -130,7 +130,7 @@ Sweep Sweeper::submit(const LoadedFilter& filter, Duration patience,
     const WriteTransaction transaction(catalog_.index);
     admit(sweep);
     sweep = catalog_.sweeps.add(sweep);
-    Namespace& record = catalog_.namespace_named(sweep.namespace_name);
+    Namespace& record = catalog_.ensure_namespace(sweep.namespace_name);
     record.last_filter = sweep.swept_at;
     catalog_.save(record);
   }

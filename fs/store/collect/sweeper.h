@@ -47,7 +47,7 @@ class Sweeper {
   struct Job;
 
   Sweep describe(const LoadedFilter& filter) const;
-  void admit(Sweep& sweep);  // needs a change of the index
+  void admit(Sweep& sweep) IN_WRITE_TRANSACTION;
   bool save(const Job& job, const std::function<void(const File&)>& on_saved);
   Sweep outcome(const Job& job, Duration patience);
   void resume(const Sweep& sweep);

@@ -81,9 +81,8 @@ void Trash::note_hit(const PieceName& name) {
   const ReadTransaction transaction(catalog_.index);
   const auto seq = newest_trashed(name);
   if (!seq) return;
-  std::erase_if(hits_, [&](const auto& entry) {
-    return !catalog_.sweeps.version_sets().contains(entry.first);
-  });
+  const auto& standing = catalog_.sweeps.version_sets();
+  std::erase_if(hits_, [&](const auto& entry) { return !standing.contains(entry.first); });
   hits_[catalog_.sweeps.holding(*seq)->number].insert(*seq);
 }
 
@@ -220,7 +219,8 @@ void Trash::expire(Sweep& sweep) {
 }
 
 void Trash::move_to_trash(Piece& piece, const PieceName& target, bool may_replace) {
-  piece.change_while_settled([&](const PieceName& name, const Version& version) {
+  piece.change_while_settled([&](const PieceName& name,
+                                 const Version& version) IN_WRITE_TRANSACTION {
     const auto view = catalog_.directories.view_of(catalog_.directories.visible(target.directory));
     if (!view || PieceName{view->names, target.leaf} != name || !is_day(view->day)) {
       fail(EPERM, "a piece goes to .trash/NAMESPACE/YYYY-MM-DD/ under its own path");

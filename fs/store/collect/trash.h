@@ -30,8 +30,7 @@ class Trash {
   // Remembers, until the unmount, that a client looked for a swept name of blobs/.
   void note_hit(const PieceName& name);
   // How many such pieces the sweep still has, other than those that were uploaded again.
-  // Needs the index's lock.
-  uint64_t wanted_pieces(const Sweep& sweep) const;
+  uint64_t wanted_pieces(const Sweep& sweep) const IN_TRANSACTION;
 
   // A rename between a live name and the same name in the trash, both as clients see them.
   // EXDEV or EPERM if they are not the same.
@@ -43,9 +42,9 @@ class Trash {
   // Returns when the next sweep is due, if any is.
   std::optional<Time> expire_due(Time now);
 
-  // Needs a change of the index. Gives this mount's retention to the sweeps that have none, which
+  // Gives this mount's retention to the sweeps that have none, which
   // commands made.
-  void fix_retentions();
+  void fix_retentions() IN_WRITE_TRANSACTION;
 
  private:
   enum class Superseded { kComeBack, kStay };  // versions with a newer one in the trash
@@ -55,17 +54,16 @@ class Trash {
   std::optional<Selection> begin_restore(uint64_t number);
   void end_restore(uint64_t number);
   Tally bring_back(uint64_t number, Selection chosen, Superseded superseded);
-  // These need a change of the index.
-  std::optional<Seq> newest_trashed(const PieceName& name);
-  bool revive_if_free(const PieceName& name, Seq seq, Sweep& sweep);
-  void expire(Sweep& sweep);
-  void remove_day_if_empty(const Sweep& sweep);
+  std::optional<Seq> newest_trashed(const PieceName& name) IN_TRANSACTION;
+  bool revive_if_free(const PieceName& name, Seq seq, Sweep& sweep) IN_WRITE_TRANSACTION;
+  void expire(Sweep& sweep) IN_WRITE_TRANSACTION;
+  void remove_day_if_empty(const Sweep& sweep) IN_WRITE_TRANSACTION;
 
   Registry& registry_;
   Catalog& catalog_;
   Folders& folders_;
   const Settings& settings_;
-  std::map<uint64_t, SeqSet> hits_;  // by sweep; under the index's lock
+  std::map<uint64_t, SeqSet> hits_ UNDER_INDEX_LOCK;  // by sweep
   // Taken before the index's lock. A restore takes several changes, and expiry must not fall
   // between them.
   std::mutex mutex_;

@@ -151,7 +151,7 @@ void Index::recover() {
   if (journal_.has_past_break(last.journal, tells_of_a_sync)) content_.note_damaged_journal();
   const uint64_t synced = count_synced_records(journal_, last.journal);
   uint64_t replayed = 0;
-  journal_.replay(last.journal, [&](std::string_view record) {
+  journal_.replay(last.journal, [&](std::string_view record) IN_TRANSACTION {
     return replay_record(record, ++replayed <= synced);
   });
   content_.sync();
@@ -238,7 +238,7 @@ void Index::finish_change() {
     journal_.append(record_);
   } catch (const Error& error) {
     if (error.code() != ENOSPC) throw;
-    space_.with_ballast_room([&] { journal_.append(record_); });
+    space_.with_ballast_room([&]() IN_TRANSACTION { journal_.append(record_); });
   }
   ++appended_records_;
   pending_load_ += 1 + record_.size() / kRecordBytesPerLoad;

@@ -24,4 +24,6 @@ inline TransactionKind write_transaction;
 #define IN_TRANSACTION PIECEFS_CHECKED(requires_capability(any_transaction))
 #define IN_WRITE_TRANSACTION \
   PIECEFS_CHECKED(requires_capability(any_transaction, write_transaction))
+// For a template that runs its caller's function, in whatever transaction the caller has.
+#define IN_CALLERS_TRANSACTION PIECEFS_CHECKED(no_thread_safety_analysis)
 #define OUTSIDE_TRANSACTION PIECEFS_CHECKED(locks_excluded(any_transaction))

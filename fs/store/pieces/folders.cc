@@ -58,7 +58,7 @@ void Listing::list_pieces(std::vector<FolderEntry>& entries) {
   phase_ = Phase::kDone;
   if (directory == nullptr) return;
   size_t rows = 0;
-  catalog.index.scan(prefix, start, [&](const Row& row) {
+  catalog.index.scan(prefix, start, [&](const Row& row) IN_TRANSACTION {
     if (++rows == kListingBatch) {
       next_name_ = row.key;
       phase_ = Phase::kPieces;
@@ -123,7 +123,7 @@ bool Folders::shows_piece(const Directory& parent, std::string_view name) {
 }
 
 Directory& Folders::show(Directory& parent, std::string_view name, const Attributes& attributes) {
-  if (parent.id == kBlobsRoot) catalog_.namespace_named(name);
+  if (parent.id == kBlobsRoot) catalog_.ensure_namespace(name);
   catalog_.contest(catalog_.versions_of({parent.id, std::string(name)}));
   catalog_.directories.touch(parent, catalog_.clock.now());
   return catalog_.directories.make(parent, name, attributes);
@@ -157,7 +157,7 @@ Directory* Folders::make_route(const Route& route, const Attributes& attributes)
 
 void Folders::remove(DirectoryId parent, std::string_view name) {
   Directories& directories = catalog_.directories;
-  const auto find = [&]() -> Directory& {
+  const auto find = [&]() IN_TRANSACTION -> Directory& {
     Directory* found = directories.visible_child(directories.visible(parent), name);
     if (found == nullptr) fail(ENOENT, "there is no directory {}", name);
     return *found;
@@ -182,7 +182,7 @@ void Folders::remove(DirectoryId parent, std::string_view name) {
   const bool live = view && view->live();
   if (live && draft != registry_.drafts.end() && draft->first.starts_with(prefix)) refuse();
   Versions remaining;
-  catalog_.index.scan(prefix, {}, [&](const Row& row) {
+  catalog_.index.scan(prefix, {}, [&](const Row& row) IN_TRANSACTION {
     const Versions versions = decode_versions(row.value);
     if (live ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view->day)) {
       refuse();

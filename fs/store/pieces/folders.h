@@ -22,9 +22,8 @@ class Listing {
   std::vector<FolderEntry> next();
 
  private:
-  // These need the index's lock.
-  void list_directories(std::vector<FolderEntry>& entries);
-  void list_pieces(std::vector<FolderEntry>& entries);
+  void list_directories(std::vector<FolderEntry>& entries) IN_TRANSACTION;
+  void list_pieces(std::vector<FolderEntry>& entries) IN_TRANSACTION;
 
   Registry& registry_;
   const DirectoryId directory_;
@@ -53,15 +52,16 @@ class Folders {
   DirectoryId make(DirectoryId parent, std::string_view name, const Attributes& attributes);
   void remove(DirectoryId parent, std::string_view name);
 
-  // Needs the index's lock. Makes every directory on `route` below blobs/ visible, and new ones
+  // Makes every directory on `route` below blobs/ visible, and new ones
   // with `attributes`. Gives the last, or null if a piece stands in the way.
-  Directory* make_route(const Route& route, const Attributes& attributes);
-  // Needs the index's lock. Whether the sweep's day may have adopted pieces that it lacks so far.
-  bool awaits_indexing(const Sweep& sweep) const;
+  Directory* make_route(const Route& route, const Attributes& attributes) IN_WRITE_TRANSACTION;
+  // Whether the sweep's day may have adopted pieces that it lacks so far.
+  bool awaits_indexing(const Sweep& sweep) const IN_TRANSACTION;
 
  private:
-  Directory& show(Directory& parent, std::string_view name, const Attributes& attributes);
-  bool shows_piece(const Directory& parent, std::string_view name);
+  Directory& show(Directory& parent, std::string_view name,
+                  const Attributes& attributes) IN_WRITE_TRANSACTION;
+  bool shows_piece(const Directory& parent, std::string_view name) IN_TRANSACTION;
 
   Registry& registry_;
   Catalog& catalog_;

@@ -238,7 +238,7 @@ void Indexer::record(const Source& source, const std::vector<std::string>& names
     if (!found[i]) continue;
     if (S_ISDIR(found[i]->st_mode)) {
       if (directories.child(*directory, names[i]) != nullptr) continue;
-      if (source.id == kBlobsRoot) catalog_.namespace_named(names[i]);
+      if (source.id == kBlobsRoot) catalog_.ensure_namespace(names[i]);
       directories.make(*directory, names[i], attributes_of(*found[i]));
       continue;
     }

@@ -12,7 +12,7 @@ namespace piecefs {
 // With the pages that a commit copies, and its share of the journal.
 constexpr uint64_t kIndexBytesPerPiece = 300;
 
-// Thread-safe. No call may hold the index's lock. A failure of the disk comes out as EIO.
+// Thread-safe. A failure of the disk comes out as EIO.
 class Indexer {
  public:
   Indexer(Registry& registry, Health& health, const Layout& layout);
@@ -27,11 +27,11 @@ class Indexer {
   bool busy() const { return busy_; }
 
   // These take directories as clients see them, so also those of the trash.
-  void index_name(const PieceName& name);
+  void index_name(const PieceName& name) OUTSIDE_TRANSACTION;
   // Returns whether it found entries that are neither pieces nor directories.
-  bool index_directory(DirectoryId directory);
+  bool index_directory(DirectoryId directory) OUTSIDE_TRANSACTION;
   // Goes on past failures, which the status names.
-  void index_trash();
+  void index_trash() OUTSIDE_TRANSACTION;
 
  private:
   struct Source;
@@ -49,10 +49,9 @@ class Indexer {
   void move_to_others(Source& source, const std::string& name);
   DirectoryId index_twin(const Source& source);
 
-  // These need a change of the index.
-  void record(const Source& source, const std::vector<std::string>& names);
-  Directory& make_twin(const Source& source);
-  void record_pieces(const Source& source, std::vector<NamedVersion> pieces);
+  void record(const Source& source, const std::vector<std::string>& names) IN_WRITE_TRANSACTION;
+  Directory& make_twin(const Source& source) IN_WRITE_TRANSACTION;
+  void record_pieces(const Source& source, std::vector<NamedVersion> pieces) IN_WRITE_TRANSACTION;
 
   Registry& registry_;
   Catalog& catalog_;
@@ -66,7 +65,8 @@ class Indexer {
   Worker worker_;
 };
 
-// Finds or makes the sweep that stands for a day of the old trash. Needs a change of the index.
-Sweep& adopted_sweep(Catalog& catalog, const std::string& namespace_name, const std::string& day);
+// Finds or makes the sweep that stands for a day of the old trash.
+Sweep& adopted_sweep(Catalog& catalog, const std::string& namespace_name,
+                     const std::string& day) IN_WRITE_TRANSACTION;
 
 }  // namespace piecefs

@@ -55,20 +55,18 @@ class Piece : public std::enable_shared_from_this<Piece> {
   // Flushes it, and runs `change` as a change of the index with no write in between.
   void change_while_settled(const std::function<void(const PieceName&, const Version&)>& change);
 
-  // These need the index's lock.
-  const std::optional<Version>& version() const { return version_; }
-  bool open_for_writing() const { return writers_ > 0; }
-  void found_in_trash(bool in_trash) { found_in_trash_ = in_trash; }
+  const std::optional<Version>& version() const IN_TRANSACTION { return version_; }
+  bool open_for_writing() const IN_TRANSACTION { return writers_ > 0; }
+  void found_in_trash(bool in_trash) IN_TRANSACTION { found_in_trash_ = in_trash; }
 
  private:
   class Moving;
 
-  // These need the index's lock.
-  bool is_draft() const;
-  bool is_live() const;
-  bool is_trashed() const;
-  void check_may_open(bool writing) const;
-  void count_close(bool writing);
+  bool is_draft() const IN_TRANSACTION;
+  bool is_live() const IN_TRANSACTION;
+  bool is_trashed() const IN_TRANSACTION;
+  void check_may_open(bool writing) const IN_TRANSACTION;
+  void count_close(bool writing) IN_TRANSACTION;
 
   // These need mutex_.
   auto with_body(auto access);
@@ -80,9 +78,8 @@ class Piece : public std::enable_shared_from_this<Piece> {
   void finish_upload();
   void close_writer(uint64_t writer);
   Version next_version() const;
-  // Needs the index's lock as well.
   void succeed_with(const PieceName& name, const std::string& path, Version next,
-                    const Location& location, uint64_t pack_tail);
+                    const Location& location, uint64_t pack_tail) IN_WRITE_TRANSACTION;
 
   Registry& registry_;
   const uint64_t inode_;
@@ -93,7 +90,7 @@ class Piece : public std::enable_shared_from_this<Piece> {
   int opens_ = 0;
   int writers_ = 0;
 
-  bool found_in_trash_ = false;  // by the last look-up; under the index's lock
+  bool found_in_trash_ UNDER_INDEX_LOCK = false;  // by the last look-up
 
   std::mutex mutex_;  // guards the members below
   Attributes attributes_;

@@ -44,7 +44,7 @@ class Pieces {
   const Layout& layout_;
 };
 
-// The version that describes a plain file in `slot`. Needs the index's lock.
-Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot);
+// The version that describes a plain file in `slot`.
+Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot) IN_TRANSACTION;
 
 }  // namespace piecefs

@@ -24,7 +24,6 @@ enum class Ending {
 // Below blobs/. With a slot in front, it is still a path that the kernel takes.
 constexpr size_t kLongestPathBytes = 4000;
 
-// Needs the index's lock, except where it says otherwise.
 class Registry {
  public:
   Registry(Catalog& store_catalog, Contents& store_contents, Space& store_space)
@@ -33,35 +32,38 @@ class Registry {
   // The one object for the version's inode.
   std::shared_ptr<Piece> piece_for(const PieceName& name, const Version& version);
   // A piece of a new inode, which has its name but no version yet.
-  std::shared_ptr<Piece> new_draft(const PieceName& name, const Attributes& attributes);
+  std::shared_ptr<Piece> new_draft(const PieceName& name,
+                                   const Attributes& attributes) IN_TRANSACTION;
   // Without the lock, as a piece is destroyed.
   void forget(uint64_t inode);
 
   // Whether a draft or a live version has the name.
-  bool has_piece(const PieceName& name);
+  bool has_piece(const PieceName& name) IN_TRANSACTION;
   // Whether a piece or a directory has the name.
-  bool is_taken(const PieceName& name);
+  bool is_taken(const PieceName& name) IN_TRANSACTION;
   // Deletes the draft or live version of a name. Returns whether it had one.
-  bool vacate(const PieceName& name);
+  bool vacate(const PieceName& name) IN_WRITE_TRANSACTION;
   // Refuses unless a piece may take the name, and then vacates it.
-  void make_way(const PieceName& name, bool may_replace);
+  void make_way(const PieceName& name, bool may_replace) IN_WRITE_TRANSACTION;
   // The path of a name that a piece is about to take. Refuses one where no piece can be.
-  std::string path_for_new(const PieceName& name);
-  std::vector<uint64_t> slots_of(const PieceName& name);
+  std::string path_for_new(const PieceName& name) IN_TRANSACTION;
+  std::vector<uint64_t> slots_of(const PieceName& name) IN_TRANSACTION;
 
   // Whose bytes must stay, even if they are deleted.
-  SeqSet open_versions() const;
-  SeqSet versions_open_for_writing() const;
+  SeqSet open_versions() const IN_TRANSACTION;
+  SeqSet versions_open_for_writing() const IN_TRANSACTION;
 
   Catalog& catalog;
   Contents& contents;
   Space& space;
 
-  std::map<std::string, Piece*, std::less<>> drafts;  // by name key; a draft is always open
-  std::unordered_set<const Piece*> open;
-  SeqSet replaced;  // by uploads that are still open
+  std::map<std::string, Piece*, std::less<>> drafts
+      UNDER_INDEX_LOCK;  // by name key; a draft is always open
+  std::unordered_set<const Piece*> open UNDER_INDEX_LOCK;
+  SeqSet replaced UNDER_INDEX_LOCK;  // by uploads that are still open
   std::atomic<Ending> ending = Ending::kNone;
-  SeqSet reclaiming;  // whose bytes are going now, so that they can no longer be opened
+  SeqSet reclaiming
+      UNDER_INDEX_LOCK;  // whose bytes are going now, so that they can no longer be opened
 
  private:
   std::shared_ptr<Piece> remember(std::shared_ptr<Piece> piece);

@@ -21,19 +21,17 @@ class Upload {
   uint64_t writer() const { return writer_; }
   bool was_stored() const { return stored_; }
 
-  // Needs the change of the index that stores it.
-  void on_stored(uint64_t size, Closer closer);
-  // These must be called without the index's lock.
-  void on_write();
+  // Call in the transaction that stores it.
+  void on_stored(uint64_t size, Closer closer) IN_WRITE_TRANSACTION;
+  void on_write() OUTSIDE_TRANSACTION;
   // For a close with nothing new to store.
-  void on_idle_close(uint64_t size, Closer closer);
-  void finish();
+  void on_idle_close(uint64_t size, Closer closer) OUTSIDE_TRANSACTION;
+  void finish() OUTSIDE_TRANSACTION;
 
  private:
-  // These need a change of the index.
-  void judge_close(uint64_t size, Closer closer);
-  void save_row();
-  void erase_row();
+  void judge_close(uint64_t size, Closer closer) IN_WRITE_TRANSACTION;
+  void save_row() IN_WRITE_TRANSACTION;
+  void erase_row() IN_WRITE_TRANSACTION;
 
   Registry& registry_;
   const uint64_t inode_;

@@ -35,7 +35,7 @@ std::optional<RenameSource> find_rename_source(Store& store, const Leftover& rec
 
 // Nothing describes a directory whose making was lost, and the piece's owner must be able to use
 // it.
-Attributes directory_attributes(Catalog& catalog, const Attributes& piece) {
+Attributes directory_attributes(Catalog& catalog, const Attributes& piece) IN_TRANSACTION {
   const mode_t mode = catalog.directories.find(kBlobsRoot)->attributes.mode | S_IRWXU;
   return {mode, piece.uid, piece.gid, catalog.clock.now()};
 }

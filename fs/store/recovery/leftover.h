@@ -33,8 +33,8 @@ std::vector<Leftover> free_superseded(Store& store, std::vector<Leftover> leftov
 // Has an adoption index whatever it has at `path` below blobs/, as a client's look-up would.
 void index_adopted_path(Store& store, std::string_view path);
 
-// Needs a change of the index. An empty version is deleted, as it has nothing to lose.
-void displace(Store& store, const PieceName& name, const Version& version);
+// An empty version is deleted, as it has nothing to lose.
+void displace(Store& store, const PieceName& name, const Version& version) IN_WRITE_TRANSACTION;
 
 // Runs `step`. If that fails, the bytes at `place` stay as they are, and the status says so.
 void or_leave_for_rebuild(Store& store, const std::string& place,

@@ -6,7 +6,7 @@ namespace piecefs {
 namespace {
 
 // Format 1 does not say what retention a sweep's report promised, so each gets a whole one anew.
-void restart_retentions(Catalog& catalog) {
+void restart_retentions(Catalog& catalog) IN_WRITE_TRANSACTION {
   for (const auto& [number, sweep] : catalog.sweeps.all()) {
     catalog.sweeps.at(number).retention.respite = std::chrono::years(100);
     catalog.sweeps.save(sweep);

@@ -34,8 +34,10 @@ class NotedFile {
     return found != notes_.end() ? std::optional(*found) : std::nullopt;
   }
 
-  // Needs the index's lock, and an owner.
-  PieceName name() const { return catalog_.directories.name_at(PiecePath(file_.path)).value(); }
+  // For a file that has an owner.
+  PieceName name() const IN_TRANSACTION {
+    return catalog_.directories.name_at(PiecePath(file_.path)).value();
+  }
 
   Leftover as_leftover(const struct stat& status, Time stored, Leftover::Standing standing) const {
     const Version version{.location = Location::in_slot(file_.slot),

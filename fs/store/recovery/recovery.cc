@@ -8,8 +8,7 @@
 namespace piecefs {
 namespace {
 
-// Needs a change of the index.
-void settle_open_upload(Store& store, uint64_t inode, OpenUpload upload) {
+void settle_open_upload(Store& store, uint64_t inode, OpenUpload upload) IN_WRITE_TRANSACTION {
   Catalog& catalog = store.catalog;
   const auto stored = catalog.live_among(catalog.versions_of(upload.name));
   if (!stored || stored->inode != inode) return;  // it was deleted meanwhile
@@ -73,11 +72,12 @@ RecoveryReport recover(Store& store) {
         fmt::format("recovery took in {} pieces that the index lacked", report.taken_in));
   }
 
+  WriteTransaction transaction(store.index);
   if (catalog.counters.pack_tail != tail.end) {
-    const WriteTransaction transaction(store.index);
     catalog.counters.pack_tail = tail.end;
     catalog.save_counters();
   }
+  transaction.end();
   store.contents.packs.resume_at(tail.end);
   // An old note must not be taken for one about a later file.
   store.contents.loose.notes.clear_settled([&] { store.index.checkpoint(); });
