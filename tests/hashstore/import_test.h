@@ -36,8 +36,8 @@ class ImportTest : public MountTest {
       fail(EINTR, "interrupted");
     };
     const ImportOptions options{store_, scratch_ / "hashstore", "", deletion};
-    EXPECT_EQ(error_of([&] { import_hashstore(options, system_clock(), {progress}); }).code(),
-              EINTR);
+    const ImportObserver observer{progress, [](const ImportProblem&) {}};
+    EXPECT_EQ(error_of([&] { import_hashstore(options, system_clock(), observer); }).code(), EINTR);
   }
   // The last digit of each one's number.
   std::string logs_left() const {

@@ -26,6 +26,16 @@ class ImportRecoveryTest : public ImportTest {
   void garble(uint64_t log, uint64_t offset) const {
     File::open(s0_.log_path(log), O_WRONLY).write_at(offset, "flaw");
   }
+  // Log 1 lists piece 1, which is damaged, and piece 0. Log 2 lists piece 2, and has a copy of 1.
+  void damage_the_listed_copy() {
+    s0_.add(sample_piece(1), live(1, 1));
+    s0_.add(sample_piece(0), live(0, 1));
+    s0_.add(sample_piece(2), live(2, 2));
+    s0_.append(sample_piece(1), trashed(1, 1, 2));
+    stop_node();
+    write_restore_time();
+    garble(1, 10);
+  }
   // Imports with --delete-logs, which must leave no log and exactly these pieces.
   void expect_moved(const std::vector<uint64_t>& pieces, const std::string& text = "") {
     expect_import("hashstore --delete-logs", 0, text);
@@ -138,11 +148,11 @@ TEST_F(ImportRecoveryTest, ARecoveredPieceHasTheStateOfItsRecord) {
 
 TEST_F(ImportRecoveryTest, OfTwoCopiesTheListedOneCountsAndElseTheLater) {
   s0_.append(sample_piece(77), live(1, 1));
-  s0_.append(sample_piece(2), live(2, 1));
   s0_.append(sample_piece(78), live(3, 1));
   s0_.append(sample_piece(3), live(3, 1));
   s0_.add(sample_piece(1), live(1, 2));
   s0_.add(sample_piece(2), trashed(2, 1, 2));
+  s0_.append(sample_piece(2), trashed(2, 3, 2));
   s0_.append(sample_piece(4), live(4, 2));
   stop_node();
   write_restore_time();
@@ -150,22 +160,38 @@ TEST_F(ImportRecoveryTest, OfTwoCopiesTheListedOneCountsAndElseTheLater) {
   EXPECT_THAT(files_below(mount_ / ".trash"), ElementsAre(trash_name(2, 1)));
 }
 
-TEST_F(ImportRecoveryTest, ALaterLiveCopyBeatsListedTrash) {
-  s0_.add(sample_piece(1), trashed(1, 1));
-  s0_.append(sample_piece(1), live(1));
-  stop_node();
+TEST_F(ImportRecoveryTest, ALiveCopyInAnyLogBeatsListedTrash) {
+  s0_.add(sample_piece(1), trashed(1, 1, 1));
+  s0_.append(sample_piece(1), live(1, 1));
+  s0_.add(sample_piece(2), trashed(2, 1, 2));
+  s0_.append(sample_piece(2), live(2, 1));
+  stop_node("largest: 2\nwritable: 1\n");
   write_restore_time();
-  expect_moved({1});
+  expect_moved({1, 2});
   EXPECT_THAT(files_below(mount_ / ".trash"), IsEmpty());
 }
 
 TEST_F(ImportRecoveryTest, AnUnlistedCopyStandsInForADamagedOne) {
-  s0_.add(sample_piece(1), live(1, 1));
-  s0_.append(sample_piece(1), trashed(1, 1, 2));
-  stop_node();
-  write_restore_time();
-  garble(1, 10);
-  expect_kept({1}, "Of those, recovered    1 pieces");
+  damage_the_listed_copy();
+  expect_kept({0, 1, 2}, "Of those, recovered    1 pieces");
+}
+
+TEST_F(ImportRecoveryTest, AnUnlistedCopyStandsInThoughTheDamagedLogIsDeleted) {
+  damage_the_listed_copy();
+  expect_import("hashstore --delete-damaged-logs", 4, "Of those, recovered    1 pieces");
+  EXPECT_EQ(logs_left(), "\n");
+  mount();
+  expect_live({0, 1, 2});
+}
+
+TEST_F(ImportRecoveryTest, AnUnlistedCopyStandsInAfterAnInterruptionToo) {
+  damage_the_listed_copy();
+  interrupt(3, LogDeletion::kAll);
+  ASSERT_EQ(logs_left(), "2\n");
+  expect_import("hashstore --delete-damaged-logs", 4, "Of those, recovered    1 pieces");
+  EXPECT_EQ(logs_left(), "\n");
+  mount();
+  expect_live({0, 1, 2});
 }
 
 TEST_F(ImportRecoveryTest, ATornTailIsNoDamage) {

@@ -32,6 +32,7 @@ struct Source {
   std::string bookmarks_name;
   Bookmarks finished;
   std::set<uint64_t> waiting;
+  std::set<uint64_t> deleted;  // by this run
 };
 
 // Changes when a log grows, even if the table does not, and when the hint says otherwise of one.
@@ -55,10 +56,10 @@ std::string name_bookmarks(const Satellite& satellite, const LogStore& store) {
 }
 
 // A stray is another copy of a listed piece after a compaction, or after the node has taken the
-// piece out of its trash by writing it again.
-bool is_revival(const TableRecord& stray, const TableRecord& listed) {
-  const bool is_later = std::pair(stray.log, stray.offset) > std::pair(listed.log, listed.offset);
-  return is_later && listed.trashed && !stray.trashed;
+// piece out of its trash by writing it again. Several logs are writable at once, so nothing tells
+// which copy is the later, and a piece that is wrongly live only costs space.
+bool may_be_revival(const TableRecord& stray, const TableRecord& listed) {
+  return listed.trashed && !stray.trashed;
 }
 
 void read_ahead(const File& file, uint64_t offset) {
@@ -134,12 +135,12 @@ class LogImporter {
 
     const bool all_imported = report_.problems == problems_before;
     const bool has_pieces = !survey.listed.empty() || !survey.strays.empty();
-    if (has_pieces && (all_imported || may_delete(all_imported))) {
-      store_.index.sync();
-      source.finished.add(survey.number);
-    }
+    if (has_pieces && (all_imported || may_delete(all_imported))) store_.index.sync();
+    // A bookmark says that no other log's copy of these pieces is needed.
+    if (has_pieces && all_imported) source.finished.add(survey.number);
     if (may_delete(all_imported)) {
       source.store.delete_log(survey.number);
+      source.deleted.insert(survey.number);
       ++report_.logs_deleted;
       return;
     }
@@ -166,7 +167,7 @@ class LogImporter {
     // The last first, because of two copies the later counts.
     for (auto stray = strays.rbegin(); stray != strays.rend(); ++stray) {
       TableRecord record = stray->record;
-      if (stray->listed && !is_revival(record, *stray->listed)) {
+      if (stray->listed && !may_be_revival(record, *stray->listed)) {
         if (is_safe(source, *stray->listed)) {
           advance(record);
           continue;
@@ -182,6 +183,7 @@ class LogImporter {
   // Whether a listed piece has been imported, or is whole in a log that stays until it has been.
   bool is_safe(const Source& source, const TableRecord& listed) {
     if (source.finished.contains(listed.log)) return true;
+    if (source.deleted.contains(listed.log)) return false;
     const File file = source.store.open_log(listed.log);
     const std::optional<std::string> defect = read_log_piece(file, listed, bytes_);
     return !defect;
