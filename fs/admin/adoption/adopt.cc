@@ -40,6 +40,8 @@ class Adopter {
         trash_(top_.find_below("trash", kListable)) {}
 
   void run() {
+    // Only now that the store has opened, so that a refusal leaves them.
+    remove_guards(top_);
     const std::vector<TrashPart> parts = trash_parts();
     // First, because the moves change the directories' mtimes.
     store_.index.change([&] { record_directories(parts); });
@@ -138,16 +140,15 @@ void adopt(const std::string& path, const InitOptions& options, const Clock& clo
   const File top = File::open(path, kListable);
   if (!examine(top, kStoreDirectory)) {
     check_adoptable(top, options);
-    remove_guards(top);
     Layout::create_beside(path, options, kAdoptTask, [&](const Layout& layout) {
       Index::create(layout);
       for (const char* name : {"blobs", "trash"}) {
-        if (!examine(top, name)) replace_file(layout.root, absence_marker(name), "");
+        if (examine(top, name) && !is_guard(top, name)) continue;
+        replace_file(layout.root, absence_marker(name), "");
       }
     });
   } else if (examine(top, fmt::format("{}/task", kStoreDirectory))) {
     check_unused(top);
-    remove_guards(top);
   } else {
     fail(EEXIST, "{} is a store already", path);
   }
