@@ -70,6 +70,11 @@ void Health::count_problems(uint64_t count) {
   problems_.count += count;
 }
 
+void Health::set_notice(std::string notice) {
+  const std::lock_guard lock(mutex_);
+  problems_.notice = std::move(notice);
+}
+
 Health::Problems Health::problems() const {
   const std::lock_guard lock(mutex_);
   return problems_;

@@ -19,6 +19,7 @@ class Health {
   struct Problems {
     uint64_t count = 0;
     std::deque<std::string> latest;
+    std::string notice;
   };
 
   bool stopped() const;
@@ -51,6 +52,8 @@ class Health {
   void report(const std::string& problem);
   // For problems that are listed elsewhere.
   void count_problems(uint64_t count);
+  // A state that needs attention for as long as it lasts. An empty text clears it.
+  void set_notice(std::string notice);
   Problems problems() const;
 
  private:

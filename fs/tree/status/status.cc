@@ -28,6 +28,7 @@ void add_problems(const Status& status, std::vector<std::string>& items) {
     items.push_back(fmt::format("Damage is known in {} more places. `piecefs verify` lists them.",
                                 format_count(status.damage.size() - shown)));
   }
+  if (!status.problems.notice.empty()) items.push_back(printable(status.problems.notice));
   for (const std::string& problem : status.problems.latest) {
     items.push_back(printable(problem) + ". `piecefs verify` checks the whole store.");
   }
