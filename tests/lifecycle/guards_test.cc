@@ -40,7 +40,7 @@ TEST_F(Guards, EveryAcknowledgedUploadSurvivesRestartsUnderARunningNode) {
       sleep 0.1; serve store mnt
     done
     touch stop; wait $node
-    for n in $(< acknowledged); do test -e mnt/blobs/ns/$n || echo "lost $n"; done
+    for n in $(< acknowledged); do test "$(cat mnt/blobs/ns/$n)" = $n || echo "lost $n"; done
     piecefs unmount mnt; grep -c 'taking in' daemon.log || true)sh"),
             "0\n");
 }
@@ -54,8 +54,9 @@ TEST_F(Guards, AreThereWhileTheStoreOpensAndAfterAMountThatFails) {
     exec 3<&-; wait $mounting; piecefs unmount slow
 
     echo damaged > store/.piecefs/format
-    piecefs mount store failed 2>/dev/null || landed failed
-    piecefs mount disk/store late 2>/dev/null || landed late)sh"),
+    piecefs mount store failed 2>/dev/null && echo 'mounted a damaged store'
+    piecefs mount disk/store late 2>/dev/null && echo 'mounted a missing store'
+    landed failed; landed late)sh"),
             "");
 }
 
@@ -94,22 +95,85 @@ TEST_F(Guards, LeaveAUsersOwnFilesAlone) {
     put mnt/blobs ' and'; put mnt/trash/letter ' also mine'
     piecefs mount store mnt 2>/dev/null; piecefs unmount mnt; landed mnt
     piecefs eject store > /dev/null
-    cat store/hashstore mnt/blobs mnt/trash.spill-*/letter)sh"),
-            "mine and also mine");
+    cat store/hashstore mnt/blobs mnt/trash/letter)sh"),
+            "landed in mnt/trash\nmine and also mine");
+}
+
+TEST_F(Guards, LeaveAUsersOwnDirectoriesAndLinksAlone) {
+  shell(R"sh(piecefs init store; put only/trash/photos/2024-05-01/x.jpg photo
+             cp -a only home; put home/notes notes; put home/hashstore/log-1 log
+             ln -s trash home/blobs)sh");
+  const std::string listing = "find only/trash home -printf '%p %y\\n' | sort";
+  const std::string before = output_of(listing);
+  EXPECT_EQ(shell(R"sh(for at in only only home; do
+                         serve store $at; ls $at/blobs; piecefs unmount $at; wait $daemon
+                       done; ls -F only)sh"),
+            "blobs\nhashstore\ntrash/\n");
+  EXPECT_EQ(output_of(listing), before);
+}
+
+TEST_F(Guards, AFailedMountMovesAndMakesNothing) {
+  shell(R"sh(piecefs init store; piecefs mount store mnt; put spilt/blobs/ns/a a
+             piecefs init theirs; chown -R nobody theirs
+             piecefs init damaged; echo damaged > damaged/.piecefs/format)sh");
+  for (const std::string at : {"spilt", "missing"}) {
+    expect_refusal("piecefs mount store " + at, "is in use");
+    expect_refusal("piecefs mount theirs " + at, "belongs to user");
+  }
+  EXPECT_EQ(output_of("ls -F spilt"), "blobs/\n");
+  expect_refusal("piecefs mount damaged spilt", "is damaged");
+  expect_refusal("piecefs mount damaged missing", "is damaged");
+  EXPECT_EQ(output_of("ls -F spilt"), "blobs/\nhashstore\ntrash\n");
+  EXPECT_FALSE(exists(scratch_ / "missing"));
+  output_of("piecefs unmount mnt");
+}
+
+TEST_F(Guards, OutlastARefusedAdoption) {
+  output_of("piecefs init store; printf import-hashstore > store/.piecefs/task");
+  expect_refusal("piecefs init store --adopt", "has not finished");
+  EXPECT_EQ(shell("landed store"), "");
+}
+
+TEST_F(Guards, AreMadeAtTheEndIfTheDiskHasBecomeWritable) {
+  EXPECT_EQ(shell(R"sh(
+    piecefs init store > /dev/null; mkdir disk; mount -t tmpfs scratch disk
+    mkdir -p disk/mnt/blobs; mount -o remount,ro disk
+    serve store disk/mnt; mount -o remount,rw disk; kill $daemon; wait $daemon
+    landed disk/mnt)sh"),
+            "");
+}
+
+// As under a daemon that made no guards.
+TEST_F(Guards, ReplaceEmptyDirectoriesAtAnUnmount) {
+  EXPECT_EQ(shell(R"sh(
+    piecefs init store > /dev/null; mkdir -p mnt; exec 3< mnt; serve store mnt 3<&-
+    rm /proc/self/fd/3/{blobs,trash,hashstore}; mkdir /proc/self/fd/3/blobs
+    piecefs unmount mnt; landed mnt)sh"),
+            "");
+}
+
+TEST_F(Guards, AnImmutableMountPointWithADirectoryIsRefusedWithTheRemedy) {
+  REQUIRE_LOOP_DEVICES();
+  mount_image("disk", "16M");
+  output_of("piecefs init store; mkdir -p disk/mnt/trash; chattr +i disk/mnt");
+  expect_refusal("piecefs mount store disk/mnt", "chattr -i");
 }
 
 TEST_F(Guards, ARefusedMountPointIsUnchanged) {
   shell(R"sh(piecefs init store; put node/blobs/ns/a a; put node/storage-dir-verification id
              piecefs init other; rm other/blobs; put other/blobs/ns/a a
              mkdir linked; ln -s ../node/blobs linked/blobs
-             piecefs init outer/blobs/store; put home/trash/letter mine)sh");
-  const std::string listing = "find node other linked outer home -printf '%p %y\\n' | sort";
+             piecefs init outer/blobs/store; put home/trash/letter mine
+             put image/oci-layout {}; put image/index.json {}; put image/blobs/sha256/abc layer
+             put image/trash/photos/2024-05-01/x.jpg photo)sh");
+  const std::string listing = "find node other linked outer home image -printf '%p %y\\n' | sort";
   const std::string before = output_of(listing);
   expect_refusal("piecefs mount store node", "piecefs init --adopt");
   expect_refusal("piecefs mount node node", "not a piecefs store");
   expect_refusal("piecefs mount store other", "is another store");
   expect_refusal("piecefs mount store linked", "is a link");
   expect_refusal("piecefs mount outer/blobs/store outer", "move the store");
+  expect_refusal("piecefs mount store image", "move the other entries away");
   expect_refusal("piecefs mount mistyped home", "No such file");
   EXPECT_EQ(output_of(listing), before);
 }

@@ -143,13 +143,41 @@ TEST_F(Spill, WhatIsNoPieceStaysAndNoLinkIsFollowed) {
 }
 
 TEST_F(Spill, TrashComesBackLiveAndAHashstoreIsReported) {
-  shell("put mnt/trash/ns/2020-01-01/aa/piece trashed; put mnt/hashstore/sat/s0/01/log-1 log");
+  shell(fmt::format("put mnt/trash/{}/2020-01-01/aa/piece trashed", kSatellite));
+  shell("put mnt/hashstore/sat/s0/01/log-1 log");
   mount();
-  EXPECT_EQ(read_file(blobs_ / "ns/aa/piece"), "trashed");
+  EXPECT_EQ(read_file(blobs_ / kSatellite / "aa/piece"), "trashed");
   EXPECT_THAT(status("/attention/0"), HasSubstr("import-hashstore"));
   unmount();
   EXPECT_EQ(shell("landed mnt; cat mnt/hashstore.spill-*/sat/s0/01/log-1; ls mnt | wc -l"),
             "log4\n");
+}
+
+TEST_F(Spill, IsTakenFromAmongANodesOtherFiles) {
+  shell(R"sh(put mnt/blobs/ns/piece piece; mkdir mnt/{temp,piece_expirations,retain,.control}
+             touch mnt/{write-test123,bandwidth.db,bandwidth.db-wal})sh");
+  mount();
+  EXPECT_EQ(read_file(blobs_ / "ns/piece"), "piece");
+}
+
+TEST_F(Spill, AHashstoreWithoutPiecesNeedsNoAttentionAndBlocksNoMove) {
+  shell(R"sh(piecefs init store; piecefs init new; rm store/hashstore
+             put store/hashstore/meta/sat.restore time; put store/hashstore/sat/s0/01/log-1 '')sh");
+  EXPECT_THAT(output_of("piecefs mount store store; piecefs status store; piecefs unmount store"),
+              HasSubstr("Nothing needs attention"));
+  output_of("piecefs mount new store; piecefs unmount store");
+  output_of("echo piece | tee store/hashstore.spill-*/sat/s0/01/log-1");
+  expect_refusal("piecefs mount new store", "move it away");
+}
+
+TEST_F(Spill, NeedsAttentionForAsLongAsItIsOutside) {
+  const std::string output = shell(R"sh(
+    piecefs init store > /dev/null; mkdir -p mnt/blobs/ns; exec 3> mnt/blobs/ns/open
+    serve store mnt 3>&-; piecefs status mnt; exec 3>&-
+    is_calm() { grep -q 'Nothing needs attention' mnt/.status/summary; }; await is_calm
+    piecefs unmount mnt)sh");
+  EXPECT_THAT(output, HasSubstr("ns/open is not taken in"));
+  EXPECT_THAT(output, Not(HasSubstr("piecefs verify")));
 }
 
 TEST_F(Spill, WaitsForRoomOnAFullDiskAndLeavesNoPartOfAPiece) {
@@ -187,6 +215,7 @@ TEST_F(Spill, ASlowIntakeGoesOnBehindTheMount) {
   const std::string log = read_file(scratch_ / "daemon.log");
   EXPECT_THAT(log, HasSubstr("mounting now"));
   EXPECT_THAT(log, Not(HasSubstr("took in")));
+  EXPECT_THAT(status("/attention"), HasSubstr("still being taken in"));
   shell("await grep -q 'took in 14 pieces' daemon.log");
   expect_all_taken_in("mnt");
 }

@@ -59,6 +59,17 @@ TEST_F(Unmount, ABindMountGoesAloneAndHoldsTheMountOnlyWhileInUse) {
   EXPECT_THAT(output, HasSubstr("is busy, and stays mounted"));
 }
 
+TEST_F(Unmount, InAnotherNamespaceRemovesOnlyTheCopy) {
+  EXPECT_THAT(shell(R"sh(
+    piecefs init store > /dev/null
+    for at in mnt store; do
+      serve store $at
+      unshare --mount sh -ec "piecefs unmount $at; test ! -e $at/.status"
+      test -e $at/.status; piecefs unmount $at; wait $daemon
+    done)sh"),
+              HasSubstr("that was a copy"));
+}
+
 TEST_F(Unmount, SignalsNoProcessThatItCannotProveToBeTheDaemon) {
   // The store's path now leads to a directory that a bystander has locked.
   EXPECT_THAT(shell(R"sh(

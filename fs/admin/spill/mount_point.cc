@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "fs/admin/adoption/node_directory.h"
+#include "fs/admin/spill/node_entries.h"
 #include "fs/store/base/guards.h"
 #include "fs/store/base/layout.h"
 #include "util/directory.h"
@@ -23,22 +24,19 @@ bool is_within(const stdfs::path& path, const stdfs::path& directory) {
   return (path / "").string().starts_with((directory / "").string());
 }
 
-bool has_directory(const File& parent, const std::string& name) {
-  const auto status = examine(parent, name);
-  return status && S_ISDIR(status->st_mode);
-}
-
 bool is_vacant(const File& bare) {
   return std::ranges::all_of(bare.list(), [&](const DirectoryEntry& entry) {
     return entry.name == "lost+found" || is_guard(bare, entry.name);
   });
 }
 
-bool has_spill(const File& bare) {
-  return std::ranges::any_of(bare.list(), [](const DirectoryEntry& entry) {
-    const std::string name = name_before_spill(entry.name).value_or(entry.name);
-    return S_ISDIR(entry.type) && std::ranges::count(kGuardedNames, name) > 0;
-  });
+// Opening the store refuses this too, but only after the guards are made.
+void check_own(const std::string& store_path, const struct stat& insides) {
+  if (insides.st_uid == geteuid()) return;
+  fail(EACCES,
+       "{}/{} belongs to user {}, and only that user may open it; run this command as that user, "
+       "or hand the store over with `chown -R`",
+       store_path, kStoreDirectory, insides.st_uid);
 }
 
 void check_apart(const stdfs::path& mount_point, const stdfs::path& store) {
@@ -64,38 +62,72 @@ void check_no_task(const File& bare) {
   fail(EBUSY, "`piecefs {}` has not finished with {}; run it again", printable(task), bare.name());
 }
 
-void check_only_spill(const File& bare, bool is_the_store) {
-  const std::string& path = bare.name();
-  if (examine(bare, kVerificationFile)) {
-    const char* remedy = is_the_store ? "move the node's files to a directory of their own, and "
-                                        "make that a store with `piecefs init --adopt`"
-                                      : "make it a store with `piecefs init --adopt`";
+void check_not_a_nodes_own(const File& bare, bool is_the_store) {
+  if (!examine(bare, kVerificationFile)) return;
+  const char* remedy = is_the_store ? "move the node's files to a directory of their own, and "
+                                      "make that a store with `piecefs init --adopt`"
+                                    : "make it a store with `piecefs init --adopt`";
+  fail(ENOTEMPTY,
+       "{0} has {1}, so it is a node's own directory, and a mount would hide it; {2}. If its "
+       "pieces belong in this store, delete {1}, and the mount takes them in",
+       bare.name(), kVerificationFile, remedy);
+}
+
+void check_other_store_has_no_spill(const File& bare) {
+  for (const DirectoryEntry& entry : bare.list()) {
+    if (!may_hold_uploads(bare, entry)) continue;
     fail(ENOTEMPTY,
-         "{0} has {1}, so it is a node's own directory, and a mount would hide it; {2}. If its "
-         "pieces belong in this store, delete {1}, and the mount takes them in",
-         path, kVerificationFile, remedy);
+         "{0} is another store, and a mount would hide uploads that it has yet to take in; mount "
+         "that store there first, and if {0}/{1} stays, move it away",
+         bare.name(), printable(entry.name));
   }
-  if (!is_the_store && examine(bare, kStoreDirectory) && has_spill(bare)) {
-    fail(ENOTEMPTY,
-         "{} is another store, and a mount would hide uploads that it has yet to take in; mount "
-         "that store there first, or choose another mount point",
-         path);
-  }
+}
+
+void check_no_links(const File& bare) {
   for (const char* name : kGuardedNames) {
     const auto status = examine(bare, name);
     if (!status || !S_ISLNK(status->st_mode)) continue;
     fail(EEXIST, "{}/{} is a link, by which uploads could land outside the store; move it away",
-         path, name);
+         bare.name(), name);
   }
+}
+
+// Whose the directories in the guards' places are.
+enum class Maker { kNode, kUser };
+
+// Refuses a mount point where a mount would hide pieces.
+Maker check_mount_point(const File& bare, const std::string& store_path) {
+  const bool is_the_store = stdfs::equivalent(bare.name(), store_path);
+  check_no_task(bare);
+  check_not_a_nodes_own(bare, is_the_store);
+  if (!is_the_store && examine(bare, kStoreDirectory)) check_other_store_has_no_spill(bare);
+  const auto users_entry = is_the_store ? std::nullopt : find_users_entry(bare);
+  if (!users_entry) {
+    check_no_links(bare);
+    return Maker::kNode;
+  }
+  if (!has_filled_directory(bare, "blobs")) return Maker::kUser;
+  fail(
+      ENOTEMPTY,
+      "mounting at {0} would hide the pieces in {0}/blobs, and no node makes {1} beside them; make "
+      "{0} a store with `piecefs init --adopt`, or move the other entries away to have the pieces "
+      "taken in",
+      bare.name(), printable(*users_entry));
 }
 
 // On a read-only filesystem an empty directory hides nothing, and nothing can land in it.
 bool is_harmless(const File& bare, const std::string& name) {
   if (faccessat(bare.descriptor(), name.c_str(), W_OK, 0) == 0 || errno != EROFS) return false;
-  return bare.open_below(name, kListable).list().empty();
+  return !has_filled_directory(bare, name);
 }
 
 void swap_for_guard(const File& bare, const std::string& name) {
+  if (is_sealed(bare)) {
+    fail(EPERM,
+         "{0}/{1} has to make way for a guard, but {0} is immutable or read-only; run `chattr -i "
+         "{0}` or make its filesystem writable, and mount again",
+         bare.name(), name);
+  }
   const std::string spill = new_spill_name(name);
   const int at = bare.descriptor();
   make_guard(bare, spill);
@@ -115,37 +147,54 @@ void clear_interrupted_swaps(const File& bare) {
   }
 }
 
-}  // namespace
-
-void guard_mount_point(const std::string& path, const std::string& store_path) {
-  std::error_code ignored;  // opening either of them gives the better message
-  if (!stdfs::exists(stdfs::path(store_path) / kStoreDirectory, ignored)) {
-    const File bare(::open(path.c_str(), kListable | O_CLOEXEC), path);
-    if (bare && is_vacant(bare)) add_guards(bare);
-    return;
-  }
-  const stdfs::path store = stdfs::canonical(store_path);
-  check_apart(stdfs::weakly_canonical(stdfs::absolute(path), ignored), store);
-  stdfs::create_directories(path, ignored);
-  const File bare = File::open(path, kListable);
-  check_no_task(bare);
-  check_only_spill(bare, stdfs::equivalent(path, store));
-
-  // A running node may make a directory at any moment until the guard is there, so the free names
-  // come first, and each is looked at again.
-  add_guards(bare);
+// A running node may make a directory at any moment until the guard is there, so each name is
+// looked at again.
+void swap_directories(const File& bare) {
   for (const char* name : kGuardedNames) {
     while (has_directory(bare, name) && !is_harmless(bare, name)) {
       swap_for_guard(bare, name);
       bare.sync();
     }
   }
-  clear_interrupted_swaps(bare);
 }
 
-void guard_free_names(const std::string& path) {
-  const File bare = File::open(path, kListable);
-  if (!examine(bare, kVerificationFile)) add_guards(bare);
+}  // namespace
+
+void guard_before_opening(const std::string& path, const std::string& store_path) {
+  const File bare(::open(path.c_str(), kListable | O_CLOEXEC), path);
+  struct stat insides {};
+  if (stat((stdfs::path(store_path) / kStoreDirectory).c_str(), &insides) < 0) {
+    if (bare && is_vacant(bare)) add_guards(bare);
+    return;
+  }
+  check_own(store_path, insides);
+  std::error_code ignored;  // opening it gives the better message
+  check_apart(stdfs::weakly_canonical(stdfs::absolute(path), ignored),
+              stdfs::canonical(store_path));
+  if (!bare) return;
+  check_mount_point(bare, store_path);
+  add_guards(bare);
+}
+
+File claim_mount_point(const std::string& path, const std::string& store_path) {
+  std::error_code ignored;  // opening it gives the better message
+  stdfs::create_directories(path, ignored);
+  File bare = File::open(path, kListable);
+  const Maker maker = check_mount_point(bare, store_path);
+  add_guards(bare);
+  if (maker == Maker::kNode) swap_directories(bare);
+  clear_interrupted_swaps(bare);
+  // An open directory keeps its disk busy, so it is held only where there is need.
+  return is_sealed(bare) ? std::move(bare) : File();
+}
+
+void guard_unused_names(const File& bare) {
+  if (examine(bare, kVerificationFile)) return;
+  if (!find_users_entry(bare)) {
+    // This fails for all but an empty directory.
+    for (const char* name : kGuardedNames) unlinkat(bare.descriptor(), name, AT_REMOVEDIR);
+  }
+  add_guards(bare);
 }
 
 }  // namespace piecefs

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "fs/admin/spill/node_entries.h"
 #include "fs/store/base/guards.h"
 #include "util/directory.h"
 #include "util/log.h"
@@ -18,6 +19,10 @@ bool may_pass(const Error& error) {
   return is_in_use(error) || error.code() == ENOSPC || error.code() == EDQUOT;
 }
 
+std::string describe_left(const std::string& path, const Error& cause) {
+  return fmt::format("{} is not taken in: {}", path, cause.what());
+}
+
 }  // namespace
 
 SpillIntake::SpillIntake(Store& store, const std::string& store_path,
@@ -25,6 +30,7 @@ SpillIntake::SpillIntake(Store& store, const std::string& store_path,
     : store_(store) {
   find_spill(mount_point);
   if (!std::filesystem::equivalent(store_path, mount_point)) find_spill(store_path);
+  publish_notices();
   if (unfinished_.empty()) {
     tried_all_.set();
     return;
@@ -39,12 +45,19 @@ void SpillIntake::find_spill(const std::string& path) {
     if (!name_before_spill(entry.name) || !S_ISDIR(entry.type)) continue;
     const Spill spill{place, entry.name};
     if (store_.settings.read_only) {
-      store_.health.report(fmt::format(
-          "{} has uploads that landed outside the store, and waits for a writable mount",
-          spill.path()));
+      if (!may_hold_uploads(*place, entry)) continue;
+      const std::string notice = fmt::format(
+          "{} has uploads that landed outside the store, and waits for a writable mount.",
+          spill.path());
+      log(Severity::kWarning, notice);
+      store_.health.count_problems(1);
+      notices_[spill.path()] = notice;
       continue;
     }
     log(Severity::kInfo, fmt::format("taking in the uploads in {}", spill.path()));
+    notices_[spill.path()] = fmt::format(
+        "The uploads in {} are still being taken in, and clients miss each until it is.",
+        spill.path());
     unfinished_.push_back(spill);
   }
 }
@@ -73,23 +86,33 @@ bool SpillIntake::run_pass(const Spill& spill) {
   }
   if (worker_.stopping()) return false;
   report_left(spill, result.left);
+  publish_notices();
   return std::ranges::any_of(result.left, [](const auto& left) { return may_pass(left.second); });
 }
 
 void SpillIntake::report_left(const Spill& spill, const std::map<std::string, Error>& left) {
-  std::vector<std::string> problems;
+  if (left.empty()) {
+    notices_.erase(spill.path());
+    return;
+  }
   for (const auto& [path, cause] : left) {
-    const std::string message = fmt::format("{} is not taken in: {}", path, cause.what());
+    const std::string message = describe_left(path, cause);
     if (!said_.insert(message).second) continue;
     log(Severity::kWarning, message);
     // An upload in progress ends by itself.
-    if (!is_in_use(cause)) problems.push_back(message);
+    if (!is_in_use(cause)) store_.health.count_problems(1);
   }
-  if (problems.empty()) return;
-  std::string summary = problems.front();
-  if (problems.size() > 1) summary += fmt::format(". The log names {} more", problems.size() - 1);
-  store_.health.report(fmt::format("{}. Nothing is deleted: look in {} while no mount covers it",
-                                   summary, spill.place->name()));
+  const auto& [path, cause] = *left.begin();
+  std::string summary = describe_left(path, cause);
+  if (left.size() > 1) summary += fmt::format(". The log names {} more", left.size() - 1);
+  notices_[spill.path()] = fmt::format(
+      "{}. Nothing is deleted: look in {} while no mount covers it.", summary, spill.place->name());
+}
+
+void SpillIntake::publish_notices() {
+  std::string text;
+  for (const auto& [path, notice] : notices_) text += text.empty() ? notice : " " + notice;
+  store_.health.set_notice(std::move(text));
 }
 
 }  // namespace piecefs

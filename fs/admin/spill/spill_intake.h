@@ -29,11 +29,13 @@ class SpillIntake {
   // Whether another pass may get further.
   bool run_pass(const Spill& spill);
   void report_left(const Spill& spill, const std::map<std::string, Error>& left);
+  void publish_notices();
 
   Store& store_;
-  // Once it has started, only the worker uses these three.
+  // Once it has started, only the worker uses these four.
   std::vector<Spill> unfinished_;
-  std::set<std::string> said_;  // so that a retry repeats no message
+  std::map<std::string, std::string> notices_;  // by the path of each spill that is still outside
+  std::set<std::string> said_;                  // so that a retry repeats no message
   Duration retry_delay_ = std::chrono::milliseconds(100);
   Event tried_all_;
   Worker worker_;  // last, so that it stops first

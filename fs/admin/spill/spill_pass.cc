@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "fs/admin/spill/node_entries.h"
 #include "fs/store/base/guards.h"
 #include "util/directory.h"
 
@@ -23,8 +24,10 @@ SpillPass::Result SpillPass::run(const std::string& name) {
     take_pieces(spill, kBlobsRoot);
   } else if (former_name == "trash") {
     take_trash(*spill);
-  } else if (!remove_if_hollow(place_, name)) {
+  } else if (has_filled_log(*spill)) {
     fail(EINVAL, "it may hold pieces, which `piecefs import-hashstore` can take from there");
+  } else {
+    remove_if_hollow(place_, name);
   }
   finish_batch();
   remove_emptied_directories();

@@ -23,7 +23,8 @@ constexpr mode_t kGuardMode = S_ISVTX | S_IRUSR | S_IRGRP | S_IROTH;
 constexpr std::string_view kSpillInfix = ".spill-";
 constexpr size_t kSpillDigits = 16;
 
-// Whether not even root can make an entry there.
+}  // namespace
+
 bool is_sealed(const File& directory) {
   struct statvfs disk {};
   check(fstatvfs(directory.descriptor(), &disk), "cannot examine the disk of {}", directory.name());
@@ -33,8 +34,6 @@ bool is_sealed(const File& directory) {
         directory.name());
   return (status.stx_attributes & STATX_ATTR_IMMUTABLE) != 0;
 }
-
-}  // namespace
 
 bool is_guard(const File& directory, const std::string& name) {
   const std::string guarded = name_before_spill(name).value_or(name);

@@ -16,11 +16,13 @@ namespace piecefs {
 // temp/ needs none: an upload there is acknowledged only once it has moved into blobs/.
 constexpr std::array<const char*, 3> kGuardedNames{"blobs", "trash", "hashstore"};
 
+// Whether not even root can make an entry there.
+bool is_sealed(const File& directory);
 // Whether piecefs made the entry.
 bool is_guard(const File& directory, const std::string& name);
 // Does nothing if the name is taken. Durable once the directory is synced.
 void make_guard(const File& directory, const std::string& name);
-// Durably guards the names that are free, unless nobody can make anything in the directory.
+// Durably guards the names that are free, unless the directory is sealed.
 void add_guards(const File& directory);
 void remove_guards(const File& directory);
 

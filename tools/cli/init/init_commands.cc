@@ -53,7 +53,7 @@ void add_init(Command piecefs) {
               printable(options->store));
         } else {
           Store::create(options->store, options->init);
-          guard_free_names(options->store);
+          guard_unused_names(File::open(options->store, O_RDONLY | O_DIRECTORY));
           fmt::print("Made a new store in {}\n", printable(options->store));
         }
         return ExitCode::kSuccess;

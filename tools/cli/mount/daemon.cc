@@ -26,7 +26,7 @@ void clear_dead_mounts(const std::string& path, const std::string& store) {
     if (mount->connected()) fail(EBUSY, "{} is mounted at {} already", mount->store, path);
     // Until the guards are there, the dead mount is all that keeps uploads out.
     try {
-      run_beneath_mounts(mount->mount_point, [&] { guard_mount_point(path, store); });
+      run_beneath_mounts(mount->mount_point, [&] { guard_before_opening(path, store); });
     } catch (const Error& error) {
       fail(error.code(), "{}. A dead mount covers {}, and `piecefs unmount` clears it",
            error.what(), path);
@@ -36,12 +36,17 @@ void clear_dead_mounts(const std::string& path, const std::string& store) {
   }
 }
 
-void wait_for_predecessor(const std::string& store) {
+void refuse_if_mounted(const std::string& path) {
+  if (const File found(::open(path.c_str(), O_PATH | O_CLOEXEC), path); !found) return;
+  const std::string store = real_path(path);
   for (const MountEntry& mount : piecefs_mounts()) {
     if (mount.store == store && mount.connected()) {
       fail(EBUSY, "{} is in use: it is mounted at {} already", store, mount.mount_point);
     }
   }
+}
+
+void wait_for_predecessor(const std::string& store) {
   // A daemon that was just unmounted or killed may still be on its way out.
   if (wait_for_lock(store, 5s)) return;
   for (const Process& process : Process::all()) {
@@ -50,6 +55,15 @@ void wait_for_predecessor(const std::string& store) {
          "{} is in use by its daemon, {}, which is finishing its writes or serves a copy of the "
          "mount in another namespace; `kill {}` ends it cleanly",
          store, process.description(), process.id());
+  }
+}
+
+// A mount point that was sealed may have become writable since the mount began.
+void retry_guards(const File& mount_point) {
+  try {
+    guard_unused_names(mount_point);
+  } catch (const Error& error) {
+    log(Severity::kWarning, error.what());
   }
 }
 
@@ -64,6 +78,7 @@ void serve(DaemonOptions options, const std::function<void()>& on_mounted) {
   Store store(options.store, options.settings, system_clock());
   // This copy is never closed, so that the lock lasts until the process has exited.
   check(fcntl(store.layout.root.descriptor(), F_DUPFD_CLOEXEC, 0), "cannot hold the lock");
+  const File sealed_mount_point = claim_mount_point(options.mount.mount_point, options.store);
   options.mount.source = options.store;
   options.mount.mount_point = real_path(options.mount.mount_point);
   umask(0);  // the kernel has applied the client's
@@ -76,6 +91,7 @@ void serve(DaemonOptions options, const std::function<void()>& on_mounted) {
     on_mounted();
     log(Severity::kInfo, fmt::format("mounted {} at {}", options.store, options.mount.mount_point));
   });
+  if (sealed_mount_point) retry_guards(sealed_mount_point);
   intake.reset();
   store.close();
   log(Severity::kInfo, fmt::format("unmounted {}", options.store));
@@ -105,9 +121,10 @@ ExitCode await_mount(pid_t daemon, const File& news, const std::string& mount_po
 }  // namespace
 
 ExitCode run_daemon(DaemonOptions options) {
-  // First, so that the mount point is safe however long the rest takes and whether or not it works.
   clear_dead_mounts(options.mount.mount_point, options.store);
-  guard_mount_point(options.mount.mount_point, options.store);
+  refuse_if_mounted(options.store);
+  // Early, so that the mount point is safe however long the rest takes and whether or not it works.
+  guard_before_opening(options.mount.mount_point, options.store);
   options.store = real_path(options.store);
   wait_for_predecessor(options.store);
   if (options.foreground) {

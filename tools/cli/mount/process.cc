@@ -62,6 +62,10 @@ bool Process::has_copy_of(const MountEntry& mount) const {
   });
 }
 
+bool Process::shares_our_mount_namespace() const {
+  return target_of(path("ns/mnt")) == target_of("/proc/self/ns/mnt");
+}
+
 bool Process::runs_this_program() const { return is_same_file(path("exe"), "/proc/self/exe"); }
 
 bool Process::serves_fuse() const { return !fuse_descriptors().empty(); }

@@ -24,6 +24,7 @@ class Process {
   bool uses(dev_t device) const;
   // Whether its namespace has the mount, under any path.
   bool has_copy_of(const MountEntry& mount) const;
+  bool shares_our_mount_namespace() const;
   bool runs_this_program() const;
 
   bool serves_fuse() const;

@@ -61,7 +61,7 @@ void guard_and_unmount(const MountEntry& mount, bool lazy) {
   }
   const auto guard = [&] {
     try {
-      guard_free_names(mount.mount_point);
+      guard_unused_names(File::open(mount.mount_point, O_RDONLY | O_DIRECTORY));
     } catch (const Error& error) {
       fmt::print(stderr, "piecefs: {}\n", printable(error.what()));
     }
@@ -79,9 +79,15 @@ bool may_unmount_a_disk(const Process& daemon, const MountEntry& mount) {
   return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
-// The mount has left this namespace, and its daemon still runs. `candidates` were pinned before
-// that, so none is a later daemon of the store.
-void end_copies(const MountEntry& mount, const Processes& candidates) {
+// Null if none of them can be proved to be it.
+const Process* find_daemon(const MountEntry& mount, const Processes& candidates) {
+  const auto daemon = std::ranges::find_if(
+      candidates, [&](const Process& process) { return process.holds_lock_of(mount.store); });
+  return daemon == candidates.end() ? nullptr : &*daemon;
+}
+
+// The mount has left this namespace, and its daemon still runs.
+void end_copies(const MountEntry& mount, const Process* daemon) {
   const auto refuse = [&](const std::string& reason, const Processes& processes) {
     fail(EBUSY, "{} is unmounted here, but its daemon runs on for a copy of the mount, {} {}",
          mount.mount_point, reason, describe(processes));
@@ -92,9 +98,7 @@ void end_copies(const MountEntry& mount, const Processes& candidates) {
   });
   if (!users.empty()) refuse("which may be in use by", users);
 
-  const auto daemon = std::ranges::find_if(
-      candidates, [&](const Process& process) { return process.holds_lock_of(mount.store); });
-  if (daemon != candidates.end() && !may_unmount_a_disk(*daemon, mount)) {
+  if (daemon != nullptr && !may_unmount_a_disk(*daemon, mount)) {
     daemon->terminate();
     return;
   }
@@ -103,7 +107,7 @@ void end_copies(const MountEntry& mount, const Processes& candidates) {
   if (!holders.empty()) {
     refuse("and cannot be stopped safely from here. The copy ends with", holders);
   }
-  if (daemon != candidates.end() || wait_for_lock(mount.store, 1s)) return;
+  if (daemon != nullptr || wait_for_lock(mount.store, 1s)) return;
   fail(EBUSY,
        "{} is unmounted here, but its store is still open in a process that cannot be seen from "
        "here; the daemon may be finishing its writes, or serving a copy of the mount",
@@ -122,6 +126,7 @@ void stop_daemon(const std::string& mount_point) {
   const auto original = original_of(*mount);
   Processes candidates =
       processes_where([&](const Process& process) { return process.may_serve(*mount); });
+  // Before the unmount, so that none is a later daemon of the store.
   for (Process& candidate : candidates) candidate.pin();
   // The kernel would refuse only for the users of this one copy.
   if (!original) refuse_if_used(*mount);
@@ -138,7 +143,15 @@ void stop_daemon(const std::string& mount_point) {
   }
 
   if (wait_for_lock(mount->store, 100ms)) return;
-  end_copies(*mount, candidates);
+  const Process* daemon = find_daemon(*mount, candidates);
+  if (daemon != nullptr && !daemon->shares_our_mount_namespace() && daemon->has_copy_of(*mount)) {
+    fmt::print(
+        stderr,
+        "piecefs: that was a copy; the store stays mounted in the namespace of its daemon, {}\n",
+        daemon->description());
+    return;
+  }
+  end_copies(*mount, daemon);
   if (wait_for_lock(mount->store, 2s)) return;
   fmt::print(stderr, "piecefs: waiting for the daemon to finish its writes\n");
   if (!wait_for_lock(mount->store, 10min)) fail(EBUSY, "the daemon is still running");

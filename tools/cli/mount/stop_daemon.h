@@ -11,8 +11,8 @@
 
 namespace piecefs {
 
-// Returns once the daemon has exited, or at once for a mere bind mount. Fails at once, naming them,
-// if processes use the mount.
+// Returns once the daemon has exited, or at once for a mere bind mount or a copy of a mount that
+// the daemon's namespace still has. Fails at once, naming them, if processes use the mount.
 void stop_daemon(const std::string& mount_point);
 
 // Whether the store's lock is free by the end of `patience`.

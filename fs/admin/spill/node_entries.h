@@ -1,0 +1,22 @@
+// Tells what a node has left in a bare mount point from a user's own files.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "util/file.h"
+
+namespace piecefs {
+
+bool has_directory(const File& parent, const std::string& name);
+bool has_filled_directory(const File& parent, const std::string& name);
+
+// An entry which shows that the directory is a user's own, if there is one.
+std::optional<std::string> find_users_entry(const File& bare);
+
+// Whether a hashstore may have pieces. Its other files outlast an import.
+bool has_filled_log(const File& hashstore);
+// Whether the entry is spill, or a directory in a guard's place, and may have pieces.
+bool may_hold_uploads(const File& bare, const DirectoryEntry& entry);
+
+}  // namespace piecefs
