@@ -56,9 +56,11 @@ add_layer(piecefs_util util PUBLIC fmt::fmt Threads::Threads
 add_layer(piecefs_gc gc PUBLIC piecefs_util PRIVATE PkgConfig::utf8proc PkgConfig::xxhash)
 add_layer(piecefs_store fs/store PUBLIC piecefs_gc PRIVATE PkgConfig::lmdb)
 add_layer(piecefs_admin fs/admin PUBLIC piecefs_store)
-add_layer(piecefs_tree fs/tree PUBLIC piecefs_admin)
+add_layer(piecefs_sync fs/sync PUBLIC piecefs_store)
+add_layer(piecefs_tree fs/tree PUBLIC piecefs_admin piecefs_sync)
 add_layer(piecefs_fuse fs/fuse PUBLIC piecefs_tree PRIVATE PkgConfig::fuse)
-add_layer(piecefs_cli tools/cli PUBLIC piecefs_fuse PRIVATE PkgConfig::systemd)
+add_layer(piecefs_daemon fs/daemon PUBLIC piecefs_fuse PRIVATE PkgConfig::systemd)
+add_layer(piecefs_cli tools/cli PUBLIC piecefs_daemon)
 target_compile_definitions(piecefs_cli PRIVATE PIECEFS_VERSION="${PROJECT_VERSION}")
 
 add_executable(piecefs tools/main.cc tools/commands.cc)

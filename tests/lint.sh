@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks formatting, scripts and links, and runs clang-tidy on the given directories or on all.
+# Checks formatting, scripts, includes and links, and runs clang-tidy on the given directories or on all.
 set -euo pipefail
 source "$(dirname "$0")/../tools/setup/common.sh"
 cd "$ROOT"
@@ -9,6 +9,7 @@ files() { git ls-files --cached --others --exclude-standard "$@"; }
 install_packages tools/setup/{build,test,lint}.packages
 files '*.cc' '*.h' | xargs clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck --external-sources --source-path=SCRIPTDIR
+tests/layers.sh
 for page in README.md docs/*.md; do
   { grep -oP '\]\(\K[^)#:]+(?=[)#])' "$page" || true; } | while read -r link; do
     [[ -e $(dirname "$page")/$link ]] || { echo "$page links to the missing $link" >&2 && false; }

@@ -73,16 +73,16 @@ void serve(fuse_req_t raw, Arguments... arguments) {
   Store& store = served_by(raw).tree.store;
   bool admitted = false;
   try {
-    store.health.admit_request();
+    store.admit_request();
     admitted = true;
     kHandler(Request{raw, served_by(raw)}, arguments...);
   } catch (const Error& error) {
     // An ordinary file may be the first to notice that the disk is gone.
-    const bool failing = !store.health.stopped() && (error.code() == EIO || error.code() == EROFS);
-    const bool met_the_stop = admitted && store.health.stopped();
+    const bool failing = !store.stopped() && (error.code() == EIO || error.code() == EROFS);
+    const bool met_the_stop = admitted && store.stopped();
     log(failing || met_the_stop ? Severity::kError : Severity::kDebug, error.what());
     if (failing) store.stop_if_disk_is_gone(error.what());
-    fuse_reply_err(raw, store.health.stopped() ? EIO : error.code());
+    fuse_reply_err(raw, store.stopped() ? EIO : error.code());
   } catch (const std::exception& error) {
     log(Severity::kError, error.what());
     fuse_reply_err(raw, EIO);
@@ -286,7 +286,7 @@ void on_fsyncdir(Request request, fuse_ino_t id, int, fuse_file_info*) {
 }
 
 void on_statfs(Request request, fuse_ino_t) {
-  struct statvfs statistics = request.served.tree.store.space.statistics();
+  struct statvfs statistics = request.served.tree.store.disk_usage();
   statistics.f_namemax = NAME_MAX;
   fuse_reply_statfs(request.raw, &statistics);
 }

@@ -1,47 +1,141 @@
-// An open store: its parts, built in the order in which they depend on each other.
+// The store's whole public face. Only fs/store and fs/admin look behind it.
+//
+// It is thread-safe. A failure is an Error with the errno for a client: one of the disk or the
+// index is EIO, and never ENOENT. Every piece, listing and inventory must be dropped before the
+// store.
 #pragma once
 
-#include "fs/store/collect/janitor.h"
-#include "fs/store/collect/sweeper.h"
-#include "fs/store/pieces/pieces.h"
-#include "fs/store/recovery/recovery.h"
+#include <sys/statvfs.h>
+
+#include "fs/store/inventory.h"
+#include "fs/store/piece.h"
+#include "fs/store/places.h"
+#include "fs/store/settings.h"
+#include "fs/store/statistics.h"
+#include "gc/filter/filter_file.h"
 
 namespace piecefs {
+
+// At most one is set.
+struct Found {
+  std::optional<DirectoryId> directory;
+  std::shared_ptr<Piece> piece;
+  bool swept = false;    // a name of blobs/ that has only trashed versions
+  bool blocked = false;  // a piece stands where the path needs a directory
+};
+
+struct ListedEntry {
+  std::string name;
+  bool is_directory = false;
+  uint64_t number = 0;  // a directory's id or a piece's inode
+};
+
+// Gives a batch at each call, and none at the end. Every entry that stays is given exactly once.
+using EntryLister = std::function<std::vector<ListedEntry>()>;
+
+// Each has a reserve of its own on the disk.
+enum class Use { kNewPiece, kPieceBytes, kOrdinaryBytes };
+
+// How the mount has ended, which says what the files that are still open amount to.
+enum class Ending {
+  kNone,
+  kUnmounted,  // clients have closed them, as a rule, and the kernel did not get to say so
+  kCutOff,     // clients may still have them open
+};
 
 class Store {
  public:
   static void create(const std::string& path, const InitOptions& options = {});
-
   // Recovers from a crash if there was one, and starts the background work.
-  Store(const std::string& path, const Settings& store_settings, const Clock& store_clock);
-  ~Store();
-
+  static std::unique_ptr<Store> open(const std::string& path, const Settings& settings,
+                                     const Clock& clock);
+  virtual ~Store() = default;
   // Ends the background work and makes everything durable. Unlike the destructor, it can fail.
-  void close();
+  virtual void close() = 0;
 
-  // Call before closing the files that are open when the mount ends.
-  void note_ending(Ending ending) { registry.ending = ending; }
+  // Pieces.
 
+  virtual Found find(const PieceName& name) = 0;
+  // `path` is below blobs/.
+  virtual Found find_path(std::string_view path) = 0;
+  // Null unless that version is live or trashed.
+  virtual std::shared_ptr<Piece> find_by_seq(Seq seq) = 0;
+  // Call when a client has looked for a name that is swept.
+  virtual void note_trash_hit(const PieceName& name) = 0;
+  // Makes an empty piece, open for writing. EEXIST if the name is taken.
+  virtual OpenPiece create_piece(const PieceName& name, const Attributes& attributes) = 0;
+  // Deletes a live or trashed piece. EPERM if its sweep is held.
+  virtual void remove_piece(const PieceName& name) = 0;
+  // Makes the ordinary file `file_name` a piece, with no copy.
+  virtual void move_in(const File& directory, const std::string& file_name, const PieceName& name,
+                       bool may_replace) = 0;
+  // Brings one piece back from the trash. EXDEV unless `target` is its own path.
+  virtual void move_back(const PieceName& source, const PieceName& target) = 0;
+  // Makes every change so far durable.
+  virtual void sync() = 0;
+
+  // Directories.
+
+  virtual EntryLister list(DirectoryId directory) = 0;
+  // Empty once it is removed.
+  virtual std::optional<Attributes> attributes(DirectoryId directory) = 0;
+  virtual void change_attributes(DirectoryId directory,
+                                 const std::function<void(Attributes&)>& change) = 0;
+  // Below blobs/ or .trash/, and "." for those two.
+  virtual std::string path_of(DirectoryId directory) = 0;
+  virtual DirectoryId make_directory(const PieceName& name, const Attributes& attributes) = 0;
+  // Makes what is missing on the way to a path that find_path() has seen, with the attributes for
+  // that depth. Empty if a piece is in the way.
+  virtual std::optional<PieceName> make_directories_of(std::string_view path,
+                                                       std::span<const Attributes> by_depth) = 0;
+  virtual void remove_directory(const PieceName& name) = 0;
+
+  // Sweeps. Each command is durable when it returns.
+
+  // Gives the sweep applied, or still queued if `patience` ran out. A filter that does not suit the
+  // store throws EINVAL, and changes nothing. `on_saved` may link to the saved copy of its bytes.
+  virtual SweepStatus sweep(const LoadedFilter& filter, Duration patience,
+                            const std::function<void(const File&)>& on_saved = {}) = 0;
+  // Goes on waiting for one that was still queued.
+  virtual SweepStatus await_sweep(uint64_t number, Duration patience) = 0;
+  virtual SweepStatus dry_run(const LoadedFilter& filter) = 0;
+  // One sweep, or all. It cancels a queued one. A piece whose name is taken stays in the trash.
+  virtual void restore(std::optional<uint64_t> number) = 0;
+  virtual void confirm(uint64_t number) = 0;
+  // Waits a few seconds for the space to be free.
+  virtual void purge(uint64_t number) = 0;
+
+  // The whole.
+
+  virtual Statistics statistics() = 0;
+  virtual std::vector<uint64_t> sweep_numbers() = 0;
+  virtual SweepStatus sweep_status(uint64_t number) = 0;
+  virtual std::unique_ptr<Inventory> inventory(uint64_t salt,
+                                               std::span<const CellRange> ranges) = 0;
+  // Those of the versions that are still live, in order.
+  virtual std::vector<NamedPiece> name_live_pieces(std::span<const Seq> seqs) = 0;
+  // What uploads can really have.
+  virtual struct statvfs disk_usage() const = 0;
+  // ENOSPC unless there is room.
+  virtual void check_room(Use use, uint64_t bytes = 0) const = 0;
+  virtual const Places& places() const = 0;
+
+  // Serving. Once a disk is gone the store stops, and answers everything with EIO.
+
+  // Call before each request of a client.
+  virtual void admit_request() = 0;
   // Call after an I/O error, which may be one bad sector or a disk that is gone.
-  void stop_if_disk_is_gone(std::string_view cause) noexcept;
+  virtual void stop_if_disk_is_gone(std::string_view cause) noexcept = 0;
+  virtual bool stopped() const = 0;
+  // Call before closing the files that are open when the mount ends.
+  virtual void note_ending(Ending ending) = 0;
 
   const Settings settings;
   const Clock& clock;
-  const Layout layout;
-  Health health;
-  Space space;
-  Contents contents;
-  Index index;
-  Worker chores;
-  Catalog catalog;
-  Registry registry;
-  Indexer indexer;
-  Folders folders;
-  Pieces pieces;
-  Trash trash;
-  RecoveryReport recovery;
-  std::optional<Sweeper> sweeper;  // these two are set once recovery is done
-  std::optional<Janitor> janitor;
+
+ protected:
+  Store(Settings store_settings, const Clock& store_clock)
+      : settings(std::move(store_settings)), clock(store_clock) {}
 };
 
 }  // namespace piecefs

@@ -11,8 +11,8 @@ namespace {
 // EXDEV makes `mv` copy and delete instead.
 [[noreturn]] void cannot_be_atomic() { fail(EXDEV, "this rename cannot be atomic"); }
 
-void remove_other(FolderNode& folder, const std::string& name) {
-  const OrdinaryPtr others = folder.find_others();
+void remove_other(DirectoryNode& stored, const std::string& name) {
+  const OrdinaryPtr others = stored.find_others();
   if (others && others->child(name)) others->remove(name);
 }
 
@@ -27,9 +27,9 @@ struct Tree::Move {
 
   bool may_replace() const { return (flags & RENAME_NOREPLACE) == 0; }
   // Null unless regular files there are pieces.
-  FolderNode* to_pieces() const {
-    auto* folder = dynamic_cast<FolderNode*>(&to);
-    return folder != nullptr && !folder->is_root() ? folder : nullptr;
+  DirectoryNode* to_pieces() const {
+    auto* stored = dynamic_cast<DirectoryNode*>(&to);
+    return stored != nullptr && !stored->is_root() ? stored : nullptr;
   }
 };
 
@@ -41,17 +41,17 @@ Tree::Tree(Store& tree_store)
       trash_(store, ordinary_root_->child(".trash"), kTrashRoot),
       refusals_(store.clock),
       control_(std::make_shared<ControlDirectory>(store, refusals_)),
-      reserved_{{"blobs", std::make_shared<FolderNode>(blobs_, kBlobsRoot)},
-                {".trash", std::make_shared<FolderNode>(trash_, kTrashRoot)},
-                {"trash", make_fixed_link(".trash", {ACCESSPERMS, store.layout.owner,
-                                                     store.layout.group, store.clock.now()})},
+      reserved_{{"blobs", std::make_shared<DirectoryNode>(blobs_, kBlobsRoot)},
+                {".trash", std::make_shared<DirectoryNode>(trash_, kTrashRoot)},
+                {"trash", make_fixed_link(".trash", {ACCESSPERMS, store.places().owner,
+                                                     store.places().group, store.clock.now()})},
                 {".control", control_},
                 {".status", make_status_directory(store, refusals_)}},
       root_(make_root(ordinary_root_, reserved_)) {}
 
 std::optional<Bookmark> Tree::bookmark(Node& node) try {
   if (const auto* stored = dynamic_cast<PieceNode*>(&node)) {
-    const std::optional<Seq> seq = store.pieces.seq_of(*stored->piece);
+    const std::optional<Seq> seq = stored->piece->seq();
     if (seq) return Bookmark{inode_number(InodeKind::kPiece, stored->piece->inode()), *seq};
   } else if (auto* ordinary = dynamic_cast<OrdinaryNode*>(&node)) {
     const auto place = ordinary->bookmark_place();
@@ -70,8 +70,8 @@ NodePtr Tree::find_again(const Bookmark& bookmark) {
 }
 
 NodePtr Tree::find_piece(Seq seq) {
-  std::shared_ptr<Piece> piece = store.pieces.find_by_seq(seq);
-  return piece ? std::make_shared<PieceNode>(store.space, std::move(piece)) : nullptr;
+  std::shared_ptr<Piece> piece = store.find_by_seq(seq);
+  return piece ? std::make_shared<PieceNode>(store, std::move(piece)) : nullptr;
 }
 
 void Tree::watch_ordinary_moves(OrdinaryFiles::MoveWatcher watcher) {
@@ -83,7 +83,7 @@ OrdinaryPtr Tree::ordinary_side(Node& directory, const std::string& name) {
     if (reserved_.contains(name)) fail(EPERM, "{} is a fixed part of the mount", name);
     return ordinary_root_;
   }
-  if (auto* folder = dynamic_cast<FolderNode*>(&directory)) return folder->make_others();
+  if (auto* stored = dynamic_cast<DirectoryNode*>(&directory)) return stored->make_others();
   if (&directory == control_.get()) cannot_be_atomic();
   auto ordinary = std::dynamic_pointer_cast<OrdinaryNode>(directory.shared_from_this());
   if (!ordinary) fail(EPERM, "the status is read-only");
@@ -97,8 +97,8 @@ Tree::Renamed Tree::rename(Node& from, const std::string& name, Node& to,
   if (!source) fail(ENOENT, "there is no {}", name);
   auto* ordinary = dynamic_cast<OrdinaryNode*>(source.get());
   const bool plain = ordinary != nullptr && &to != control_.get() &&
-                     dynamic_cast<FolderNode*>(&from) == nullptr &&
-                     dynamic_cast<FolderNode*>(&to) == nullptr;
+                     dynamic_cast<DirectoryNode*>(&from) == nullptr &&
+                     dynamic_cast<DirectoryNode*>(&to) == nullptr;
   if ((flags & ~(plain ? RENAME_NOREPLACE | RENAME_EXCHANGE : RENAME_NOREPLACE)) != 0) {
     fail(EINVAL, "this kind of rename is not supported here");
   }
@@ -111,7 +111,7 @@ Tree::Renamed Tree::rename(Node& from, const std::string& name, Node& to,
     changed_kind = move_piece(move, *piece);
   } else if (&from == control_.get() && &to == &from) {
     control_->rename(name, new_name);
-  } else if (&from == control_.get() || dynamic_cast<FolderNode*>(&from) != nullptr) {
+  } else if (&from == control_.get() || dynamic_cast<DirectoryNode*>(&from) != nullptr) {
     // A directory's pieces have ids that depend on their paths.
     cannot_be_atomic();
   } else {
@@ -122,19 +122,19 @@ Tree::Renamed Tree::rename(Node& from, const std::string& name, Node& to,
 }
 
 bool Tree::move_piece(const Move& move, const PieceNode& source) {
-  const auto& from = dynamic_cast<FolderNode&>(move.from);
-  FolderNode* to = move.to_pieces();
+  const auto& from = dynamic_cast<DirectoryNode&>(move.from);
+  DirectoryNode* to = move.to_pieces();
   if (from.in_trash()) {
     if (to == nullptr) cannot_be_atomic();
     if (to->in_trash()) fail(EPERM, "a piece cannot move within the trash");
-    store.trash.move_back({from.id, move.name}, {to->id, move.new_name});
+    store.move_back({from.id, move.name}, {to->id, move.new_name});
   } else if (to == nullptr) {
     ordinary_side(move.to, move.new_name)->give_up(move.new_name, [&](const File& directory) {
       OpenPiece(source.piece, false)->move_out(directory, move.new_name, move.may_replace());
     });
     return true;
   } else if (to->in_trash()) {
-    store.trash.move_to_trash(*source.piece, {to->id, move.new_name}, move.may_replace());
+    source.piece->move_to_trash({to->id, move.new_name}, move.may_replace());
   } else {
     OpenPiece(source.piece, false)->rename({to->id, move.new_name}, move.may_replace());
   }
@@ -151,24 +151,25 @@ bool Tree::move_ordinary(const Move& move, OrdinaryNode& source) {
     from->remove(move.name);
     return true;
   }
-  FolderNode* to = move.to_pieces();
-  if (source.is_directory() && dynamic_cast<FolderNode*>(&move.to) != nullptr) cannot_be_atomic();
+  DirectoryNode* to = move.to_pieces();
+  if (source.is_directory() && dynamic_cast<DirectoryNode*>(&move.to) != nullptr)
+    cannot_be_atomic();
   if (to != nullptr && S_ISREG(status.st_mode)) {
     move_in(move, source, *to);
     return true;
   }
   from->rename(move.name, *ordinary_side(move.to, move.new_name), move.new_name, move.flags);
-  if (to != nullptr && store.pieces.find({to->id, move.new_name}).piece) {
-    store.pieces.remove({to->id, move.new_name});
+  if (to != nullptr && store.find({to->id, move.new_name}).piece) {
+    store.remove_piece({to->id, move.new_name});
   }
   return false;
 }
 
-void Tree::move_in(const Move& move, OrdinaryNode& source, FolderNode& to) {
+void Tree::move_in(const Move& move, OrdinaryNode& source, DirectoryNode& to) {
   // A write through a second link would change the piece behind the index's back.
   if (source.stat().st_nlink != 1) cannot_be_atomic();
   ordinary_side(move.from, move.name)->give_up(move.name, [&](const File& directory) {
-    store.pieces.move_in(directory, move.name, {to.id, move.new_name}, move.may_replace());
+    store.move_in(directory, move.name, {to.id, move.new_name}, move.may_replace());
   });
   remove_other(to, move.new_name);
 }

@@ -48,7 +48,7 @@ class Tree {
 
   bool move_piece(const Move& move, const PieceNode& source);
   bool move_ordinary(const Move& move, OrdinaryNode& source);
-  void move_in(const Move& move, OrdinaryNode& source, FolderNode& to);
+  void move_in(const Move& move, OrdinaryNode& source, DirectoryNode& to);
   // Where the directory keeps ordinary entries.
   OrdinaryPtr ordinary_side(Node& directory, const std::string& name);
 

@@ -1,6 +1,6 @@
 // Crashes at the moments that random ones seldom hit, and damage that a mount has to live with.
 #include "tests/faults/recovery_test.h"
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 
 namespace piecefs {
 namespace {
@@ -171,7 +171,7 @@ TEST_F(Recovery, AFilterThatWasAcknowledgedAsQueuedStillSweeps) {
   for (const char* name : {"kept", "garbage"}) write_file(pieces_ / name, name);
   unmount();
   {
-    Store store(store_, {}, system_clock());
+    Engine store(store_, {}, system_clock());
     store.sweeper->stop();
     const std::string filter = filter_keeping("ns", {"kept"}, system_clock().now());
     EXPECT_EQ(store.sweeper->submit(filter, "weekly", {}).state, SweepState::kQueued);

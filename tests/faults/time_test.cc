@@ -1,7 +1,7 @@
 // A clock that is wrong, and what only shows as time passes.
 #include <thread>
 
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 #include "tests/faults/fault_test.h"
 #include "tests/support/fake_clock.h"
 
@@ -22,7 +22,7 @@ class TimeTest : public ScratchTest {
   void open() {
     store_.emplace(scratch_, settings_, clock_);
     const auto found = store_->pieces.find({kBlobsRoot, "ns"}).directory;
-    directory_ = found ? *found : store_->folders.make(kBlobsRoot, "ns", {});
+    directory_ = found ? *found : store_->directory_tree.make(kBlobsRoot, "ns", {});
   }
 
   void set_error(Duration error) { clock_.jump(error - std::exchange(error_, error)); }
@@ -61,7 +61,7 @@ class TimeTest : public ScratchTest {
   FakeClock clock_;
   Settings settings_{.hold = false};
   Duration error_{};
-  std::optional<Store> store_;
+  std::optional<Engine> store_;
   DirectoryId directory_ = 0;
 };
 
@@ -290,7 +290,7 @@ TEST_F(TimeTest, ARestoreAtTheInstantOfExpiryTakesAllOrNothing) {
 TEST_F(TimeTest, TheIndexStaysBoundedUnderChurnWithADirectoryHeldOpen) {
   open();
   upload("first");
-  Listing held_open = store_->folders.list(directory_);
+  Listing held_open = store_->directory_tree.list(directory_);
   ASSERT_THAT(held_open.next(), Not(IsEmpty()));
   int next = 0;
   const auto size_after = [&](int rounds) {

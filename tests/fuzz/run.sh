@@ -29,7 +29,7 @@ unit() {
 unit targets tests/fuzz/*.cc tests/hashstore/sample_formats.cc \
   fs/admin/import/{hash_table,log_file,log_hint}.cc
 unit lists gc/lists/*.cc
-unit store fs/store/{base,index}/*.cc fs/store/catalog/{ledger_block,names,spelling}.cc \
+unit store fs/store/codec.cc fs/store/{base,index}/*.cc fs/store/catalog/{ledger_block,names,spelling}.cc \
   fs/store/content/pack_record.cc
 unit support util/*.cc
 unit filters gc/*.cc gc/filter/{bloom_filter,counting_filter,filter_file}.cc

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "fs/store/base/codec.h"
 #include "fs/store/catalog/catalog.h"
+#include "fs/store/codec.h"
 #include "fs/store/content/pack_record.h"
 #include "tests/fuzz/target.h"
 

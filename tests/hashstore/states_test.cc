@@ -1,5 +1,5 @@
 // Which pieces an import brings, and in what state.
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 #include "tests/hashstore/import_test.h"
 
 namespace piecefs {
@@ -101,7 +101,7 @@ TEST_F(ImportTest, TrashStaysAtLeastAsLongAsInTheHashstore) {
   const Time started = system_clock().now();
   expect_import("hashstore", 0, "3 pieces");
 
-  Store store(store_, {}, system_clock());
+  Engine store(store_, {}, system_clock());
   ReadTransaction reading(store.index);
   const auto sweeps = store.catalog.sweeps.all();
   reading.end();

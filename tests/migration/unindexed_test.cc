@@ -3,6 +3,7 @@
 
 #include "fs/admin/adoption/adopt.h"
 #include "fs/admin/adoption/eject.h"
+#include "fs/store/engine/engine.h"
 #include "fs/tree/status/status.h"
 #include "tests/migration/migration_test.h"
 #include "tests/support/fake_clock.h"
@@ -29,7 +30,7 @@ class Unindexed : public MigrationTest {
   PieceName name_of(const Path& path, DirectoryId at = kBlobsRoot) {
     for (const Path& step : path.parent_path()) {
       const auto found = opened_->pieces.find({at, step}).directory;
-      at = found ? *found : opened_->folders.make(at, step.native(), {0755});
+      at = found ? *found : opened_->directory_tree.make(at, step.native(), {0755});
     }
     return {at, path.filename()};
   }
@@ -52,7 +53,7 @@ class Unindexed : public MigrationTest {
   void run_model(uint64_t seed, bool background);
 
   FakeClock clock_;
-  std::optional<Store> opened_;
+  std::optional<Engine> opened_;
 };
 
 void Unindexed::run_model(uint64_t seed, bool background) {
@@ -108,7 +109,7 @@ TEST_F(Unindexed, ALookUpIndexesOnlyItsPiece) {
   EXPECT_EQ(download(piece_path(7)), piece_content(7));
   const Status now = current_status();
   EXPECT_EQ(now.namespaces.at(0).record.live.pieces, 1);
-  EXPECT_TRUE(now.adopting);
+  EXPECT_TRUE(now.adopting());
   EXPECT_THAT(render_summary(now), HasSubstr("Adopting: 2 of 6 directories"));
 }
 
@@ -119,9 +120,9 @@ TEST_F(Unindexed, ARemovedDirectoryStaysRemovedAndAFullOneStays) {
       "linked/l");
   open_store(false);
   const DirectoryId parent = name_of("ns/x").directory;
-  opened_->folders.remove(parent, "empty");
-  EXPECT_EQ(error_of([&] { opened_->folders.remove(parent, "full"); }).code(), ENOTEMPTY);
-  EXPECT_EQ(error_of([&] { opened_->folders.remove(parent, "linked"); }).code(), ENOTEMPTY);
+  opened_->directory_tree.remove(parent, "empty");
+  EXPECT_EQ(error_of([&] { opened_->directory_tree.remove(parent, "full"); }).code(), ENOTEMPTY);
+  EXPECT_EQ(error_of([&] { opened_->directory_tree.remove(parent, "linked"); }).code(), ENOTEMPTY);
   opened_.reset();
   eject(store_, clock_, [](uint64_t, uint64_t) {});
   EXPECT_EQ(output_of("ls store/blobs/ns"), "full\nlinked\n");

@@ -1,10 +1,10 @@
 // Nothing that comes through .control/ may take more memory than the daemon has.
 #include <unistd.h>
 
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
+#include "fs/sync/requests.h"
 #include "fs/tree/control/commands.h"
 #include "fs/tree/control/control.h"
-#include "fs/tree/control/sync/requests.h"
 #include "gc/filter/filter_file.h"
 #include "tests/mount/daemon_memory.h"
 #include "tests/mount/demo_namespace.h"
@@ -162,7 +162,7 @@ TEST_F(ControlMemory, OnlySoManyFilesWaitForARename) {
 TEST_F(ControlMemory, AFileWaitsAnHourForItsRename) {
   unmount();
   FakeClock clock;
-  Store store(store_, {}, clock);
+  Engine store(store_, {}, clock);
   Refusals refusals(clock);
   ControlDirectory control(store, refusals);
   control.create(".left", {S_IRWXU}, O_WRONLY).handle->write(0, "x");
@@ -198,7 +198,7 @@ TEST_F(ControlMemory, AValidFilterThatCannotFitIsRefusedAndNotResumed) {
 
   unmount();
   {
-    Store uncapped(store_, {}, system_clock());
+    Engine uncapped(store_, {}, system_clock());
     uncapped.sweeper->stop();
     uncapped.sweeper->submit(read_file(scratch_ / "huge"), "huge", {});
   }

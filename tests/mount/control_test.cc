@@ -1,7 +1,7 @@
 // Filters on their way into .control/.
 #include <unistd.h>
 
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 #include "fs/tree/control/written_ranges.h"
 #include "gc/filter/filter_file.h"
 #include "tests/gc/hashless_filter.h"
@@ -219,7 +219,7 @@ TEST_F(Control, AmbiguousOrMalformedArgumentsAreUsageErrors) {
 TEST_F(Control, AQueuedFilterThatCannotBeReadIsCancelled) {
   unmount();
   {
-    Store store(store_, {}, system_clock());
+    Engine store(store_, {}, system_clock());
     store.sweeper->stop();
     store.sweeper->submit(read_file(scratch_ / "ab.filter"), "ab.filter", {});
   }

@@ -1,7 +1,7 @@
 // mount(8), fstab and read-only mounts.
 #include <thread>
 
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 #include "tests/packaging/packaging_test.h"
 
 namespace piecefs {
@@ -86,7 +86,7 @@ TEST_F(ReadOnly, ServesPiecesAndNeitherExpiresNorSweeps) {
   sweep_keeping("ns", "a b");
   unmount();
   output_of("echo a | piecefs filter build --namespace ns --margin 0s -o queued.filter");
-  Store(store_, Settings::for_task("test"), system_clock())
+  Engine(store_, Settings::for_task("test"), system_clock())
       .sweeper->submit(read_file(scratch_ / "queued.filter"), "queued.filter", {});
 
   mount("-o ro", "faketime '8 days'");

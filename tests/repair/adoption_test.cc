@@ -1,5 +1,5 @@
 // Verify and rebuild on a store whose adoption is under way.
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 #include "tests/repair/repair_test.h"
 
 namespace piecefs {
@@ -36,7 +36,7 @@ TEST_F(Adopted, UnindexedPiecesAreCheckedAndAreNoLeak) {
     EXPECT_THAT(output, HasSubstr(counts));
   };
   expect_one_problem("201 adopted pieces");
-  Store(store_, Settings::for_task("test"), system_clock()).folders.index_trash();
+  Engine(store_, Settings::for_task("test"), system_clock()).directory_tree.index_trash();
   expect_one_problem("200 adopted pieces");
   mount();
   expect_one_problem("");

@@ -164,7 +164,7 @@ TEST_F(Verify, FindsEachDisagreementWithinTheIndex) {
     catalog.save({name.directory, "b"}, {version});
   });
   expect_found("two live versions", [](Catalog& catalog, const PieceName& name, Version version) {
-    catalog.add(name, version);
+    catalog.publish(name, version);
   });
   expect_found("the ledger has 0 of them", [](Catalog& catalog, const PieceName&, Version) {
     std::string key;

@@ -84,7 +84,7 @@ TEST_F(Churn, TheLedgerIsMergedAndDeadRowsAndNamesGo) {
   EXPECT_LT(rows_in(Table::kLedger), Ledger::kTidyAfterRows);
 
   const uint64_t number = sweep_keeping(kept).number;
-  store_->folders.remove(directory("ns"), "garbage");
+  store_->directory_tree.remove(directory("ns"), "garbage");
   const uint64_t directories = rows_in(Table::kDirectories);
   store_->trash.purge(number);
   store_->janitor->run_pass();

@@ -114,7 +114,7 @@ class StoreModel : public StoreTest, public testing::WithParamInterface<int> {
   void remove_directory() {
     if (!directories_.contains("d")) return;
     const bool empty = !live_.contains("d/p") && !live_.contains("d/q");
-    EXPECT_EQ(error_of([&] { store_->folders.remove(directory("ns"), "d"); }).code(),
+    EXPECT_EQ(error_of([&] { store_->directory_tree.remove(directory("ns"), "d"); }).code(),
               empty ? 0 : ENOTEMPTY);
     if (empty) directories_.erase("d");
   }
@@ -127,8 +127,8 @@ class StoreModel : public StoreTest, public testing::WithParamInterface<int> {
 
   void move_to_trash(const std::string& path) {
     ModelSweep& sweep = next_sweep();
-    store_->trash.move_to_trash(*open("ns/" + path, false).piece(),
-                                name("ns/" + sweep.day + "/" + path, kTrashRoot), true);
+    open("ns/" + path, false)
+        ->move_to_trash(name("ns/" + sweep.day + "/" + path, kTrashRoot), true);
     sweep.pieces.insert(live_.extract(path));
   }
 

@@ -17,7 +17,7 @@ DirectoryId StoreTest::directory(const std::string& path, DirectoryId root) {
   if (path == ".") return root;
   const PieceName last = name(path, root);
   const auto found = store_->pieces.find(last).directory;
-  return found ? *found : store_->folders.make(last.directory, last.leaf, {0755});
+  return found ? *found : store_->directory_tree.make(last.directory, last.leaf, {0755});
 }
 
 PieceName StoreTest::name(const std::string& path, DirectoryId root) {
@@ -48,9 +48,9 @@ std::string StoreTest::read(const OpenPiece& piece) {
 
 Files StoreTest::files(DirectoryId root) {
   Files found;
-  Listing listing = store_->folders.list(root);
+  Listing listing = store_->directory_tree.list(root);
   for (auto batch = listing.next(); !batch.empty(); batch = listing.next()) {
-    for (const FolderEntry& entry : batch) {
+    for (const ListedEntry& entry : batch) {
       if (!entry.is_directory) {
         found[entry.name] = read({store_->pieces.find({root, entry.name}).piece, false});
         continue;

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 #include "tests/support/fake_clock.h"
 #include "tests/support/support.h"
 
@@ -33,7 +33,7 @@ class StoreTest : public ScratchTest {
 
   FakeClock clock_;
   Settings settings_{.margin = {}, .hold = false};
-  std::optional<Store> store_;
+  std::optional<Engine> store_;
 };
 
 }  // namespace piecefs

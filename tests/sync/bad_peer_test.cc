@@ -4,10 +4,10 @@
 #include <csignal>
 #include <future>
 
-#include "fs/tree/control/sync/requests.h"
+#include "fs/sync/protocol.h"
+#include "fs/sync/requests.h"
 #include "gc/reconcile/reconcile.h"
 #include "tests/sync/two_mounts_test.h"
-#include "tools/cli/sync/protocol.h"
 
 namespace piecefs {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <random>
 
+#include "fs/sync/protocol.h"
 #include "tests/support/support.h"
-#include "tools/cli/sync/protocol.h"
 
 namespace piecefs {
 namespace {

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
+#include "fs/sync/remote.h"
 #include "tests/sync/two_mounts_test.h"
-#include "tools/cli/sync/remote.h"
 
 namespace piecefs {
 namespace {

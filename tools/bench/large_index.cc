@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <future>
 
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 #include "tools/bench/benchmarks.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/workload.h"
@@ -19,15 +19,15 @@ constexpr uint64_t kFillSlices = 6;
 // Uploads would write a page of names for each piece. This goes a few directories at a time, each
 // in several commits of scattered names, which fills pages much as uploads do.
 void fill_index(const std::string& path, uint64_t pieces) {
-  Store store(path, {}, system_clock());
+  Engine store(path, {}, system_clock());
   store.chores.stop();  // it would take the ledger's rows for dead until they are live
   Catalog& catalog = store.catalog;
-  const DirectoryId top = store.folders.make(kBlobsRoot, kBenchSatellite, {0700});
+  const DirectoryId top = store.directory_tree.make(kBlobsRoot, kBenchSatellite, {0700});
   std::vector<DirectoryId> directories;
   directories.reserve(kBenchDirectories);
   for (uint64_t number = 0; number < kBenchDirectories; ++number) {
     directories.push_back(
-        store.folders.make(top, to_base32(bench_id(number)).substr(0, 2), {0700}));
+        store.directory_tree.make(top, to_base32(bench_id(number)).substr(0, 2), {0700}));
   }
   const Time start = store.clock.now() - std::chrono::years(1);
   const auto row = [&](uint64_t number) {

@@ -7,7 +7,7 @@
 #include "fs/store/base/disk.h"
 #include "fs/store/base/guards.h"
 #include "fs/store/catalog/adopted.h"
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 #include "util/directory.h"
 
 namespace piecefs {
@@ -132,7 +132,7 @@ class Adopter {
   void move_to_files(const std::string& name) const { move_entry(top_, name, layout_.files, name); }
 
   const File top_;
-  Store store_;
+  Engine store_;
   const Layout& layout_;
   const File trash_;  // empty once it has moved
 };

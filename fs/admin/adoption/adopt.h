@@ -1,7 +1,7 @@
 // Makes a store of a directory that holds pieces already, by renaming its top levels.
 #pragma once
 
-#include "fs/store/base/layout.h"
+#include "fs/store/settings.h"
 #include "util/clock.h"
 
 namespace piecefs {

@@ -19,7 +19,7 @@ constexpr const char* kEjectTask = "eject";
 // together at the top. Every step finds out from the disk what is left to do.
 class Assembler {
  public:
-  Assembler(Store& store, const File& top)
+  Assembler(Engine& store, const File& top)
       : store_(store),
         layout_(store.layout),
         top_(top),
@@ -142,14 +142,14 @@ class Assembler {
     apply_attributes(parent, name, shown.attributes);
   }
 
-  Store& store_;
+  Engine& store_;
   const Layout& layout_;
   const File& top_;
   const File staging_;
 };
 
 // Everything that can refuse, while the store can still be mounted.
-void begin_eject(Store& store) {
+void begin_eject(Engine& store) {
   {
     const ReadTransaction transaction(store.index);
     for (const auto& [number, sweep] : store.catalog.sweeps.all()) {
@@ -181,7 +181,7 @@ EjectReport eject(const std::string& path, const Clock& clock, const EjectProgre
   const File top = File::open(path, kListable);
   EjectReport report;
   if (!examine(top, kDiscardedDirectory)) {
-    Store store(path, Settings::for_task(kEjectTask), clock);
+    Engine store(path, Settings::for_task(kEjectTask), clock);
     if (!examine(store.layout.root, "task")) begin_eject(store);
     // No note or claim may be left that a later recovery would check against files that have moved.
     store.close();

@@ -48,7 +48,7 @@ void apply_attributes(const File& directory, const std::string& name,
   attempt(utimensat(at, name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW));
 }
 
-Unpacker::Unpacker(Store& store, EjectReport& report)
+Unpacker::Unpacker(Engine& store, EjectReport& report)
     : store_(store),
       report_(report),
       staging_(store.layout.root.make_directories(kStagingDirectory)),
@@ -59,7 +59,7 @@ Unpacker::Unpacker(Store& store, EjectReport& report)
   cursor_ = load<Cursor>(saved.data());
 }
 
-void Unpacker::check_inodes(Store& store) {
+void Unpacker::check_inodes(Engine& store) {
   ReadTransaction reading(store.index);
   uint64_t needed = 2 * store.catalog.directories.count();
   reading.end();
@@ -173,7 +173,7 @@ std::string Unpacker::aside_path(const Departure& piece) {
 }
 
 // Gives the directory that the piece goes into.
-File Unpacker::make_way(const Departure& piece) {
+File Unpacker::make_target_directory(const Departure& piece) {
   // In the trash, one day can have a piece and a directory of the same name.
   if (!piece.set_aside) {
     try {
@@ -189,7 +189,7 @@ File Unpacker::make_way(const Departure& piece) {
 
 void Unpacker::move_loose(const Departure& piece) {
   move_entry(store_.layout.loose, LoosePath{piece.version.location.place, piece.path}.relative(),
-             make_way(piece), split_path(piece.path).second);
+             make_target_directory(piece), split_path(piece.path).second);
   ++report_.moved;
 }
 
@@ -211,7 +211,7 @@ void Unpacker::unpack(Departure& piece) {
     }
   }
   report_.damaged += damaged ? 1 : 0;
-  const File directory = make_way(piece);
+  const File directory = make_target_directory(piece);
   const std::string leaf = split_path(piece.path).second;
   // An interrupted run may have left it, with a mode that forbids writing.
   directory.remove(leaf);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "fs/admin/adoption/eject.h"
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 
 namespace piecefs {
 
@@ -16,10 +16,10 @@ constexpr const char* kStagingDirectory = "ejected";
 // The store must be at rest: no chores, and nothing left to free.
 class Unpacker {
  public:
-  Unpacker(Store& store, EjectReport& report);
+  Unpacker(Engine& store, EjectReport& report);
 
   // Refuses if the disk has too few inodes for the packed pieces.
-  static void check_inodes(Store& store);
+  static void check_inodes(Engine& store);
   void run(const EjectProgress& progress);
 
  private:
@@ -39,11 +39,11 @@ class Unpacker {
   void unpack(Departure& piece);
   void move_loose(const Departure& piece);
   static std::string aside_path(const Departure& piece);
-  File make_way(const Departure& piece);
+  File make_target_directory(const Departure& piece);
   void note_record(const Location& location, uint64_t size);
   void finish_batch(Seq next);
 
-  Store& store_;
+  Engine& store_;
   EjectReport& report_;
   const File staging_;
   const File cursor_file_;

@@ -55,7 +55,7 @@ void end_import(const Layout& layout) {
 
 ImportReport import_hashstore(const ImportOptions& options, const Clock& clock,
                               const ImportObserver& observer) {
-  Store store(options.store, Settings::for_task(kImportTask), clock);
+  Engine store(options.store, Settings::for_task(kImportTask), clock);
   File logs = open_logs(options, store.layout);
   const std::string source = std::filesystem::read_symlink(logs.proc_path());
   File tables = options.tables.empty() ? File() : open_tree(options.tables);

@@ -6,7 +6,7 @@ namespace piecefs {
 namespace {
 
 // The header holds the order of one upload, so two good copies of a piece may differ there.
-bool has_same_content(Store& store, const std::string& path, const Version& version,
+bool has_same_content(Engine& store, const std::string& path, const Version& version,
                       std::string_view bytes) {
   if (version.size != bytes.size()) return false;
   std::string stored(version.size, '\0');
@@ -21,7 +21,7 @@ bool has_same_content(Store& store, const std::string& path, const Version& vers
           !storj_piece_defect(stored));
 }
 
-void put_in_trash(Store& store, const PieceName& name, const Version& version,
+void put_in_trash(Engine& store, const PieceName& name, const Version& version,
                   Time trashed) IN_WRITE_TRANSACTION {
   store.catalog.trash_renamed(name, version, format_day(trashed));
   // The retention counts from now, or for a piece that was trashed today, from the end of the day.
@@ -30,7 +30,7 @@ void put_in_trash(Store& store, const PieceName& name, const Version& version,
   store.catalog.sweeps.save(sweep);
 }
 
-void add_version(Store& store, const PieceName& name, const std::string& path,
+void add_version(Engine& store, const PieceName& name, const std::string& path,
                  const IncomingPiece& piece, const Versions& replaced) {
   Catalog& catalog = store.catalog;
   Version version{.size = piece.bytes.size(),
@@ -43,38 +43,29 @@ void add_version(Store& store, const PieceName& name, const std::string& path,
     return store.registry.slots_of(name);
   });
   body.write(0, piece.bytes);
-  body.store(version, [&](const Location& location, uint64_t pack_tail) {
+  body.store(version, [&](const Location& location) {
     const WriteTransaction transaction(store.index);
     if (store.registry.is_taken(name)) throw Refusal(EEXIST, fmt::format("{} exists", path));
     for (const Version& old : replaced) {
       if (catalog.is_trashed(old.seq)) catalog.remove(name, old);
     }
-    version.inode = catalog.counters.next_inode++;
     version.location = location;
-    catalog.counters.pack_tail = std::max(catalog.counters.pack_tail, pack_tail);
-    catalog.add(name, version);
-    store.index.claim(Contents::claim_for(path, version));
+    catalog.publish(name, version);
     if (piece.trashed) put_in_trash(store, name, version, *piece.trashed);
   });
 }
 
 }  // namespace
 
-Taken take_in(Store& store, const IncomingPiece& piece) {
+Taken import_piece(Engine& store, const IncomingPiece& piece) {
   Catalog& catalog = store.catalog;
   const std::string relative = storj_path(piece.id);
   const std::string path = fmt::format("{}/{}", piece.namespace_name, relative);
-  const auto [group, leaf] = split_path(relative);
-  // These are a client's look-ups, which also find adopted pieces that are not indexed yet.
-  DirectoryId directory = kBlobsRoot;
-  for (const std::string& step : {std::string(piece.namespace_name), group}) {
-    const Pieces::Found found = store.pieces.find({directory, step});
-    if (found.piece) return Taken::kNameTaken;
-    directory =
-        found.directory ? *found.directory : store.folders.make(directory, step, piece.directory);
-  }
-  const PieceName name{directory, leaf};
-  if (store.pieces.find(name).directory) return Taken::kNameTaken;
+  // A client's look-up, which also finds adopted pieces that are not indexed yet.
+  const Found found = store.find_path(path);
+  if (found.directory || found.blocked) return Taken::kNameTaken;
+  const std::array by_depth{piece.directory, piece.directory};
+  const PieceName name = store.make_directories_of(path, by_depth).value();
 
   std::optional<Version> live;
   std::vector<std::pair<Version, std::string>> trashed;  // each with its day

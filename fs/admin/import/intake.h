@@ -1,7 +1,7 @@
 // Puts whole Storj pieces into a store, with the upload time and the state that they had elsewhere.
 #pragma once
 
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 
 namespace piecefs {
 
@@ -22,6 +22,6 @@ enum class Taken {
 
 // Repeating it changes nothing. A live copy replaces the same content in the trash, and a trashed
 // one never displaces a live one. Durable after the index's next sync.
-Taken take_in(Store& store, const IncomingPiece& piece);
+Taken import_piece(Engine& store, const IncomingPiece& piece);
 
 }  // namespace piecefs

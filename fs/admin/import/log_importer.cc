@@ -71,7 +71,8 @@ void read_ahead(const File& file, uint64_t offset) {
 
 class LogImporter {
  public:
-  LogImporter(Store& store, const File& state, LogDeletion deletion, const ImportObserver& observer)
+  LogImporter(Engine& store, const File& state, LogDeletion deletion,
+              const ImportObserver& observer)
       : store_(store), state_(state), deletion_(deletion), observer_(observer) {}
 
   ImportReport run(const Hashstore& hashstore) {
@@ -230,7 +231,7 @@ class LogImporter {
       piece.trashed = end_of_day(record.expiry_day);
       outcome = &report_.expired;
     }
-    const Taken taken = take_in(store_, piece);
+    const Taken taken = import_piece(store_, piece);
     if (taken == Taken::kStored) *outcome += Tally::one(record.length);
     if (taken == Taken::kPresent) report_.present += Tally::one(record.length);
     return taken;
@@ -246,7 +247,7 @@ class LogImporter {
     observer_.problem(problem);
   }
 
-  Store& store_;
+  Engine& store_;
   const File& state_;
   const LogDeletion deletion_;
   const ImportObserver& observer_;
@@ -258,7 +259,7 @@ class LogImporter {
 
 }  // namespace
 
-ImportReport import_logs(const Hashstore& hashstore, Store& store, const File& state,
+ImportReport import_logs(const Hashstore& hashstore, Engine& store, const File& state,
                          LogDeletion deletion, const ImportObserver& observer) {
   return LogImporter(store, state, deletion, observer).run(hashstore);
 }

@@ -7,7 +7,7 @@
 
 #include "fs/admin/import/hashstore.h"
 #include "fs/admin/import/importer.h"
-#include "fs/store/store.h"
+#include "fs/store/engine/engine.h"
 
 namespace piecefs {
 
@@ -15,7 +15,7 @@ namespace piecefs {
 constexpr std::string_view kCopyBookmarksPrefix = "copy-";
 
 // `state` is the directory for bookmarks. To delete logs, the hashstore must be aside.
-ImportReport import_logs(const Hashstore& hashstore, Store& store, const File& state,
+ImportReport import_logs(const Hashstore& hashstore, Engine& store, const File& state,
                          LogDeletion deletion, const ImportObserver& observer);
 
 }  // namespace piecefs

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "fs/admin/repair/checks.h"
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 
 namespace piecefs {
 namespace {

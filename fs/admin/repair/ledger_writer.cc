@@ -1,6 +1,6 @@
 #include "fs/admin/repair/ledger_writer.h"
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 
 namespace piecefs {
 namespace {
@@ -12,20 +12,19 @@ constexpr size_t kGatheredVersions = 16383;
 
 Directory& make_path(Catalog& catalog, DirectoryId root, std::string_view path,
                      const Attributes* piece) {
-  Directory* at = catalog.directories.find(root);
-  while (!path.empty()) {
-    const std::string_view name = path.substr(0, path.find('/'));
-    path.remove_prefix(std::min(path.size(), name.size() + 1));
-    if (Directory* found = catalog.directories.child(*at, name)) {
-      at = found;
-      continue;
-    }
-    if (at->id == kBlobsRoot) catalog.ensure_namespace(name);
-    const Attributes& owner = piece != nullptr ? *piece : at->attributes;
-    at = &catalog.directories.make(
-        *at, name, {at->attributes.mode | S_IRWXU, owner.uid, owner.gid, catalog.clock.now()});
-  }
-  return *at;
+  const std::string below =
+      path.empty() || path.ends_with('/') ? std::string(path) : std::string(path) + "/";
+  const Route route = PiecePath(below).route;
+  const auto make_step = [&](Directory& parent, size_t depth,
+                             Directory* hidden) IN_WRITE_TRANSACTION {
+    if (hidden != nullptr) return hidden;
+    if (parent.id == kBlobsRoot) catalog.ensure_namespace(route[depth]);
+    const Attributes& owner = piece != nullptr ? *piece : parent.attributes;
+    const Attributes attributes{parent.attributes.mode | S_IRWXU, owner.uid, owner.gid,
+                                catalog.clock.now()};
+    return &catalog.directories.make(parent, route[depth], attributes);
+  };
+  return *catalog.directories.make_route(root, route, make_step);
 }
 
 LedgerWriter::LedgerWriter(Catalog& catalog, RowSorter& names)

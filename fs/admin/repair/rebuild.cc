@@ -7,7 +7,7 @@
 
 #include "fs/admin/repair/bare_store.h"
 #include "fs/admin/repair/name_writer.h"
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 #include "fs/store/content/pack_files.h"
 
 namespace piecefs {
@@ -69,13 +69,13 @@ void show_ordinary_directories(Catalog& catalog, const Layout& layout) {
   }
 }
 
-struct Found {
+struct Salvaged {
   uint64_t versions = 0;
   DirectoryAges newest;
 };
 
-Found write_ledger(const Layout& layout, const Clock& clock, const RebuildObserver& observer,
-                   RowSorter& names) {
+Salvaged write_ledger(const Layout& layout, const Clock& clock, const RebuildObserver& observer,
+                      RowSorter& names) {
   BareStore store(layout, clock);
   LedgerWriter writer(store.catalog, names);
   const OnCandidate add = [&](std::string path, const Candidate& candidate) {
@@ -99,7 +99,7 @@ Found write_ledger(const Layout& layout, const Clock& clock, const RebuildObserv
   return {writer.count(), writer.newest()};
 }
 
-void write_names(BareStore& store, const Found& found, const RebuildObserver& observer,
+void write_names(BareStore& store, const Salvaged& found, const RebuildObserver& observer,
                  RowSorter& names) {
   NameWriter writer(store.registry, found.newest);
   uint64_t done = 0;
@@ -123,7 +123,7 @@ RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
   Index::create(layout);
 
   RowSorter names(layout.index);
-  const Found found = write_ledger(layout, clock, observer, names);
+  const Salvaged found = write_ledger(layout, clock, observer, names);
   BareStore store(layout, clock);
   write_names(store, found, observer, names);
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <queue>
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 #include "util/text.h"
 
 namespace piecefs {

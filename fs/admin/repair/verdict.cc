@@ -1,6 +1,6 @@
 #include "fs/admin/repair/verdict.h"
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 
 namespace piecefs {
 

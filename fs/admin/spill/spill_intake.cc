@@ -5,6 +5,7 @@
 
 #include "fs/admin/spill/node_entries.h"
 #include "fs/store/base/guards.h"
+#include "fs/store/engine/engine.h"
 #include "util/directory.h"
 #include "util/log.h"
 
@@ -50,7 +51,7 @@ void SpillIntake::find_spill(const std::string& path) {
           "{} has uploads that landed outside the store, and waits for a writable mount.",
           spill.path());
       log(Severity::kWarning, notice);
-      store_.health.count_problems(1);
+      engine_of(store_).health.count_problems(1);
       notices_[spill.path()] = notice;
       continue;
     }
@@ -100,7 +101,7 @@ void SpillIntake::report_left(const Spill& spill, const std::map<std::string, Er
     if (!said_.insert(message).second) continue;
     log(Severity::kWarning, message);
     // An upload in progress ends by itself.
-    if (!is_in_use(cause)) store_.health.count_problems(1);
+    if (!is_in_use(cause)) engine_of(store_).health.count_problems(1);
   }
   const auto& [path, cause] = *left.begin();
   std::string summary = describe_left(path, cause);
@@ -112,7 +113,7 @@ void SpillIntake::report_left(const Spill& spill, const std::map<std::string, Er
 void SpillIntake::publish_notices() {
   std::string text;
   for (const auto& [path, notice] : notices_) text += text.empty() ? notice : " " + notice;
-  store_.health.set_notice(std::move(text));
+  engine_of(store_).health.set_notice(std::move(text));
 }
 
 }  // namespace piecefs

@@ -34,14 +34,14 @@ SpillPass::Result SpillPass::run(const std::string& name) {
   return std::move(result_);
 }
 
-void SpillPass::take_pieces(const std::shared_ptr<const File>& directory, DirectoryId folder) {
+void SpillPass::take_pieces(const std::shared_ptr<const File>& directory, DirectoryId target) {
   for_each_entry(*directory, [&](const DirectoryEntry& entry) {
-    if (S_ISREG(entry.type) && folder != kBlobsRoot) {
-      take_piece(directory, {folder, entry.name});
+    if (S_ISREG(entry.type) && target != kBlobsRoot) {
+      take_piece(directory, {target, entry.name});
       return;
     }
     const auto below = enter(*directory, entry);
-    take_pieces(below, find_or_make_folder({folder, entry.name}, *below));
+    take_pieces(below, find_or_make_directory({target, entry.name}, *below));
   });
 }
 
@@ -52,7 +52,7 @@ void SpillPass::take_trash(const File& trash) {
     for_each_entry(*days, [&](const DirectoryEntry& day) {
       if (!is_day(day.name)) fail_as_no_piece();
       const auto pieces = enter(*days, day);
-      take_pieces(pieces, find_or_make_folder({kBlobsRoot, name_space.name}, *days));
+      take_pieces(pieces, find_or_make_directory({kBlobsRoot, name_space.name}, *days));
     });
   });
 }
@@ -67,7 +67,7 @@ void SpillPass::take_piece(const std::shared_ptr<const File>& directory, const P
 
 void SpillPass::finish_batch() {
   if (batch_.empty()) return;
-  store_.index.sync();
+  store_.sync();
   for (const SpilledFile& file : batch_) {
     try {
       file.delete_if_stored();
@@ -97,7 +97,7 @@ void SpillPass::for_each_entry(const File& directory, const Visitor& visit) {
     try {
       visit(entry);
     } catch (const Error& error) {
-      store_.health.check();
+      if (store_.stopped()) throw;
       result_.left.emplace(directory.name() + "/" + entry.name, error);
     }
   }
@@ -113,12 +113,12 @@ std::shared_ptr<const File> SpillPass::enter(const File& parent,
   return std::make_shared<const File>(std::move(directory));
 }
 
-DirectoryId SpillPass::find_or_make_folder(const PieceName& name, const File& like) {
-  const Pieces::Found found = store_.pieces.find(name);
+DirectoryId SpillPass::find_or_make_directory(const PieceName& name, const File& like) {
+  const Found found = store_.find(name);
   if (found.piece) fail(EEXIST, "the store has a piece of that name");
   if (found.directory) return *found.directory;
   try {
-    return store_.folders.make(name.directory, name.leaf, attributes_of(like.stat()));
+    return store_.make_directory(name, attributes_of(like.stat()));
   } catch (const Error& error) {
     if (error.code() == EEXIST) fail(EAGAIN, "a client made it in the store meanwhile");
     throw;

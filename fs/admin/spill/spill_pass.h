@@ -28,7 +28,7 @@ class SpillPass {
  private:
   using Visitor = std::function<void(const DirectoryEntry&)>;
 
-  void take_pieces(const std::shared_ptr<const File>& directory, DirectoryId folder);
+  void take_pieces(const std::shared_ptr<const File>& directory, DirectoryId target);
   void take_trash(const File& trash);
   void take_piece(const std::shared_ptr<const File>& directory, const PieceName& name);
   void finish_batch();
@@ -37,7 +37,7 @@ class SpillPass {
   // An entry for which `visit` fails is left where it is.
   void for_each_entry(const File& directory, const Visitor& visit);
   std::shared_ptr<const File> enter(const File& parent, const DirectoryEntry& entry) const;
-  DirectoryId find_or_make_folder(const PieceName& name, const File& like);
+  DirectoryId find_or_make_directory(const PieceName& name, const File& like);
 
   Store& store_;
   const Worker& worker_;

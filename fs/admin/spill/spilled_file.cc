@@ -26,7 +26,7 @@ SpilledFile::SpilledFile(Store& store, std::shared_ptr<const File> directory, Pi
 }
 
 void SpilledFile::upload(const Worker& worker) const {
-  const Pieces::Found found = store_.pieces.find(name_);
+  const Found found = store_.find(name_);
   if (found.directory) fail(EEXIST, "the store has a directory of that name");
   if (found.piece) {
     if (!is_stored_as(found.piece)) fail(EEXIST, "the store has different bytes under that name");
@@ -34,19 +34,19 @@ void SpilledFile::upload(const Worker& worker) const {
     write_to(OpenPiece(found.piece, true), worker);
     return;
   }
-  store_.space.admit_to_disk(size());
-  const OpenPiece piece = store_.pieces.create(name_, attributes_of(status_));
+  store_.check_room(Use::kPieceBytes, size());
+  const OpenPiece piece = store_.create_piece(name_, attributes_of(status_));
   try {
     write_to(piece, worker);
   } catch (const Error&) {
     // Closing it would store what has been written so far.
-    store_.pieces.remove(name_);
+    store_.remove_piece(name_);
     throw;
   }
 }
 
 void SpilledFile::delete_if_stored() const {
-  const Pieces::Found found = store_.pieces.find(name_);
+  const Found found = store_.find(name_);
   if (!found.piece || !is_stored_as(found.piece)) fail(EIO, "the store did not give it back");
   const auto named = examine(*directory_, name_.leaf);
   if (!named) return;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 #include "util/bytes.h"
 #include "util/error.h"
 #include "util/hash.h"

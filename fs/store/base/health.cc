@@ -75,7 +75,7 @@ void Health::set_notice(std::string notice) {
   problems_.notice = std::move(notice);
 }
 
-Health::Problems Health::problems() const {
+Problems Health::problems() const {
   const std::lock_guard lock(mutex_);
   return problems_;
 }

@@ -10,18 +10,13 @@
 #include <mutex>
 #include <string>
 
+#include "fs/store/statistics.h"
 #include "util/error.h"
 
 namespace piecefs {
 
 class Health {
  public:
-  struct Problems {
-    uint64_t count = 0;
-    std::deque<std::string> latest;
-    std::string notice;
-  };
-
   bool stopped() const;
   // Throws EIO if the store has stopped.
   void check() const;

@@ -8,22 +8,18 @@
 #include <optional>
 #include <string>
 
+#include "fs/store/places.h"
+#include "fs/store/settings.h"
 #include "util/file.h"
 
 namespace piecefs {
 
 constexpr int kFormatVersion = 2;
-constexpr const char* kStoreDirectory = ".piecefs";
-// Its names while it is being made, and while it is being deleted.
+// kStoreDirectory's names while it is being made, and while it is being deleted.
 constexpr const char* kUnfinishedDirectory = ".piecefs.new";
 constexpr const char* kDiscardedDirectory = ".piecefs.old";
 
-struct InitOptions {
-  std::optional<std::string> index_directory;
-  bool packs = true;
-};
-
-class Layout {
+class Layout : public Places {
  public:
   // Makes a store in a new or empty directory. `fill` completes it, and it appears only then.
   static void create(const std::string& path, const InitOptions& options,
@@ -50,17 +46,10 @@ class Layout {
   int format_version = 0;  // when it was opened
   uint64_t store_id = 0;
   bool packs_allowed = true;
-  uid_t owner = 0;  // of STORE
-  gid_t group = 0;
 
-  File root;     // STORE/.piecefs, holding the lock
-  File index;    // LMDB, the journal and the ballast; maybe on another disk
-  File packs;    // packed pieces
-  File loose;    // loose pieces
-  File notes;    // loose files that may differ from what the index says
-  File files;    // ordinary files
-  File queue;    // filters that wait for their sweep
-  File control;  // accepted filters
+  File index;  // LMDB, the journal and the ballast; maybe on another disk
+  File packs;  // packed pieces
+  File loose;  // loose pieces
 
  private:
   Layout(const std::string& path, const std::string& directory_name, const std::string& task);

@@ -2,42 +2,9 @@
 // trashed ones. Only its attributes ever change: a write or a rename makes a new version.
 #pragma once
 
-#include <sys/stat.h>
-
-#include <cstdint>
-#include <string>
-
-#include "util/clock.h"
+#include "fs/store/names.h"
 
 namespace piecefs {
-
-// A version's permanent number: its namespace's number, then a count in upload order.
-using Seq = uint64_t;
-constexpr int kSeqCountBits = 40;
-constexpr uint64_t namespace_number(Seq seq) { return seq >> kSeqCountBits; }
-constexpr Seq first_seq(uint64_t namespace_number) { return namespace_number << kSeqCountBits; }
-
-using DirectoryId = uint64_t;
-
-struct PieceName {
-  DirectoryId directory = 0;
-  std::string leaf;
-
-  bool operator==(const PieceName&) const = default;
-};
-
-struct Attributes {
-  mode_t mode = 0;  // permission bits only
-  uid_t uid = 0;
-  gid_t gid = 0;
-  Time mtime;
-
-  void fields(auto& visit) { visit(mode, uid, gid, mtime); }
-};
-
-inline Attributes attributes_of(const struct stat& file) {
-  return {file.st_mode & ALLPERMS, file.st_uid, file.st_gid, from_timespec(file.st_mtim)};
-}
 
 struct Location {
   uint64_t place = 0;         // a packed record's address, or a loose file's slot

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "fs/store/base/codec.h"
 #include "fs/store/catalog/adopted.h"
+#include "fs/store/codec.h"
+#include "fs/store/content/contents.h"
 #include "util/text.h"
 
 namespace piecefs {
@@ -112,11 +113,12 @@ void Catalog::save(const PieceName& name, const Versions& versions) {
   index.put(name_key(name), encode_versions(versions));
 }
 
-void Catalog::add(const PieceName& name, Version& version) {
+void Catalog::publish(const PieceName& name, Version& version) {
   NamedVersion added{name, version};
   add_all({&added, 1});
-  version.seq = added.version.seq;
+  version = added.version;
   note_altered(version);
+  index.claim(Contents::claim_for(directories.path_of(name), version));
 }
 
 void Catalog::note_altered(const Version& version) {
@@ -133,6 +135,10 @@ Selection Catalog::add_all(std::span<NamedVersion> added) {
     Versions versions = versions_of(name);
     timeline.note(version.uploaded);
     version.seq = record.next_seq++;
+    if (version.inode == 0) version.inode = counters.next_inode++;
+    if (!version.location.loose()) {
+      counters.pack_tail = std::max(counters.pack_tail, record_end(version.location, version.size));
+    }
     all.seqs.insert(version.seq);
     all.tally += Tally::one(version.size);
     rows.push_back({version.seq, piece_id(directory.substr(slash + 1) + name.leaf),
@@ -232,23 +238,19 @@ void Catalog::set_aside(const PieceName& name, const Version& version, const std
 }
 
 void Catalog::show_in_trash(const Sweep& sweep, const std::set<DirectoryId>& twins) {
-  const auto show = [&](Directory& parent, std::string_view name, const Directory& like)
-                        IN_WRITE_TRANSACTION {
-                          Directory* found = directories.child(parent, name);
-                          if (found != nullptr) return found;
-                          Attributes attributes = like.attributes;
-                          attributes.mtime = sweep.swept_at;
-                          return &directories.make(parent, name, attributes);
-                        };
   for (const DirectoryId id : twins) {
     if (directories.find(id) == nullptr) continue;  // emptied and removed during the scan
-    const Directory* twin = directories.find(kBlobsRoot);
-    Directory* shown = directories.find(kTrashRoot);
-    for (const std::string_view name : directories.route_to(*directories.find(id))) {
-      twin = directories.child(*twin, name);
-      shown = show(*shown, name, *twin);
-      if (twin->parent == kBlobsRoot) shown = show(*shown, sweep.day, *twin);
-    }
+    const Route in_blobs = directories.route_to(*directories.find(id));
+    Route in_trash = in_blobs;
+    in_trash.insert(in_trash.begin() + 1, sweep.day);
+    const auto make_step = [&](Directory& parent, size_t depth, Directory*) IN_WRITE_TRANSACTION {
+      // Each is like its twin, and the day like its namespace.
+      const Route to_twin(in_blobs.begin(), in_blobs.begin() + std::max<size_t>(depth, 1));
+      Attributes attributes = directories.follow(kBlobsRoot, to_twin)->attributes;
+      attributes.mtime = sweep.swept_at;
+      return &directories.make(parent, in_trash[depth], attributes);
+    };
+    directories.make_route(kTrashRoot, in_trash, make_step);
   }
 }
 

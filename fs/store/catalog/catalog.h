@@ -8,30 +8,17 @@
 
 #include <optional>
 
-#include "fs/store/base/settings.h"
 #include "fs/store/base/space.h"
 #include "fs/store/catalog/directories.h"
 #include "fs/store/catalog/ledger.h"
 #include "fs/store/catalog/names.h"
 #include "fs/store/catalog/sweeps.h"
 #include "fs/store/catalog/timeline.h"
+#include "fs/store/settings.h"
+#include "fs/store/statistics.h"
 #include "util/worker.h"
 
 namespace piecefs {
-
-struct Namespace {
-  std::string name;
-  uint64_t number = 0;
-  Seq next_seq = 0;
-  Tally live;
-  uint64_t trash_hits = 0;
-  Time created;
-  Time last_filter;  // when it arrived; 1970 if none has
-
-  void fields(auto& visit) {
-    visit(name, number, next_seq, live, trash_hits, created, last_filter);
-  }
-};
 
 struct Counters {
   uint64_t next_inode = 1;
@@ -97,9 +84,10 @@ class Catalog {
   bool drop_stale(Versions& versions) IN_TRANSACTION;
   void save(const PieceName& name, const Versions& versions) IN_WRITE_TRANSACTION;
 
-  // Makes `version` the live one of a name that has none, and gives it its seq.
-  void add(const PieceName& name, Version& version) IN_WRITE_TRANSACTION;
-  // The same for one or more names of one directory, as one block of the ledger.
+  // Makes `version` the live one of a name that has none. Gives it its seq, and an inode if it has
+  // none. A replay keeps it only if its bytes have reached the disk.
+  void publish(const PieceName& name, Version& version) IN_WRITE_TRANSACTION;
+  // The same for files of one directory that are durable already, as one block of the ledger.
   Selection add_all(std::span<NamedVersion> added) IN_WRITE_TRANSACTION;
   void update_attributes(const PieceName& name, const Version& version) IN_WRITE_TRANSACTION;
   // Deletes a live or trashed version. Its bytes stay if a successor has taken them over.

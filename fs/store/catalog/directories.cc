@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 
 namespace piecefs {
 namespace {
@@ -136,18 +136,26 @@ Directory& Directories::make(Directory& parent, std::string_view name,
   return *made;
 }
 
-Directory& Directories::make_hidden(const Route& route, const Attributes& attributes) {
-  Directory* at = find(kBlobsRoot);
-  for (const std::string_view name : route) {
-    Directory* below = child(*at, name);
-    if (below == nullptr) {
-      below = &make(*at, name, attributes);
-      below->hidden = true;
-      mark_unindexed(*below, false);
-    }
-    at = below;
+Directory* Directories::make_route(DirectoryId root, const Route& route,
+                                   const StepMaker& make_step) {
+  Directory* at = find(root);
+  for (size_t depth = 0; at != nullptr && depth < route.size(); ++depth) {
+    Directory* below = child(*at, route[depth]);
+    at = below != nullptr && !below->hidden ? below : make_step(*at, depth, below);
   }
-  return *at;
+  return at;
+}
+
+Directory& Directories::make_hidden(const Route& route, const Attributes& attributes) {
+  const auto make_step = [&](Directory& parent, size_t depth, Directory* hidden)
+                             IN_WRITE_TRANSACTION {
+                               if (hidden != nullptr) return hidden;
+                               Directory& made = make(parent, route[depth], attributes);
+                               made.hidden = true;
+                               mark_unindexed(made, false);
+                               return &made;
+                             };
+  return *make_route(kBlobsRoot, route, make_step);
 }
 
 void Directories::mark_unindexed(Directory& directory, bool unindexed) {

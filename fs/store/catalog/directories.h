@@ -15,9 +15,6 @@
 
 namespace piecefs {
 
-constexpr DirectoryId kBlobsRoot = 1;
-constexpr DirectoryId kTrashRoot = 2;
-
 struct Directory {
   DirectoryId id = 0;
   DirectoryId parent = 0;
@@ -81,6 +78,11 @@ class Directories {
   // parent is, because the disk may have it already.
   Directory& make(Directory& parent, std::string_view name,
                   const Attributes& attributes) IN_WRITE_TRANSACTION;
+  // Goes down `route` from `root`. Wherever a directory is missing or hidden, `make_step` gives the
+  // one to go on in, or null to give up.
+  using StepMaker = std::function<Directory*(Directory& parent, size_t depth, Directory* hidden)>;
+  Directory* make_route(DirectoryId root, const Route& route,
+                        const StepMaker& make_step) IN_WRITE_TRANSACTION;
   // Finds the directory at `route` below blobs/. What is missing on the way is made, hidden.
   Directory& make_hidden(const Route& route, const Attributes& attributes) IN_WRITE_TRANSACTION;
   void mark_unindexed(Directory& directory, bool unindexed) IN_WRITE_TRANSACTION;

@@ -1,6 +1,6 @@
 #include "fs/store/catalog/ledger.h"
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 
 namespace piecefs {
 namespace {

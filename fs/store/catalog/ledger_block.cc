@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "fs/store/base/codec.h"
 #include "fs/store/catalog/spelling.h"
+#include "fs/store/codec.h"
 #include "util/error.h"
 
 namespace piecefs {

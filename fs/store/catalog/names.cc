@@ -1,7 +1,7 @@
 #include "fs/store/catalog/names.h"
 
-#include "fs/store/base/codec.h"
 #include "fs/store/catalog/spelling.h"
+#include "fs/store/codec.h"
 #include "fs/store/index/keys.h"
 #include "util/bytes.h"
 

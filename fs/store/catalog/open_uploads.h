@@ -7,8 +7,8 @@
 
 #include <optional>
 
-#include "fs/store/base/codec.h"
 #include "fs/store/base/version.h"
+#include "fs/store/codec.h"
 #include "fs/store/index/index.h"
 
 namespace piecefs {

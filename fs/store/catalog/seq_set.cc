@@ -1,6 +1,6 @@
 #include "fs/store/catalog/seq_set.h"
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 #include "util/bytes.h"
 
 namespace piecefs {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 
 namespace piecefs {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "fs/store/catalog/seq_set.h"
-#include "fs/store/catalog/sweep.h"
+#include "fs/store/sweep.h"
 
 namespace piecefs {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 #include "util/log.h"
 #include "util/text.h"
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "fs/store/base/codec.h"
 #include "fs/store/catalog/timeline.h"
+#include "fs/store/codec.h"
 
 namespace piecefs {
 namespace {

@@ -8,14 +8,10 @@
 #include <optional>
 
 #include "fs/store/index/index.h"
+#include "fs/store/statistics.h"
 #include "util/clock.h"
 
 namespace piecefs {
-
-struct ClockDoubt {
-  Time last_believed;
-  Duration wait{};  // of mounted time, until the clock is believed anyway
-};
 
 // Its owner keeps it under the index's lock.
 class ClockTrust {

@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "fs/store/base/settings.h"
 #include "fs/store/collect/ledger_scan.h"
 #include "fs/store/pieces/registry.h"
+#include "fs/store/settings.h"
 
 namespace piecefs {
 

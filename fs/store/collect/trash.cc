@@ -8,7 +8,7 @@
 namespace piecefs {
 
 void Trash::restore_all() {
-  folders_.index_trash();
+  directory_tree_.index_trash();
   const std::lock_guard lock(mutex_);
   std::vector<uint64_t> numbers;
   {
@@ -24,7 +24,7 @@ void Trash::restore_all() {
 }
 
 void Trash::restore(uint64_t number) {
-  folders_.index_trash();
+  directory_tree_.index_trash();
   const std::lock_guard lock(mutex_);
   restore_sweep(number);
   catalog_.index.sync();
@@ -78,9 +78,12 @@ Tally Trash::heal(uint64_t number, const SeqSet& seqs) {
 }
 
 void Trash::note_hit(const PieceName& name) {
-  const ReadTransaction transaction(catalog_.index);
+  const WriteTransaction transaction(catalog_.index);
   const auto seq = newest_trashed(name);
   if (!seq) return;
+  Namespace& record = catalog_.namespace_of(name.directory);
+  ++record.trash_hits;
+  catalog_.save(record);
   const auto& standing = catalog_.sweeps.version_sets();
   std::erase_if(hits_, [&](const auto& entry) { return !standing.contains(entry.first); });
   hits_[catalog_.sweeps.holding(*seq)->number].insert(*seq);
@@ -139,7 +142,9 @@ bool Trash::revive_if_free(const PieceName& name, Seq seq, Sweep& sweep) {
   const auto version = std::ranges::find(versions, seq, &Version::seq);
   if (version == versions.end()) fail(EIO, "the index lacks the name of {}", name.leaf);
   const Directory& directory = *catalog_.directories.find(name.directory);
-  if (folders_.make_route(catalog_.directories.route_to(directory), {}) == nullptr) return false;
+  if (directory_tree_.make_route(catalog_.directories.route_to(directory),
+                                 [](size_t) { return Attributes(); }) == nullptr)
+    return false;
   catalog_.revive(Selection::of(*version), sweep);
   catalog_.contest(versions);
   return true;
@@ -160,7 +165,7 @@ void Trash::confirm(uint64_t number) {
 }
 
 void Trash::purge(uint64_t number) {
-  folders_.index_trash();
+  directory_tree_.index_trash();
   const std::lock_guard lock(mutex_);
   {
     const WriteTransaction transaction(catalog_.index);
@@ -201,7 +206,7 @@ std::optional<Time> Trash::expire_due(Time now) {
   std::optional<Time> next;
   for (const auto& [number, sweep] : catalog_.sweeps.all()) {
     const auto due = expiry_of(sweep);
-    if (!due || folders_.awaits_indexing(sweep)) continue;
+    if (!due || directory_tree_.awaits_indexing(sweep)) continue;
     if (*due <= now) {
       expire(catalog_.sweeps.at(number));
     } else {
@@ -216,20 +221,6 @@ void Trash::expire(Sweep& sweep) {
       fmt::format("sweep {}: deleting {} pieces", sweep.number, sweep.in_trash.pieces));
   catalog_.expire(sweep);
   remove_day_if_empty(sweep);
-}
-
-void Trash::move_to_trash(Piece& piece, const PieceName& target, bool may_replace) {
-  piece.change_while_settled([&](const PieceName& name,
-                                 const Version& version) IN_WRITE_TRANSACTION {
-    const auto view = catalog_.directories.view_of(catalog_.directories.visible(target.directory));
-    if (!view || PieceName{view->names, target.leaf} != name || !is_day(view->day)) {
-      fail(EPERM, "a piece goes to .trash/NAMESPACE/YYYY-MM-DD/ under its own path");
-    }
-    if (!may_replace && catalog_.trashed_among(catalog_.versions_of(name), view->day)) {
-      fail(EEXIST, "{} is in the trash already", name.leaf);
-    }
-    catalog_.trash_renamed(name, version, view->day);
-  });
 }
 
 void Trash::move_back(const PieceName& source, const PieceName& target) {
@@ -252,7 +243,7 @@ void Trash::remove_day_if_empty(const Sweep& sweep) {
   }
   Directories& directories = catalog_.directories;
   Directory* day = directories.follow(kTrashRoot, {sweep.namespace_name, sweep.day});
-  if (day == nullptr || folders_.awaits_indexing(sweep)) return;
+  if (day == nullptr || directory_tree_.awaits_indexing(sweep)) return;
   Directory& above = *directories.find(day->parent);
   directories.forget(above.children.size() == 1 ? above : *day);
 }

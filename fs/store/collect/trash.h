@@ -5,17 +5,19 @@
 #include <mutex>
 #include <set>
 
-#include "fs/store/base/settings.h"
-#include "fs/store/pieces/folders.h"
-#include "fs/store/pieces/piece.h"
+#include "fs/store/pieces/directory_tree.h"
+#include "fs/store/settings.h"
 
 namespace piecefs {
 
 // Thread-safe. A command is durable when it returns.
 class Trash {
  public:
-  Trash(Registry& registry, Folders& folders, const Settings& settings)
-      : registry_(registry), catalog_(registry.catalog), folders_(folders), settings_(settings) {}
+  Trash(Registry& registry, DirectoryTree& directory_tree, const Settings& settings)
+      : registry_(registry),
+        catalog_(registry.catalog),
+        directory_tree_(directory_tree),
+        settings_(settings) {}
 
   // These cancel a queued sweep. A piece whose name is taken stays in the trash.
   void restore_all();
@@ -27,14 +29,12 @@ class Trash {
   // version in the trash. Returns what came back.
   Tally heal(uint64_t number, const SeqSet& seqs);
 
-  // Remembers, until the unmount, that a client looked for a swept name of blobs/.
+  // Counts a client's look for a swept name of blobs/, and remembers the piece until the unmount.
   void note_hit(const PieceName& name);
   // How many such pieces the sweep still has, other than those that were uploaded again.
   uint64_t wanted_pieces(const Sweep& sweep) const IN_TRANSACTION;
 
-  // A rename between a live name and the same name in the trash, both as clients see them.
-  // EXDEV or EPERM if they are not the same.
-  void move_to_trash(Piece& piece, const PieceName& target, bool may_replace);
+  // A rename from the trash, both names as clients see them. EXDEV if their paths differ.
   void move_back(const PieceName& source, const PieceName& target);
 
   // Empty while it is queued or held, and once it has expired.
@@ -61,7 +61,7 @@ class Trash {
 
   Registry& registry_;
   Catalog& catalog_;
-  Folders& folders_;
+  DirectoryTree& directory_tree_;
   const Settings& settings_;
   std::map<uint64_t, SeqSet> hits_ UNDER_INDEX_LOCK;  // by sweep
   // Taken before the index's lock. A restore takes several changes, and expiry must not fall

@@ -1,6 +1,6 @@
 #include "fs/store/content/contents.h"
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 #include "util/log.h"
 
 namespace piecefs {
@@ -62,6 +62,10 @@ void Contents::note_damaged_journal() {
           "the journal was damaged. Uploads were recovered, but other changes of the last seconds "
           "before the crash may be undone, so repeat any restore. Nothing expires until the store "
           "has passed a verification"});
+}
+
+void Contents::stop_if_disk_is_gone(std::string_view cause) noexcept {
+  if (!takes_writes(layout_.root) || !takes_writes(layout_.index)) health_.mark_stopped(cause);
 }
 
 bool Contents::is_exhaustion(int code) {

@@ -26,6 +26,7 @@ class Contents final : public IndexedContent {
   void sync() override;
   void note_damaged_journal() override;
 
+  void stop_if_disk_is_gone(std::string_view cause) noexcept;
   // Reports a failure to reach the piece at `path`, and stops the store if the disk is gone.
   // Damage to the stored version at `location` is remembered until it is mended.
   void report(const std::string& path, const Error& error,

@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
-#include <tuple>
 #include <utility>
 
 #include "fs/store/base/disk.h"
@@ -107,14 +105,6 @@ void LooseFiles::remove_empty_directories(const LoosePath& file) {
     if (!parent || unlinkat(parent.descriptor(), name.c_str(), AT_REMOVEDIR) < 0) return;
     path = parent_path;
   }
-}
-
-void LooseFiles::describe(const File& file, const Attributes& attributes) {
-  // The index has the attributes that count, so a filesystem that refuses these loses nothing.
-  const std::array times{timespec{.tv_nsec = UTIME_OMIT}, to_timespec(attributes.mtime)};
-  futimens(file.descriptor(), times.data());
-  std::ignore = fchown(file.descriptor(), attributes.uid, attributes.gid);
-  fchmod(file.descriptor(), (attributes.mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
 }
 
 void LooseFiles::mark_unsynced(const LoosePath& file) {

@@ -48,9 +48,6 @@ class LooseFiles {
   // Removes the directories around a removed file that are now empty.
   void remove_empty_directories(const LoosePath& file);
 
-  // Copies `attributes` to the file, where a rebuild finds them. The daemon keeps its access.
-  static void describe(const File& file, const Attributes& attributes);
-
   // Call after making, changing or removing a file, so that the next sync() covers it.
   void mark_unsynced(const LoosePath& file);
   void sync();

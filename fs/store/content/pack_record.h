@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "fs/store/base/version.h"
+#include "fs/store/piece.h"
 #include "util/text.h"
 
 namespace piecefs {
@@ -17,7 +18,6 @@ namespace piecefs {
 constexpr uint64_t kBlockBytes = 4 * kKiB;
 constexpr uint64_t kChunkBytes = 256 * kKiB;
 constexpr uint64_t kChunkSumBytes = sizeof(uint64_t);
-constexpr uint64_t kLargestPackedBytes = 4 * kMiB;
 
 struct RecordHeader {
   std::string path;  // below blobs/

@@ -93,7 +93,7 @@ void Packs::resume_at(uint64_t tail) {
 }
 
 Location Packs::append(const RecordHeader& header, std::string_view content,
-                       const std::function<void(const Location&, uint64_t)>& publish) {
+                       const std::function<void(const Location&)>& publish) {
   static constexpr std::array<char, kBlockBytes> kZeros{};
   std::vector<uint64_t> sums = hash_chunks(content);
   const uint32_t header_bytes = record_header_bytes(header);
@@ -117,7 +117,7 @@ Location Packs::append(const RecordHeader& header, std::string_view content,
   try {
     write_parts(*pack, offset_in_pack(address), parts);
     mark_unsynced(pack);
-    publish({address, header_bytes}, address + blocks);
+    publish({address, header_bytes});
   } catch (const Error&) {
     pack->truncate(offset_in_pack(address));
     throw;

@@ -36,10 +36,10 @@ class Packs {
 
   // Appends from `tail` on, which must lie past all that the packs have.
   void resume_at(uint64_t tail);
-  // Writes a record, and calls `publish` with its place and the new tail. Appends take turns, so
+  // Writes a record, and calls `publish` with its place. Appends take turns, so
   // every record below a published tail was published. If `publish` throws, the record is undone.
   Location append(const RecordHeader& header, std::string_view content,
-                  const std::function<void(const Location&, uint64_t tail)>& publish);
+                  const std::function<void(const Location&)>& publish);
 
   // Frees the blocks from `address` on, which lie in one pack. Durable after sync().
   void punch(uint64_t address, uint64_t blocks);

@@ -1,6 +1,6 @@
 #include "fs/store/index/index.h"
 
-#include "fs/store/base/codec.h"
+#include "fs/store/codec.h"
 #include "util/bytes.h"
 #include "util/hash.h"
 #include "util/text.h"

@@ -180,12 +180,12 @@ void Body::store(const Version& version, const Publish& publish, bool early) {
     return mark_stored(contents_.packs.append(header, *buffer_, publish));
   }
   LooseFiles& loose = contents_.loose;
-  LooseFiles::describe(file_, version.attributes);
+  describe_file(file_, version.attributes);
   loose.mark_unsynced(placed_.where);
   if (file_is_draft_) loose.notes.restate(placed_.note, {Intent::kStored, version.uploaded, size_});
   const Location location = Location::in_slot(placed_.where.slot);
   try {
-    publish(location, 0);
+    publish(location);
   } catch (const Error&) {
     if (file_is_draft_) loose.notes.retract(placed_.note);
     throw;
@@ -220,7 +220,7 @@ void Body::rename_file(const std::string& path, const Slots& reserved, Time now,
                                                  return loose.move(placed_.where, directory, name);
                                                });
   try {
-    publish(Location::in_slot(moved.where.slot), 0);
+    publish(Location::in_slot(moved.where.slot));
   } catch (const Error&) {
     loose.put_back(moved, placed_.where);
     throw;
@@ -247,7 +247,7 @@ void Body::make_own_file() {
 void Body::move_out(const File& directory, const std::string& name, bool may_replace,
                     const Attributes& attributes, const std::function<void()>& publish) {
   LooseFiles& loose = contents_.loose;
-  LooseFiles::describe(file_, attributes);
+  describe_file(file_, attributes);
   const Notes::Note leaving = loose.notes.make(placed_.where, {Intent::kLeave});
   loose.sync_before_move(file_);
   check(loose.move(placed_.where, directory, name, may_replace ? 0 : RENAME_NOREPLACE),

@@ -17,8 +17,8 @@ class Body {
  public:
   // The slots that the name's other versions hold.
   using Slots = std::vector<uint64_t>;
-  // Tells the index where the bytes are. `pack_tail` is 0 for a loose file.
-  using Publish = std::function<void(const Location& location, uint64_t pack_tail)>;
+  // Tells the index where the bytes are.
+  using Publish = std::function<void(const Location& location)>;
 
   // A new piece has no `stored` version, and starts out changed.
   Body(Contents& contents, Space& space, std::string path, const std::optional<Version>& stored,

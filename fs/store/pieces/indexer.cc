@@ -123,7 +123,7 @@ void Indexer::index_name(const PieceName& name) {
   auto source = open_source(name.directory);
   if (!source || !source->directory) return;
   const DirectoryEntry entry{name.leaf};
-  take_in(*source, {&entry, 1});
+  index_entries(*source, {&entry, 1});
   if (source->failure) throw Error(*source->failure);
 }
 
@@ -150,7 +150,7 @@ bool Indexer::index_all(DirectoryId directory, Pace pace) {
       if (worker_.stopping()) return false;
       make_room(batch.size());
     }
-    take_in(*source, batch);
+    index_entries(*source, batch);
     rest = rest.subspan(batch.size());
   }
   if (source->failure) throw Error(*source->failure);
@@ -175,7 +175,7 @@ void Indexer::make_room(size_t pieces) {
   uncommitted_ += pieces;
 }
 
-void Indexer::take_in(Source& source, std::span<const DirectoryEntry> entries) {
+void Indexer::index_entries(Source& source, std::span<const DirectoryEntry> entries) {
   // Everything that record() needs is read from the disk here, without the lock.
   std::vector<std::string> names;
   std::optional<DirectoryId> twin;
@@ -247,7 +247,7 @@ void Indexer::record(const Source& source, const std::vector<std::string>& names
                                                   : make_twin(source).id;
     PieceName name{twin, names[i]};
     if (std::ranges::count(registry_.slots_of(name), source.place.slot) > 0) continue;
-    Version version = version_of_file(catalog_, *found[i], source.place.slot);
+    Version version = version_of_file(catalog_.clock, *found[i], source.place.slot);
     version.uploaded = upload_time_from(version.attributes.mtime);
     if (!is_storj_piece(source.place.path + name.leaf)) {
       version.uploaded = std::max(version.uploaded, from_timespec(found[i]->st_ctim));

@@ -45,7 +45,7 @@ class Indexer {
   std::optional<Source> open_source(DirectoryId directory);
   bool index_all(DirectoryId directory, Pace pace);
   void make_room(size_t pieces);
-  void take_in(Source& source, std::span<const DirectoryEntry> entries);
+  void index_entries(Source& source, std::span<const DirectoryEntry> entries);
   void move_to_others(Source& source, const std::string& name);
   DirectoryId index_twin(const Source& source);
 

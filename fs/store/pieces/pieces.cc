@@ -6,15 +6,14 @@
 
 namespace piecefs {
 
-Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot) {
-  return {.inode = catalog.counters.next_inode++,
-          .location = Location::in_slot(slot),
+Version version_of_file(const Clock& clock, const struct stat& file, uint64_t slot) {
+  return {.location = Location::in_slot(slot),
           .size = static_cast<uint64_t>(file.st_size),
-          .uploaded = catalog.clock.now(),
+          .uploaded = clock.now(),
           .attributes = attributes_of(file)};
 }
 
-Pieces::Found Pieces::find(const PieceName& name) {
+Found Pieces::find(const PieceName& name) {
   // Read first: indexing may end just after the miss.
   const bool adopting = indexer_.unfinished();
   Found found = find_indexed(name);
@@ -23,7 +22,21 @@ Pieces::Found Pieces::find(const PieceName& name) {
   return find_indexed(name);
 }
 
-Pieces::Found Pieces::find_indexed(const PieceName& name) {
+Found Pieces::find_path(std::string_view path) {
+  const PiecePath steps(path);
+  DirectoryId directory = kBlobsRoot;
+  for (const std::string_view step : steps.route) {
+    if (find({directory, std::string(step)}).piece) return {.blocked = true};
+    // A directory that was removed stays on, hidden, for its trashed pieces.
+    const ReadTransaction transaction(catalog_.index);
+    const Directory* below = catalog_.directories.follow(directory, {step});
+    if (below == nullptr) return {};
+    directory = below->id;
+  }
+  return find({directory, steps.leaf});
+}
+
+Found Pieces::find_indexed(const PieceName& name) {
   Found found;
   ReadTransaction in_directories(catalog_.index);
   const Directory* directory = catalog_.directories.find(name.directory);
@@ -49,8 +62,9 @@ Pieces::Found Pieces::find_indexed(const PieceName& name) {
   const auto shown =
       view->live() ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view->day);
   if (shown) {
-    found.piece = registry_.piece_for(stored, *shown);
-    found.piece->found_in_trash(!view->live());
+    const std::shared_ptr<StoredPiece> piece = registry_.piece_for(stored, *shown);
+    piece->found_in_trash(!view->live());
+    found.piece = piece;
   } else if (view->live()) {
     for (const Version& version : versions) found.swept |= catalog_.is_trashed(version.seq);
   }
@@ -65,22 +79,6 @@ std::shared_ptr<Piece> Pieces::find_by_seq(Seq seq) {
     if (version.seq == seq) return registry_.piece_for(name, version);
   }
   fail(EIO, "the name table lacks version {}; unmount and run `piecefs rebuild`", seq);
-}
-
-std::optional<Seq> Pieces::seq_of(const Piece& piece) {
-  const ReadTransaction transaction(catalog_.index);
-  const std::optional<Version>& version = piece.version();
-  if (!version) return std::nullopt;
-  if (!catalog_.is_live(version->seq) && !catalog_.is_trashed(version->seq)) return std::nullopt;
-  return version->seq;
-}
-
-void Pieces::count_trash_hit(DirectoryId directory) {
-  const WriteTransaction transaction(catalog_.index);
-  if (catalog_.directories.find(directory) == nullptr) return;
-  Namespace& record = catalog_.namespace_of(directory);
-  ++record.trash_hits;
-  catalog_.save(record);
 }
 
 OpenPiece Pieces::create(const PieceName& name, const Attributes& attributes) {
@@ -143,9 +141,8 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
     {
       const WriteTransaction transaction(catalog_.index);
       registry_.make_way(name, may_replace);
-      Version version = version_of_file(catalog_, status, placed.where.slot);
-      catalog_.add(name, version);
-      catalog_.index.claim(Contents::claim_for(path, version));
+      Version version = version_of_file(catalog_.clock, status, placed.where.slot);
+      catalog_.publish(name, version);
     }
   } catch (const Refusal&) {
     check(renameat(layout_.loose.descriptor(), placed.where.relative().c_str(),

@@ -1,30 +1,22 @@
-// What clients do with the names of pieces. A PieceName here is as the client sees it, so its
-// directory may be in the trash.
+// What clients do with the names of pieces.
 #pragma once
 
 #include "fs/store/pieces/indexer.h"
-#include "fs/store/pieces/piece.h"
+#include "fs/store/pieces/stored_piece.h"
+#include "fs/store/store.h"
 
 namespace piecefs {
 
 // Thread-safe.
 class Pieces {
  public:
-  // At most one is set.
-  struct Found {
-    std::optional<DirectoryId> directory;
-    std::shared_ptr<Piece> piece;
-    bool swept = false;  // a name of blobs/ that has only trashed versions
-  };
-
   Pieces(Registry& registry, Indexer& indexer, const Layout& layout)
       : registry_(registry), catalog_(registry.catalog), indexer_(indexer), layout_(layout) {}
 
   Found find(const PieceName& name);
-  // These two know only of versions that are live or trashed.
+  Found find_path(std::string_view path);
+  // It knows only of versions that are live or trashed.
   std::shared_ptr<Piece> find_by_seq(Seq seq);
-  std::optional<Seq> seq_of(const Piece& piece);
-  void count_trash_hit(DirectoryId directory);
 
   // Makes an empty piece, open for writing. EEXIST if the name is taken.
   OpenPiece create(const PieceName& name, const Attributes& attributes);
@@ -45,6 +37,6 @@ class Pieces {
 };
 
 // The version that describes a plain file in `slot`.
-Version version_of_file(Catalog& catalog, const struct stat& file, uint64_t slot) IN_TRANSACTION;
+Version version_of_file(const Clock& clock, const struct stat& file, uint64_t slot);
 
 }  // namespace piecefs

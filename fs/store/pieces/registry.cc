@@ -1,26 +1,27 @@
 #include "fs/store/pieces/registry.h"
 
-#include "fs/store/pieces/piece.h"
+#include "fs/store/pieces/stored_piece.h"
 
 namespace piecefs {
 
-std::shared_ptr<Piece> Registry::piece_for(const PieceName& name, const Version& version) {
+std::shared_ptr<StoredPiece> Registry::piece_for(const PieceName& name, const Version& version) {
   {
     const std::lock_guard lock(pieces_mutex_);
     const auto found = pieces_.find(version.inode);
     if (auto piece = found != pieces_.end() ? found->second.lock() : nullptr) return piece;
   }
-  return remember(std::make_shared<Piece>(*this, name, version));
+  return remember(std::make_shared<StoredPiece>(*this, name, version));
 }
 
-std::shared_ptr<Piece> Registry::new_draft(const PieceName& name, const Attributes& attributes) {
-  auto piece =
-      remember(std::make_shared<Piece>(*this, name, catalog.counters.next_inode++, attributes));
+std::shared_ptr<StoredPiece> Registry::new_draft(const PieceName& name,
+                                                 const Attributes& attributes) {
+  auto piece = remember(
+      std::make_shared<StoredPiece>(*this, name, catalog.counters.next_inode++, attributes));
   drafts[name_key(name)] = piece.get();
   return piece;
 }
 
-std::shared_ptr<Piece> Registry::remember(std::shared_ptr<Piece> piece) {
+std::shared_ptr<StoredPiece> Registry::remember(std::shared_ptr<StoredPiece> piece) {
   const std::lock_guard lock(pieces_mutex_);
   pieces_[piece->inode()] = piece;
   return piece;
@@ -80,7 +81,7 @@ std::vector<uint64_t> Registry::slots_of(const PieceName& name) {
 
 SeqSet Registry::open_versions() const {
   SeqSet seqs = replaced;
-  for (const Piece* piece : open) {
+  for (const StoredPiece* piece : open) {
     if (piece->version()) seqs.insert(piece->version()->seq);
   }
   return seqs;
@@ -88,7 +89,7 @@ SeqSet Registry::open_versions() const {
 
 SeqSet Registry::versions_open_for_writing() const {
   SeqSet seqs;
-  for (const Piece* piece : open) {
+  for (const StoredPiece* piece : open) {
     if (piece->version() && piece->open_for_writing()) seqs.insert(piece->version()->seq);
   }
   return seqs;

@@ -9,20 +9,11 @@
 
 #include "fs/store/catalog/catalog.h"
 #include "fs/store/content/contents.h"
+#include "fs/store/store.h"
 
 namespace piecefs {
 
-class Piece;
-
-// How the mount has ended, which says what the files that are still open amount to.
-enum class Ending {
-  kNone,
-  kUnmounted,  // clients have closed them, as a rule, and the kernel did not get to say so
-  kCutOff,     // clients may still have them open
-};
-
-// Below blobs/. With a slot in front, it is still a path that the kernel takes.
-constexpr size_t kLongestPathBytes = 4000;
+class StoredPiece;
 
 class Registry {
  public:
@@ -30,10 +21,10 @@ class Registry {
       : catalog(store_catalog), contents(store_contents), space(store_space) {}
 
   // The one object for the version's inode.
-  std::shared_ptr<Piece> piece_for(const PieceName& name, const Version& version);
+  std::shared_ptr<StoredPiece> piece_for(const PieceName& name, const Version& version);
   // A piece of a new inode, which has its name but no version yet.
-  std::shared_ptr<Piece> new_draft(const PieceName& name,
-                                   const Attributes& attributes) IN_TRANSACTION;
+  std::shared_ptr<StoredPiece> new_draft(const PieceName& name,
+                                         const Attributes& attributes) IN_TRANSACTION;
   // Without the lock, as a piece is destroyed.
   void forget(uint64_t inode);
 
@@ -57,19 +48,19 @@ class Registry {
   Contents& contents;
   Space& space;
 
-  std::map<std::string, Piece*, std::less<>> drafts
+  std::map<std::string, StoredPiece*, std::less<>> drafts
       UNDER_INDEX_LOCK;  // by name key; a draft is always open
-  std::unordered_set<const Piece*> open UNDER_INDEX_LOCK;
+  std::unordered_set<const StoredPiece*> open UNDER_INDEX_LOCK;
   SeqSet replaced UNDER_INDEX_LOCK;  // by uploads that are still open
   std::atomic<Ending> ending = Ending::kNone;
   SeqSet reclaiming
       UNDER_INDEX_LOCK;  // whose bytes are going now, so that they can no longer be opened
 
  private:
-  std::shared_ptr<Piece> remember(std::shared_ptr<Piece> piece);
+  std::shared_ptr<StoredPiece> remember(std::shared_ptr<StoredPiece> piece);
 
   std::mutex pieces_mutex_;  // innermost of all locks
-  std::unordered_map<uint64_t, std::weak_ptr<Piece>> pieces_;
+  std::unordered_map<uint64_t, std::weak_ptr<StoredPiece>> pieces_;
 };
 
 }  // namespace piecefs

@@ -5,12 +5,10 @@
 #pragma once
 
 #include "fs/store/catalog/open_uploads.h"
+#include "fs/store/piece.h"
 #include "fs/store/pieces/registry.h"
 
 namespace piecefs {
-
-// Who closes a descriptor. A child that has only inherited it seldom closes the last one.
-enum class Closer { kOpener, kHeir };
 
 // Not thread-safe.
 class Upload {

@@ -17,7 +17,8 @@ struct RenameSource {
 };
 
 // The live version that the record is a copy of, byte for byte.
-std::optional<RenameSource> find_rename_source(Store& store, const Leftover& record) try {
+std::optional<RenameSource> find_rename_source(const OpeningStore& store,
+                                               const Leftover& record) try {
   if (record.renamed_from.empty()) return std::nullopt;
   Catalog& catalog = store.catalog;
   ReadTransaction transaction(store.index);
@@ -42,7 +43,7 @@ Attributes directory_attributes(Catalog& catalog, const Attributes& piece) IN_TR
 
 }  // namespace
 
-std::vector<Leftover> free_superseded(Store& store, std::vector<Leftover> leftovers) {
+std::vector<Leftover> free_superseded(const OpeningStore& store, std::vector<Leftover> leftovers) {
   // More than one, as the last may be unfinished or torn.
   constexpr int kVersionsKept = 3;
   std::map<std::string, int> later_with_content;
@@ -67,24 +68,13 @@ std::vector<Leftover> free_superseded(Store& store, std::vector<Leftover> leftov
   return kept;
 }
 
-void index_adopted_path(Store& store, std::string_view path) {
-  const PiecePath steps(path);
-  DirectoryId directory = kBlobsRoot;
-  for (const std::string_view step : steps.route) {
-    const auto below = store.pieces.find({directory, std::string(step)}).directory;
-    if (!below) return;
-    directory = *below;
-  }
-  store.pieces.find({directory, steps.leaf});
-}
-
-void displace(Store& store, const PieceName& name, const Version& version) {
+void displace(const OpeningStore& store, const PieceName& name, const Version& version) {
   if (version.size == 0) return store.catalog.remove(name, version);
   store.catalog.set_aside(name, version, kRecoveryCause);
 }
 
-bool take_in_leftover(Store& store, Leftover leftover) {
-  index_adopted_path(store, leftover.path);
+bool take_in_leftover(const OpeningStore& store, Leftover leftover) {
+  store.pieces.find_path(leftover.path);  // has an adoption index the name
   const auto source = find_rename_source(store, leftover);
   using enum Leftover::Standing;
   const PiecePath path(leftover.path);
@@ -95,7 +85,9 @@ bool take_in_leftover(Store& store, Leftover leftover) {
 
   const Attributes attributes = directory_attributes(catalog, version.attributes);
   const Directory* shown =
-      leftover.standing != kUnfinished ? store.folders.make_route(path.route, attributes) : nullptr;
+      leftover.standing != kUnfinished
+          ? store.directory_tree.make_route(path.route, [&](size_t) { return attributes; })
+          : nullptr;
   const PieceName name{catalog.directories.make_hidden(path.route, attributes).id, path.leaf};
   const auto predecessor = catalog.live_among(catalog.versions_of(name));
   // An empty one may be no more than the start of an overwrite.
@@ -104,23 +96,18 @@ bool take_in_leftover(Store& store, Leftover leftover) {
                          catalog.directories.visible_child(*shown, path.leaf) == nullptr;
   if (goes_live && predecessor) displace(store, name, *predecessor);
 
-  version.inode = catalog.counters.next_inode++;
   version.uploaded = catalog.clock.now();
-  if (!version.location.loose()) {
-    catalog.counters.pack_tail = record_end(version.location, version.size);
-  }
-  catalog.add(name, version);
-  store.index.claim(Contents::claim_for(leftover.path, version));
+  catalog.publish(name, version);
   if (!goes_live) displace(store, name, version);
   return catalog.is_kept(version.seq);
 }
 
-void or_leave_for_rebuild(Store& store, const std::string& place,
+void or_leave_for_rebuild(const OpeningStore& store, const std::string& place,
                           const std::function<void()>& step) {
   try {
     step();
   } catch (const Error& error) {
-    store.stop_if_disk_is_gone(error.what());
+    store.contents.stop_if_disk_is_gone(error.what());
     store.health.check();
     store.contents.report(
         {.description = fmt::format("recovery left {} as it is, for `piecefs rebuild` to find: {}",

@@ -1,7 +1,7 @@
 // Bytes that the disk has and that no version owns.
 #pragma once
 
-#include "fs/store/store.h"
+#include "fs/store/recovery/recovery.h"
 
 namespace piecefs {
 
@@ -25,19 +25,17 @@ constexpr const char* kRecoveryCause =
 // Makes it its name's live version, and sets aside the one that it displaces. It is set aside
 // itself if its standing forbids that, or if a piece or a directory is in its way.
 // Returns false if it was empty and not wanted.
-bool take_in_leftover(Store& store, Leftover leftover);
+bool take_in_leftover(const OpeningStore& store, Leftover leftover);
 
 // Frees those that later ones of their name have replaced, and gives the rest in the same order.
-std::vector<Leftover> free_superseded(Store& store, std::vector<Leftover> leftovers);
-
-// Has an adoption index whatever it has at `path` below blobs/, as a client's look-up would.
-void index_adopted_path(Store& store, std::string_view path);
+std::vector<Leftover> free_superseded(const OpeningStore& store, std::vector<Leftover> leftovers);
 
 // An empty version is deleted, as it has nothing to lose.
-void displace(Store& store, const PieceName& name, const Version& version) IN_WRITE_TRANSACTION;
+void displace(const OpeningStore& store, const PieceName& name,
+              const Version& version) IN_WRITE_TRANSACTION;
 
 // Runs `step`. If that fails, the bytes at `place` stay as they are, and the status says so.
-void or_leave_for_rebuild(Store& store, const std::string& place,
+void or_leave_for_rebuild(const OpeningStore& store, const std::string& place,
                           const std::function<void()>& step);
 
 }  // namespace piecefs

@@ -8,12 +8,12 @@ namespace {
 // One file, with all its notes.
 class NotedFile {
  public:
-  NotedFile(Store& store, const LoosePath& file, const std::vector<NoteText>& notes)
+  NotedFile(const OpeningStore& store, const LoosePath& file, const std::vector<NoteText>& notes)
       : store_(store), catalog_(store.catalog), file_(file), notes_(notes) {}
 
   std::optional<Leftover> settle() {
     // A power cut may have cost an adopted file its place in the index.
-    index_adopted_path(store_, file_.path);
+    store_.pieces.find_path(file_.path);
     const File found = store_.contents.loose.find_file(file_);
     ReadTransaction reading(store_.index);
     const auto owner = catalog_.owner_of(file_.path, Location::in_slot(file_.slot));
@@ -63,7 +63,7 @@ class NotedFile {
     const bool written = resized || version.attributes.mtime != owner.attributes.mtime;
     if (written && catalog_.is_live(owner.seq)) {
       catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
-      catalog_.add(name(), version);
+      catalog_.publish(name(), version);
     } else if (resized && catalog_.is_trashed(owner.seq)) {
       // Only a live piece can be written, so its way back from the trash was lost.
       catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
@@ -96,7 +96,7 @@ class NotedFile {
     return std::nullopt;
   }
 
-  Store& store_;
+  const OpeningStore& store_;
   Catalog& catalog_;
   const LoosePath& file_;
   const std::vector<NoteText>& notes_;
@@ -104,7 +104,7 @@ class NotedFile {
 
 }  // namespace
 
-std::vector<Leftover> settle_noted_files(Store& store) {
+std::vector<Leftover> settle_noted_files(const OpeningStore& store) {
   std::map<LoosePath, std::vector<NoteText>> notes_by_file;
   for (const LeftNote& note : store.contents.loose.notes.left_by_last_mount()) {
     notes_by_file[note.file].push_back(note.text);

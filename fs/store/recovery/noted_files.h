@@ -6,6 +6,6 @@
 namespace piecefs {
 
 // Brings the versions that own them up to date, deletes unfinished drafts, and returns the rest.
-std::vector<Leftover> settle_noted_files(Store& store);
+std::vector<Leftover> settle_noted_files(const OpeningStore& store);
 
 }  // namespace piecefs

@@ -8,7 +8,7 @@ namespace {
 
 class TailSurvey {
  public:
-  explicit TailSurvey(Store& store)
+  explicit TailSurvey(const OpeningStore& store)
       : store_(store), catalog_(store.catalog), tail_(catalog_.counters.pack_tail) {}
 
   PackTail run() {
@@ -109,7 +109,7 @@ class TailSurvey {
     return reaches;
   }
 
-  Store& store_;
+  const OpeningStore& store_;
   Catalog& catalog_;
   const uint64_t tail_;
   PackTail found_;
@@ -121,6 +121,6 @@ class TailSurvey {
 
 }  // namespace
 
-PackTail settle_pack_tail(Store& store) { return TailSurvey(store).run(); }
+PackTail settle_pack_tail(const OpeningStore& store) { return TailSurvey(store).run(); }
 
 }  // namespace piecefs

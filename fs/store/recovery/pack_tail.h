@@ -11,6 +11,6 @@ struct PackTail {
 };
 
 // Frees what a crash has torn, once it is clear that no version lies beyond the tail.
-PackTail settle_pack_tail(Store& store);
+PackTail settle_pack_tail(const OpeningStore& store);
 
 }  // namespace piecefs

@@ -8,7 +8,8 @@
 namespace piecefs {
 namespace {
 
-void settle_open_upload(Store& store, uint64_t inode, OpenUpload upload) IN_WRITE_TRANSACTION {
+void settle_open_upload(const OpeningStore& store, uint64_t inode,
+                        OpenUpload upload) IN_WRITE_TRANSACTION {
   Catalog& catalog = store.catalog;
   const auto stored = catalog.live_among(catalog.versions_of(upload.name));
   if (!stored || stored->inode != inode) return;  // it was deleted meanwhile
@@ -18,12 +19,12 @@ void settle_open_upload(Store& store, uint64_t inode, OpenUpload upload) IN_WRIT
   // Its bytes pass to a new version, so nothing is left to free.
   Version& predecessor = *upload.replaced;
   catalog.reclaimed(SeqSet(predecessor.seq));
-  predecessor.inode = catalog.counters.next_inode++;
-  catalog.add(upload.name, predecessor);
+  predecessor.inode = 0;  // the upload has the old one
+  catalog.publish(upload.name, predecessor);
   if (!upload.unfinished) displace(store, upload.name, predecessor);
 }
 
-void settle_open_uploads(Store& store) {
+void settle_open_uploads(const OpeningStore& store) {
   const WriteTransaction transaction(store.index);
   std::map<uint64_t, OpenUpload> uploads;
   store.index.for_each(Table::kUploads, [&](const Row& row) {
@@ -50,7 +51,7 @@ std::vector<Leftover> in_order_stored(std::vector<Leftover> records,
 
 }  // namespace
 
-RecoveryReport recover(Store& store) {
+uint64_t recover(const OpeningStore& store) {
   Catalog& catalog = store.catalog;
   const std::vector<Leftover> files = settle_noted_files(store);
   settle_open_uploads(store);
@@ -61,15 +62,15 @@ RecoveryReport recover(Store& store) {
   // Before the tail passes what was freed, or a power cut could bring that back as a leak.
   store.health.vital([&] { store.contents.sync(); });
 
-  RecoveryReport report;
+  uint64_t taken_in = 0;
   for (const Leftover& leftover : leftovers) {
     or_leave_for_rebuild(store, "blobs/" + leftover.path, [&] {
-      if (take_in_leftover(store, leftover)) ++report.taken_in;
+      if (take_in_leftover(store, leftover)) ++taken_in;
     });
   }
-  if (report.taken_in > 0) {
+  if (taken_in > 0) {
     log(Severity::kWarning,
-        fmt::format("recovery took in {} pieces that the index lacked", report.taken_in));
+        fmt::format("recovery took in {} pieces that the index lacked", taken_in));
   }
 
   WriteTransaction transaction(store.index);
@@ -81,7 +82,7 @@ RecoveryReport recover(Store& store) {
   store.contents.packs.resume_at(tail.end);
   // An old note must not be taken for one about a later file.
   store.contents.loose.notes.clear_settled([&] { store.index.checkpoint(); });
-  return report;
+  return taken_in;
 }
 
 }  // namespace piecefs

@@ -5,17 +5,23 @@
 // trash, or left where a rebuild finds it.
 #pragma once
 
-#include <cstdint>
+#include "fs/store/pieces/directory_tree.h"
+#include "fs/store/pieces/pieces.h"
 
 namespace piecefs {
 
-class Store;
-
-struct RecoveryReport {
-  uint64_t taken_in = 0;  // pieces that the index lacked
+// The parts of a store that exist before any client or chore.
+struct OpeningStore {
+  const Layout& layout;
+  Health& health;
+  Contents& contents;
+  Index& index;
+  Catalog& catalog;
+  Pieces& pieces;
+  DirectoryTree& directory_tree;
 };
 
-// Call it before any client or chore.
-RecoveryReport recover(Store& store);
+// Returns how many pieces it took in.
+uint64_t recover(const OpeningStore& store);
 
 }  // namespace piecefs

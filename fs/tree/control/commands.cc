@@ -4,14 +4,13 @@
 #include <climits>
 #include <utility>
 
-#include "fs/admin/repair/verifier.h"
+#include "fs/admin/repair/verification.h"
 #include "fs/tree/control/incoming_filter.h"
 #include "fs/tree/status/status.h"
 
 namespace piecefs {
 namespace {
 
-constexpr Duration kPurgePatience = std::chrono::seconds(5);
 constexpr Duration kRequestPatience = std::chrono::seconds(1);
 // A dry run has no queue to wait in, so it waits longer for memory.
 constexpr Duration kDryRunPatience = std::chrono::seconds(10);
@@ -84,20 +83,20 @@ class SweepRequest final : public Handle {
     return has_name_ ? bytes.substr(of_name.size() + 1) : "";
   }
 
-  Sweep start_sweep() {
+  SweepStatus start_sweep() {
     if (!filter_) fail(EIO, "the request has failed");
     const std::unique_ptr<IncomingFilter> filter = std::move(filter_);
-    if (dry_run_) return store_.sweeper->dry_run(filter->load(name_, kDryRunPatience));
-    return store_.sweeper->submit(filter->load(name_, kRequestPatience), kRequestPatience);
+    if (dry_run_) return store_.dry_run(filter->load(name_, kDryRunPatience));
+    return store_.sweep(filter->load(name_, kRequestPatience), kRequestPatience);
   }
 
   std::string answer() {
     try {
       const auto awaited = std::exchange(queued_, std::nullopt);
-      const Sweep sweep =
-          awaited ? store_.sweeper->await(*awaited, kRequestPatience) : start_sweep();
-      if (!dry_run_ && sweep.state == SweepState::kQueued) queued_ = sweep.number;
-      return render_sweep_answer(describe_sweep(store_, sweep));
+      const SweepStatus status =
+          awaited ? store_.await_sweep(*awaited, kRequestPatience) : start_sweep();
+      if (!dry_run_ && status.sweep.state == SweepState::kQueued) queued_ = status.sweep.number;
+      return render_sweep_answer(status);
     } catch (const std::exception& error) {
       return render_refusal_answer(error.what());
     }
@@ -114,21 +113,21 @@ class SweepRequest final : public Handle {
   std::optional<uint64_t> queued_;  // the sweep, while answer_ says that it has not run
 };
 
-class Verification final : public Handle {
+class VerifyRequest final : public Handle {
  public:
-  explicit Verification(Store& store) : verifier_(store.registry, store.layout, true) {}
+  explicit VerifyRequest(Store& store) : next_step_(verify_open_store(store)) {}
 
   bool cacheable() const override { return false; }
   size_t read(uint64_t offset, std::span<char> buffer) override {
     const std::lock_guard lock(mutex_);
-    if (offset == 0) step_ = encode_step(verifier_.step());
+    if (offset == 0) step_ = encode_step(next_step_());
     return read_from(step_, offset, buffer);
   }
 
  private:
   std::mutex mutex_;
   const MemoryLease memory_{kVerificationBytes};
-  Verifier verifier_;
+  const Verification next_step_;
   std::string step_;
 };
 
@@ -154,18 +153,15 @@ void refuse_near_command(std::string_view name) {
 void run_command(Store& store, std::string_view name) {
   const ParsedCommand command = parse_command(name).value();
   if (name == kVerifyCommand) return;  // it runs as it is read
-  if (!command.sweep) return store.trash.restore_all();
-  if (command.verb == "restore") store.trash.restore(*command.sweep);
-  if (command.verb == "confirm") store.trash.confirm(*command.sweep);
-  if (command.verb == "purge") store.trash.purge(*command.sweep);
-  // Whoever purges wants the space, and a sweep that was held may be overdue.
-  store.janitor->await_pass(command.verb == "purge" ? kPurgePatience : Duration());
+  if (command.verb == "restore") store.restore(command.sweep);
+  if (command.verb == "confirm") store.confirm(*command.sweep);
+  if (command.verb == "purge") store.purge(*command.sweep);
 }
 
 Created open_unlisted(Store& store, std::string_view name, const Attributes& attributes) {
   Created created{std::make_shared<UnlistedNode>(attributes)};
   if (name == kVerifyCommand) {
-    created.handle = std::make_unique<Verification>(store);
+    created.handle = std::make_unique<VerifyRequest>(store);
   } else if (is_command(name)) {
     created.handle = std::make_unique<IgnoredContent>();
   } else {

@@ -4,7 +4,7 @@
 
 #include "fs/tree/control/commands.h"
 #include "fs/tree/control/drop.h"
-#include "fs/tree/control/sync/sync_handle.h"
+#include "fs/tree/control/sync_handle.h"
 #include "util/log.h"
 
 namespace piecefs {
@@ -24,10 +24,10 @@ constexpr Duration kLongestWaitForRename = std::chrono::hours(1);
 ControlDirectory::ControlDirectory(Store& store, Refusals& refusals)
     : store_(store),
       refusals_(refusals),
-      attributes_{S_IRWXU, store.layout.owner, store.layout.group, store.clock.now()} {
-  for (const DirectoryEntry& entry : store.layout.control.list()) {
+      attributes_{S_IRWXU, store.places().owner, store.places().group, store.clock.now()} {
+  for (const DirectoryEntry& entry : store.places().control.list()) {
     if (entry.type != S_IFREG) continue;
-    const struct stat kept = store.layout.control.open_below(entry.name, O_PATH).stat();
+    const struct stat kept = store.places().control.open_below(entry.name, O_PATH).stat();
     const Attributes attributes{kept.st_mode & ACCESSPERMS, attributes_.uid, attributes_.gid,
                                 from_timespec(kept.st_mtim)};
     drops_[entry.name] = std::make_shared<Drop>(*this, entry.name, attributes,
@@ -64,7 +64,7 @@ void ControlDirectory::remove_expired() {
     const Duration stay =
         entry.first.starts_with('.') ? kLongestWaitForRename : store_.settings.retention;
     if (!entry.second->idle_since_before(now - stay)) return false;
-    store_.layout.control.remove(entry.first);
+    store_.places().control.remove(entry.first);
     expired.push_back(entry.second);
     return true;
   });

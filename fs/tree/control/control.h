@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
 #include "fs/store/store.h"
 #include "fs/tree/nodes/node.h"

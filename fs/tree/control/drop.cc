@@ -30,7 +30,7 @@ class Drop::DropHandle final : public Handle {
   size_t read(uint64_t offset, std::span<char> buffer) override {
     const std::lock_guard lock(drop_->mutex_);
     if (drop_->content_) return drop_->content_->read(offset, buffer);
-    const File& kept = drop_->directory_.store_.layout.control;
+    const File& kept = drop_->directory_.store_.places().control;
     return kept.open_below(drop_->name_, kReadKept).read_at(offset, buffer);
   }
   void write(uint64_t offset, std::string_view bytes) override {
@@ -76,7 +76,7 @@ void Drop::change(const AttributeChange& change) {
   const std::lock_guard lock(mutex_);
   change.apply_to(attributes_);
   if (!kept_bytes_ || unjudged_ || refusal_ || directory_.listed(name_).get() != this) return;
-  describe(directory_.store_.layout.control.open_below(name_, kReadKept), arrived_);
+  describe(directory_.store_.places().control.open_below(name_, kReadKept), arrived_);
 }
 
 // With the client's mtime and mode, so that `rsync -a` finds nothing to send after a remount.
@@ -96,7 +96,7 @@ HandlePtr Drop::open(int flags) {
 IncomingFilter& Drop::content() {
   if (content_) return *content_;
   const File kept =
-      kept_bytes_ ? directory_.store_.layout.control.find_below(name_, kReadKept) : File();
+      kept_bytes_ ? directory_.store_.places().control.find_below(name_, kReadKept) : File();
   content_ = std::make_unique<IncomingFilter>(directory_.store_);
   if (kept) content_->start_from(kept);
   return *content_;
@@ -146,8 +146,8 @@ void Drop::flush() {
 void Drop::judge(const std::string& name, Duration patience) {
   Store& store = directory_.store_;
   directory_.or_refuse(inode, name, [&] {
-    store.sweeper->submit(content().load(name, patience), patience,
-                          [&](const File& saved) { keep(saved, name); });
+    store.sweep(content().load(name, patience), patience,
+                [&](const File& saved) { keep(saved, name); });
   });
   content().forget_writes();
   directory_.refusals_.withdraw(inode);
@@ -160,7 +160,7 @@ void Drop::judge(const std::string& name, Duration patience) {
 
 void Drop::keep(const File& saved, const std::string& name) {
   describe(saved, directory_.store_.clock.now());
-  const File& kept = directory_.store_.layout.control;
+  const File& kept = directory_.store_.places().control;
   kept.remove(name);
   check(saved.link_into(kept, name), "cannot keep {}", name);
   kept_bytes_ = content().size();
@@ -181,11 +181,11 @@ void Drop::rename(const std::string& name) {
   if (unjudged_ && !name.starts_with('.')) {
     const std::string old_name = name_;
     judge(name, kRenamePatience);
-    directory_.store_.layout.control.remove(old_name);
+    directory_.store_.places().control.remove(old_name);
     if (writers_ == 0) content_.reset();
     return;
   }
-  const int kept = directory_.store_.layout.control.descriptor();
+  const int kept = directory_.store_.places().control.descriptor();
   if (kept_bytes_)
     check(renameat(kept, name_.c_str(), kept, name.c_str()), "cannot rename {}", name_);
   directory_.hide(name_, *this);
@@ -194,7 +194,7 @@ void Drop::rename(const std::string& name) {
 
 void Drop::remove() {
   const std::lock_guard lock(mutex_);
-  directory_.store_.layout.control.remove(name_);
+  directory_.store_.places().control.remove(name_);
   directory_.hide(name_, *this);
   removed_ = true;
 }

@@ -2,6 +2,8 @@
 // last. Only an accepted filter is kept.
 #pragma once
 
+#include <atomic>
+
 #include "fs/tree/control/control.h"
 #include "fs/tree/control/incoming_filter.h"
 

@@ -7,9 +7,9 @@
 
 namespace piecefs {
 
-Spool::Spool(Store& store) : space_(store.space) {
+Spool::Spool(Store& store) : store_(store) {
   try {
-    file_ = store.layout.queue.open_below(".", O_RDWR | O_TMPFILE);
+    file_ = store.places().queue.open_below(".", O_RDWR | O_TMPFILE);
   } catch (const Error&) {
     memory_ = std::make_shared<LeasedBytes>(0);
   }
@@ -41,7 +41,7 @@ bool Spool::change_on_disk(uint64_t new_size, const std::function<void()>& chang
   if (memory_) return false;
   try {
     // Room for all of it once more, as a filter that is accepted has to be saved.
-    space_.admit_to_disk(new_size);
+    store_.check_room(Use::kPieceBytes, new_size);
     change();
     return true;
   } catch (const Error&) {

@@ -25,7 +25,7 @@ class Spool {
   bool change_on_disk(uint64_t new_size, const std::function<void()>& change);
   std::span<char> resize_in_memory(uint64_t new_size);
 
-  const Space& space_;
+  const Store& store_;
   File file_;                            // until the bytes move
   std::shared_ptr<LeasedBytes> memory_;  // from then on
   uint64_t size_ = 0;

@@ -7,13 +7,13 @@
 #include <optional>
 #include <span>
 
-#include "fs/store/base/version.h"
+#include "fs/store/names.h"
 #include "util/file.h"
 
 namespace piecefs {
 
 // The low bits of an inode number say where it comes from, so that no two nodes share one.
-enum class InodeKind { kOrdinary = 0, kPiece = 1, kFolder = 2, kVirtual = 3 };
+enum class InodeKind { kOrdinary = 0, kPiece = 1, kDirectory = 2, kVirtual = 3 };
 constexpr uint64_t inode_number(InodeKind kind, uint64_t number) {
   return number * 4 + static_cast<uint64_t>(kind);
 }

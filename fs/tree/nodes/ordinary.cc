@@ -20,12 +20,12 @@ class OrdinaryHandle final : public Handle {
     return file_.read_at(offset, buffer);
   }
   void write(uint64_t offset, std::string_view bytes) override {
-    if (offset + bytes.size() > file_.size()) store_.space.admit_ordinary(bytes.size());
+    if (offset + bytes.size() > file_.size()) store_.check_room(Use::kOrdinaryBytes, bytes.size());
     file_.write_at(offset, bytes);
   }
   void resize(uint64_t size) override { file_.truncate(size); }
   void allocate(int mode, uint64_t offset, uint64_t length) override {
-    if ((mode & FALLOC_FL_PUNCH_HOLE) == 0) store_.space.admit_ordinary(length);
+    if ((mode & FALLOC_FL_PUNCH_HOLE) == 0) store_.check_room(Use::kOrdinaryBytes, length);
     check(fallocate(file_.descriptor(), mode, offset, length), "cannot allocate {}", file_.name());
   }
   void sync() override { file_.sync(); }
@@ -131,8 +131,8 @@ OrdinaryPtr OrdinaryFiles::bookmarked_directory(uint64_t inode) {
 }
 
 OrdinaryPtr OrdinaryNode::root(OrdinaryFiles& files) {
-  auto node = std::make_shared<OrdinaryNode>(files, files.store.layout.files.stat());
-  node->pin_ = duplicate(files.store.layout.files);
+  auto node = std::make_shared<OrdinaryNode>(files, files.store.places().files.stat());
+  node->pin_ = duplicate(files.store.places().files);
   return node;
 }
 
@@ -276,7 +276,7 @@ void OrdinaryNode::rename(const std::string& name, OrdinaryNode& directory,
 
 void OrdinaryNode::sync_directory() {
   reach().open_below(".", O_RDONLY | O_DIRECTORY).sync();
-  files_.store.index.sync();
+  files_.store.sync();
 }
 
 }  // namespace piecefs

@@ -6,6 +6,7 @@
 // nodes.
 #pragma once
 
+#include <mutex>
 #include <set>
 #include <shared_mutex>
 #include <unordered_map>
@@ -32,7 +33,7 @@ struct OrdinaryFiles {
   std::unordered_map<uint64_t, OrdinaryPtr> bookmarked;
   // Hears of a file before it loses a name, which spoils its bookmark. Only its node can follow it.
   MoveWatcher move_watcher;
-  const dev_t device = store.layout.files.stat().st_dev;
+  const dev_t device = store.places().files.stat().st_dev;
 
   // Null once it is removed.
   OrdinaryPtr bookmarked_directory(uint64_t inode);

@@ -10,7 +10,7 @@ namespace {
 
 class PieceHandle final : public Handle {
  public:
-  PieceHandle(const Space& space, OpenPiece piece) : space_(space), piece_(std::move(piece)) {}
+  PieceHandle(const Store& store, OpenPiece piece) : store_(store), piece_(std::move(piece)) {}
 
   size_t read(uint64_t offset, std::span<char> buffer) override {
     return piece_->read(offset, buffer);
@@ -22,7 +22,7 @@ class PieceHandle final : public Handle {
     const uint64_t size = piece_->status().size;
     if (offset + length <= size) return;
     // Pieces reserve no space, but a client can still learn early that one will not fit.
-    space_.admit_to_disk(std::min(length, offset + length - size));
+    store_.check_room(Use::kPieceBytes, std::min(length, offset + length - size));
     if (mode == 0) resize(offset + length);
   }
   void flush() override {
@@ -34,7 +34,7 @@ class PieceHandle final : public Handle {
   void sync() override { piece_->sync(); }
 
  private:
-  const Space& space_;
+  const Store& store_;
   const OpenPiece piece_;
 };
 
@@ -54,28 +54,28 @@ void PieceNode::change(const AttributeChange& change) {
 }
 
 HandlePtr PieceNode::open(int flags) {
-  auto handle = std::make_unique<PieceHandle>(space_, OpenPiece(piece, opens_for_writing(flags)));
+  auto handle = std::make_unique<PieceHandle>(store_, OpenPiece(piece, opens_for_writing(flags)));
   if ((flags & O_TRUNC) != 0) handle->resize(0);
   return handle;
 }
 
 PieceArea::PieceArea(Store& area_store, OrdinaryPtr ordinary_twin, DirectoryId area_root)
     : store(area_store), root(area_root), others(std::move(ordinary_twin)) {
-  if (!others) fail(EIO, "a directory is missing from {}", store.layout.files.name());
+  if (!others) fail(EIO, "a directory is missing from {}", store.places().files.name());
   // Indexing an adopted directory may find some.
-  has_deep_others = store.indexer.unfinished() ||
+  has_deep_others = store.statistics().adopting() ||
                     std::ranges::any_of(others->entries(), [](const DirectoryEntry& entry) {
                       return S_ISDIR(entry.type);
                     });
 }
 
-OrdinaryPtr FolderNode::walk_others(bool make) {
+OrdinaryPtr DirectoryNode::walk_others(bool make) {
   if (is_root()) return area_.others;
   if (make && in_trash()) fail(EPERM, "only pieces go below the top of the trash");
   if (make) area_.has_deep_others = true;
   if (!area_.has_deep_others) return nullptr;
   OrdinaryPtr at = area_.others;
-  for (const auto& step : std::filesystem::path(area_.store.folders.path(id))) {
+  for (const auto& step : std::filesystem::path(area_.store.path_of(id))) {
     try {
       if (make) at->make(step, {S_IFDIR | S_IRWXU, geteuid(), getegid()});
     } catch (const Error& error) {
@@ -87,54 +87,50 @@ OrdinaryPtr FolderNode::walk_others(bool make) {
   return at;
 }
 
-struct stat FolderNode::stat() {
+struct stat DirectoryNode::stat() {
   // One that is removed may still be somebody's working directory.
-  const auto attributes = area_.store.folders.attributes(id);
-  struct stat status = make_stat(inode_number(InodeKind::kFolder, id), S_IFDIR,
+  const auto attributes = area_.store.attributes(id);
+  struct stat status = make_stat(inode_number(InodeKind::kDirectory, id), S_IFDIR,
                                  attributes.value_or(Attributes{ACCESSPERMS}));
   if (!attributes) status.st_nlink = 0;
   return status;
 }
 
-void FolderNode::change(const AttributeChange& change) {
-  area_.store.folders.change_attributes(
-      id, [&](Attributes& attributes) { change.apply_to(attributes); });
+void DirectoryNode::change(const AttributeChange& change) {
+  area_.store.change_attributes(id, [&](Attributes& attributes) { change.apply_to(attributes); });
 }
 
-NodePtr FolderNode::find(const std::string& name) {
-  Pieces::Found found = area_.store.pieces.find({id, name});
-  if (found.directory) return std::make_shared<FolderNode>(area_, *found.directory);
-  if (found.piece) return std::make_shared<PieceNode>(area_.store.space, std::move(found.piece));
-  if (found.swept) {
-    area_.store.pieces.count_trash_hit(id);
-    area_.store.trash.note_hit({id, name});
-  }
+NodePtr DirectoryNode::find(const std::string& name) {
+  Found found = area_.store.find({id, name});
+  if (found.directory) return std::make_shared<DirectoryNode>(area_, *found.directory);
+  if (found.piece) return std::make_shared<PieceNode>(area_.store, std::move(found.piece));
+  if (found.swept) area_.store.note_trash_hit({id, name});
   const OrdinaryPtr others = find_others();
   const OrdinaryPtr other = others ? others->child(name) : nullptr;
   return other && !other->is_directory() ? other : nullptr;
 }
 
-Lister FolderNode::list() {
+Lister DirectoryNode::list() {
   // First, because it may add to the others.
-  Listing listing = area_.store.folders.list(id);
+  EntryLister listing = area_.store.list(id);
   std::vector<DirectoryEntry> others;
   if (const OrdinaryPtr directory = find_others()) others = directory->entries();
   std::erase_if(others, [](const DirectoryEntry& entry) { return S_ISDIR(entry.type); });
   return [listing, last = list_once(std::move(others))]() mutable {
     std::vector<DirectoryEntry> entries;
-    for (FolderEntry& entry : listing.next()) {
-      entries.push_back({std::move(entry.name),
-                         static_cast<mode_t>(entry.is_directory ? S_IFDIR : S_IFREG),
-                         inode_number(entry.is_directory ? InodeKind::kFolder : InodeKind::kPiece,
-                                      entry.number)});
+    for (ListedEntry& entry : listing()) {
+      entries.push_back(
+          {std::move(entry.name), static_cast<mode_t>(entry.is_directory ? S_IFDIR : S_IFREG),
+           inode_number(entry.is_directory ? InodeKind::kDirectory : InodeKind::kPiece,
+                        entry.number)});
     }
     return entries.empty() ? last() : entries;
   };
 }
 
-Attributes FolderNode::attributes_for(const NewEntry& entry) {
+Attributes DirectoryNode::attributes_for(const NewEntry& entry) {
   Attributes attributes{entry.mode & ALLPERMS, entry.uid, entry.gid, area_.store.clock.now()};
-  const auto above = area_.store.folders.attributes(id);
+  const auto above = area_.store.attributes(id);
   if (above && (above->mode & S_ISGID) != 0) {
     attributes.gid = above->gid;
     if (S_ISDIR(entry.mode)) attributes.mode |= S_ISGID;
@@ -142,47 +138,47 @@ Attributes FolderNode::attributes_for(const NewEntry& entry) {
   return attributes;
 }
 
-NewEntry FolderNode::with_group(NewEntry entry) {
+NewEntry DirectoryNode::with_group(NewEntry entry) {
   entry.gid = attributes_for(entry).gid;
   return entry;
 }
 
-Created FolderNode::create(const std::string& name, const NewEntry& entry, int flags) {
+Created DirectoryNode::create(const std::string& name, const NewEntry& entry, int flags) {
   if (is_root()) return area_.others->create(name, with_group(entry), flags);
-  OpenPiece piece = area_.store.pieces.create({id, name}, attributes_for(entry));
+  OpenPiece piece = area_.store.create_piece({id, name}, attributes_for(entry));
   // No close of a read-only descriptor would store it.
   if (!opens_for_writing(flags)) piece->flush();
-  return {std::make_shared<PieceNode>(area_.store.space, piece.piece()),
-          std::make_unique<PieceHandle>(area_.store.space, std::move(piece))};
+  return {std::make_shared<PieceNode>(area_.store, piece.piece()),
+          std::make_unique<PieceHandle>(area_.store, std::move(piece))};
 }
 
-NodePtr FolderNode::make(const std::string& name, const NewEntry& entry) {
+NodePtr DirectoryNode::make(const std::string& name, const NewEntry& entry) {
   if (!S_ISDIR(entry.mode)) return make_others()->make(name, with_group(entry));
-  return std::make_shared<FolderNode>(area_,
-                                      area_.store.folders.make(id, name, attributes_for(entry)));
+  return std::make_shared<DirectoryNode>(
+      area_, area_.store.make_directory({id, name}, attributes_for(entry)));
 }
 
-NodePtr FolderNode::link(const std::string& name, Node& file) {
+NodePtr DirectoryNode::link(const std::string& name, Node& file) {
   if (!is_root()) fail(EPERM, "a piece has one name");
   return area_.others->link(name, file);
 }
 
-void FolderNode::remove(const std::string& name) {
+void DirectoryNode::remove(const std::string& name) {
   const OrdinaryPtr others = find_others();
   const OrdinaryPtr other = others ? others->child(name) : nullptr;
   if (other && !other->is_directory()) return others->remove(name);
-  area_.store.pieces.remove({id, name});
+  area_.store.remove_piece({id, name});
 }
 
-void FolderNode::remove_directory(const std::string& name) {
+void DirectoryNode::remove_directory(const std::string& name) {
   const OrdinaryPtr others = find_others();
   if (others && others->child(name)) others->remove_directory(name);
-  area_.store.folders.remove(id, name);
+  area_.store.remove_directory({id, name});
 }
 
-void FolderNode::sync_directory() {
+void DirectoryNode::sync_directory() {
   if (const OrdinaryPtr others = find_others()) return others->sync_directory();
-  area_.store.index.sync();
+  area_.store.sync();
 }
 
 }  // namespace piecefs

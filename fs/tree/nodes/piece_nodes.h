@@ -1,14 +1,16 @@
 // blobs/ and .trash/: the store's directories and pieces as nodes.
 #pragma once
 
+#include <atomic>
+
 #include "fs/tree/nodes/ordinary.h"
 
 namespace piecefs {
 
 class PieceNode final : public Node {
  public:
-  PieceNode(const Space& space, std::shared_ptr<Piece> stored)
-      : piece(std::move(stored)), space_(space) {}
+  PieceNode(const Store& store, std::shared_ptr<Piece> stored)
+      : piece(std::move(stored)), store_(store) {}
 
   struct stat stat() override;
   void change(const AttributeChange& change) override;
@@ -17,7 +19,7 @@ class PieceNode final : public Node {
   const std::shared_ptr<Piece> piece;
 
  private:
-  const Space& space_;
+  const Store& store_;
 };
 
 // blobs/ or .trash/ as a whole. Outlives its nodes.
@@ -31,9 +33,9 @@ struct PieceArea {
   std::atomic<bool> has_deep_others = false;
 };
 
-class FolderNode final : public Node {
+class DirectoryNode final : public Node {
  public:
-  FolderNode(PieceArea& area, DirectoryId folder_id) : id(folder_id), area_(area) {}
+  DirectoryNode(PieceArea& area, DirectoryId directory_id) : id(directory_id), area_(area) {}
 
   struct stat stat() override;
   // Sweeps and expiry make and remove the directories of the trash.

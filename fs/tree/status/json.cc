@@ -44,7 +44,7 @@ Json sweep_json(const SweepStatus& status) {
 }  // namespace
 
 std::string render_json(const Status& status) {
-  Json json{{"adopting", status.adopting},
+  Json json{{"adopting", status.adopting()},
             {"unindexed_directories", status.unindexed_directories},
             {"hashstore_in_use", status.hashstore.has_pieces || status.hashstore.switched_on},
             {"free_bytes", status.free_bytes},
@@ -58,7 +58,7 @@ std::string render_json(const Status& status) {
             {"attention", needs_attention(status)},
             {"namespaces", Json::object()}};
   for (const char* list : {"sweeps", "queued", "cancelled", "refusals"}) json[list] = Json::array();
-  for (const auto& [record, trash, overdue] : status.namespaces) {
+  for (const auto& [record, trash, wanted_pieces] : status.namespaces) {
     json["namespaces"][namespace_key(record.name)] = {
         {"live", tally_json(record.live)},
         {"trash", tally_json(trash)},

@@ -17,9 +17,9 @@ std::string format_count(uint64_t count) {
 void add_problems(const Status& status, std::vector<std::string>& items) {
   constexpr size_t kDamageShown = 20;
   const size_t shown = std::min(status.damage.size(), kDamageShown);
-  for (const KnownDamage& entry : std::span(status.damage).first(shown)) {
+  for (const DamageStatus& entry : std::span(status.damage).first(shown)) {
     const char* remedy =
-        entry.kind == KnownDamage::Kind::kPiece
+        entry.of_a_piece
             ? "Remove the piece or upload it again. `piecefs verify` checks the whole store."
             : "`piecefs verify` checks the whole store, and clears this if all is well.";
     items.push_back(fmt::format("{}. {}", printable(entry.description), remedy));
@@ -32,62 +32,27 @@ void add_problems(const Status& status, std::vector<std::string>& items) {
   for (const std::string& problem : status.problems.latest) {
     items.push_back(printable(problem) + ". `piecefs verify` checks the whole store.");
   }
-  if (status.recovery.taken_in > 0) {
+  if (status.recovered_pieces > 0) {
     items.push_back(fmt::format(
         "Recovery took in {} of the pieces, which the index lacked. That is usual after a crash or "
         "a power cut. If there was none, run `piecefs verify`.",
-        format_count(status.recovery.taken_in)));
+        format_count(status.recovered_pieces)));
   }
 }
 
 }  // namespace
 
 Status gather_status(Store& store, const Refusals& refusals) {
-  store.janitor->review_damage();
-  const struct statvfs disk = store.space.statistics();
-  Status status{.now = store.clock.now(),
-                .store = split_path(store.layout.root.name()).first,
-                .settings = store.settings,
-                .hashstore = inspect_hashstore(store.layout.files),
-                .packs = store.contents.packs.usable(),
-                .free_bytes = disk.f_bavail * disk.f_frsize,
-                .total_bytes = disk.f_blocks * disk.f_frsize,
-                .refusals = refusals.latest(),
-                .problems = store.health.problems(),
-                .damage = store.contents.damage.entries(),
-                .recovery = store.recovery};
-  Catalog& catalog = store.catalog;
-  {
-    const ReadTransaction transaction(store.index);
-    std::map<std::string, Tally> trash;
-    for (const auto& [number, sweep] : catalog.sweeps.all()) {
-      trash[sweep.namespace_name] += sweep.in_trash;
-      if (const uint64_t wanted = store.trash.wanted_pieces(sweep)) {
-        status.wanted[sweep.namespace_name] += wanted;
-      }
-      status.sweeps.push_back(describe_sweep(store, sweep));
-    }
-    const Directory& blobs = *catalog.directories.find(kBlobsRoot);
-    for (const auto& [name, record] : catalog.namespaces()) {
-      if (catalog.directories.visible_child(blobs, name) == nullptr && trash[name].pieces == 0) {
-        continue;
-      }
-      const Time waiting_since = std::max(record.created, record.last_filter);
-      status.namespaces.push_back(
-          {record, trash[name],
-           record.live.pieces > 0 && status.now - waiting_since > kFilterOverdue});
-    }
-    status.unindexed_directories = catalog.directories.unindexed().size();
-    status.directories = catalog.directories.count();
-    status.adopting = status.unindexed_directories > 0;
-    status.clock_doubt = store.janitor->clock_doubt();
-    status.freeing_pieces = catalog.freeing().count();
-  }
+  Status status{store.statistics()};
+  status.now = store.clock.now();
+  status.store = split_path(store.places().root.name()).first;
+  status.settings = store.settings;
+  status.hashstore = inspect_hashstore(store.places().files);
+  const struct statvfs disk = store.disk_usage();
+  status.free_bytes = disk.f_bavail * disk.f_frsize;
+  status.total_bytes = disk.f_blocks * disk.f_frsize;
+  status.refusals = refusals.latest();
   return status;
-}
-
-SweepStatus describe_sweep(const Store& store, const Sweep& sweep) {
-  return {sweep, store.trash.expiry_of(sweep)};
 }
 
 std::string_view state_name(SweepState state) {
@@ -126,18 +91,18 @@ std::vector<std::string> needs_attention(const Status& status) {
         "it, and `touch .control/confirm-{0}` lets it expire.",
         sweep.number));
   }
-  for (const auto& [record, trash, overdue] : status.namespaces) {
-    if (status.wanted.contains(record.name)) {
+  for (const auto& [record, trash, wanted_pieces] : status.namespaces) {
+    if (wanted_pieces > 0) {
       items.push_back(fmt::format(
           "Clients have looked for {} of the pieces that are still in the trash of {}. If those "
           "are live, `touch .control/restore` brings them back.",
-          format_count(status.wanted.at(record.name)), namespace_label(record.name)));
+          format_count(wanted_pieces), namespace_label(record.name)));
     }
-    if (overdue) {
+    const Duration waited = status.now - std::max(record.created, record.last_filter);
+    if (record.live.pieces > 0 && waited > kFilterOverdue) {
       items.push_back(fmt::format(
           "{} has had no filter for {} days, so its garbage stays. Check whatever sends them.",
-          namespace_label(record.name),
-          (status.now - std::max(record.created, record.last_filter)) / std::chrono::days(1)));
+          namespace_label(record.name), waited / std::chrono::days(1)));
     }
   }
   if (const auto& doubt = status.clock_doubt) {

@@ -6,48 +6,24 @@
 
 namespace piecefs {
 
-struct NamespaceStatus {
-  Namespace record;
-  Tally trash;
-  bool overdue = false;  // it has pieces, and has had no filter for long
-};
-
-struct SweepStatus {
-  Sweep sweep;  // number 0 for a dry run
-  std::optional<Time> expires;
-};
-
 // What the node's hashstore/ shows. Pieces there are opaque, and never swept.
 struct HashstoreStatus {
   bool has_pieces = false;
   bool switched_on = false;
 };
 
-struct Status {
+struct Status : Statistics {
   Time now;
   std::string store;  // its path
   Settings settings;
-  bool adopting = false;
-  uint64_t unindexed_directories = 0;  // of those that are known so far
-  uint64_t directories = 0;
-  std::optional<ClockDoubt> clock_doubt;
   HashstoreStatus hashstore;
-  bool packs = true;
   uint64_t free_bytes = 0;
   uint64_t total_bytes = 0;
-  uint64_t freeing_pieces = 0;
-  std::vector<NamespaceStatus> namespaces;
-  std::map<std::string, uint64_t> wanted;  // trashed pieces that clients looked for, by namespace
-  std::vector<SweepStatus> sweeps;
   std::deque<Refusals::Entry> refusals;
-  Health::Problems problems;
-  std::vector<KnownDamage> damage;
-  RecoveryReport recovery;
 };
 
 HashstoreStatus inspect_hashstore(const File& ordinary_files);
 Status gather_status(Store& store, const Refusals& refusals);
-SweepStatus describe_sweep(const Store& store, const Sweep& sweep);
 
 std::string_view state_name(SweepState state);
 // "1,234 pieces (5.6 MB)"

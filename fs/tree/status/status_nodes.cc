@@ -9,7 +9,7 @@ constexpr mode_t kReadable = S_IRUSR | S_IRGRP | S_IROTH;
 constexpr mode_t kSearchable = kReadable | S_IXUSR | S_IXGRP | S_IXOTH;
 
 Attributes status_attributes(const Store& store, mode_t mode) {
-  return {mode, store.layout.owner, store.layout.group, store.clock.now()};
+  return {mode, store.places().owner, store.places().group, store.clock.now()};
 }
 
 class TextHandle final : public Handle {
@@ -79,14 +79,10 @@ StatusDirectory::Child status_file(const Store& store, uint64_t inode,
 
 StatusDirectory::Children report_files(Store& store) {
   StatusDirectory::Children reports;
-  const ReadTransaction transaction(store.index);
-  for (const auto& entry : store.catalog.sweeps.all()) {
-    const uint64_t number = entry.first;
+  for (const uint64_t number : store.sweep_numbers()) {
+    const auto render = [&store, number] { return render_report(store.sweep_status(number)); };
     reports[std::to_string(number)] =
-        status_file(store, inode_number(InodeKind::kVirtual, number), [&store, number] {
-          const Sweep sweep = store.sweeper->record_of(number);
-          return render_report(describe_sweep(store, sweep));
-        });
+        status_file(store, inode_number(InodeKind::kVirtual, number), render);
   }
   return reports;
 }

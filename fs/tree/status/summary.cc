@@ -28,7 +28,7 @@ std::string render_summary(const Status& status) {
       format_size(status.total_bytes), format_duration(status.settings.retention),
       format_duration(status.settings.margin), status.packs ? "" : ", one file for each piece");
   if (status.settings.read_only) text += "Mounted read-only: nothing expires or is swept.\n";
-  if (status.adopting) {
+  if (status.adopting()) {
     text += fmt::format(
         "Adopting: {} of {} directories are indexed. Every piece is served, but the counts below "
         "are partial, and filters wait.\n",
@@ -40,7 +40,7 @@ std::string render_summary(const Status& status) {
   }
 
   text += status.namespaces.empty() ? "\nNo namespaces yet.\n" : "\nNamespaces:\n";
-  for (const auto& [record, trash, overdue] : status.namespaces) {
+  for (const auto& [record, trash, wanted_pieces] : status.namespaces) {
     text += fmt::format("  {}\n    live {}, trash {}, trash hits {}, last filter {}\n",
                         namespace_label(record.name), format_tally(record.live),
                         format_tally(trash), record.trash_hits,

@@ -4,10 +4,10 @@
 #include "fs/admin/adoption/adopt.h"
 #include "fs/admin/adoption/eject.h"
 #include "fs/admin/spill/mount_point.h"
+#include "fs/daemon/mount_table.h"
 #include "fs/store/store.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
-#include "tools/cli/mount/mount_table.h"
 #include "tools/cli/progress.h"
 
 namespace piecefs {

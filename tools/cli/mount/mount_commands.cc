@@ -1,8 +1,8 @@
 // mount and unmount.
 #include "tools/cli/mount/mount_commands.h"
-#include "tools/cli/mount/daemon.h"
+#include "fs/daemon/daemon.h"
+#include "fs/daemon/stop_daemon.h"
 #include "tools/cli/mount/mount_options.h"
-#include "tools/cli/mount/stop_daemon.h"
 
 namespace piecefs {
 namespace {
@@ -34,7 +34,7 @@ void add_mount(Command piecefs) {
       .example("mount -t fuse.piecefs /srv/store /mnt/node -o allow_other,retention=14d")
       .action([options] {
         if (options->no_hold) options->settings.hold = false;
-        return run_daemon(*options);
+        return static_cast<ExitCode>(run_daemon(*options));
       });
 }
 
@@ -44,7 +44,9 @@ void add_unmount(Command piecefs) {
       .argument("MOUNT", *mount_point, "The mount point")
       .example("piecefs unmount /mnt/node")
       .action([mount_point] {
-        stop_daemon(*mount_point);
+        stop_daemon(*mount_point, [](const std::string& remark) {
+          fmt::print(stderr, "piecefs: {}\n", printable(remark));
+        });
         return ExitCode::kSuccess;
       });
 }

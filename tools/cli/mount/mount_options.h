@@ -1,7 +1,7 @@
 // The options of an fstab line, or of `mount -o`.
 #pragma once
 
-#include "tools/cli/mount/daemon.h"
+#include "fs/daemon/daemon.h"
 
 namespace piecefs {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "fs/daemon/mount_table.h"
 #include "tools/cli/command_line.h"
-#include "tools/cli/mount/mount_table.h"
 
 namespace piecefs {
 

@@ -1,7 +1,6 @@
 #include <unistd.h>
 
-#include "fs/admin/repair/bare_store.h"
-#include "fs/admin/repair/verifier.h"
+#include "fs/admin/repair/verification.h"
 #include "fs/tree/control/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/repair/damage_list.h"
@@ -75,18 +74,8 @@ void verify_mounted(const MountEntry& mount, VerifyPrinter& printer) {
 }
 
 void verify_unmounted(const std::string& path, VerifyPrinter& printer) {
-  std::optional<Layout> layout;
-  std::optional<BareStore> store;
-  try {
-    store.emplace(layout.emplace(path), system_clock());
-  } catch (const Error& error) {
-    // The path itself exists, so what is missing is a part of the store.
-    if (error.code() != EIO && error.code() != ENOENT) throw;
-    printer.show({.damage = {{DamageKind::kIndex, path, error.what()}}});
-    return;
-  }
-  Verifier verifier(store->registry, *layout, false);
-  while (printer.show(verifier.step())) continue;
+  const Verification next_step = verify_closed_store(path, system_clock());
+  while (printer.show(next_step())) continue;
 }
 
 }  // namespace

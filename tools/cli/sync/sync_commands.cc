@@ -1,112 +1,85 @@
 #include "tools/cli/sync/sync_commands.h"
 
-#include <unistd.h>
+#include <nlohmann/json.hpp>
 
-#include <csignal>
-#include <future>
-
-#include "tools/cli/sync/remote.h"
-#include "tools/cli/sync/session.h"
+#include "fs/sync/sync.h"
+#include "tools/cli/progress.h"
 
 namespace piecefs {
 namespace {
 
-// Stands for the end that is on stdin and stdout. This is how the remote end is started.
-constexpr std::string_view kOnStandardStreams = "-";
-
-struct SyncOptions {
-  std::string source;
-  std::string dest;
-  std::string shell = "ssh";
-  std::string remote_program = "piecefs";
-  SyncMode mode;
-  bool json = false;
-};
-
-SyncReport run_end(Replica& replica, Side side, int input, int output, const SyncMode& mode,
-                   bool watched) {
-  // Not before the remote shell has started, which would inherit this.
-  std::signal(SIGPIPE, SIG_IGN);
-  Channel channel(input, output);
-  return Session(replica, channel, mode, watched).run(side);
+std::string count_of_pieces(uint64_t count) {
+  return fmt::format("{} piece{}", count, count == 1 ? "" : "s");
 }
 
-SyncReport sync_locally(const SyncOptions& options) {
-  Replica source(options.source);
-  Replica dest(options.dest);
-  // An end that fails closes its socket, and so stops the other.
-  const auto run = [&](Replica* replica, Side side, File&& end) {
-    const File socket = std::move(end);
-    return run_end(*replica, side, socket.descriptor(), socket.descriptor(), options.mode,
-                   side == Side::kDest);
+std::string as_text(const SyncReport& report) {
+  std::string text = fmt::format(
+      "{} {} ({}).\n", report.dry_run ? "Dry run: nothing was changed. It would copy" : "Copied",
+      count_of_pieces(report.copied.pieces), format_size(report.copied.bytes));
+  const auto mention = [&](const Tally& tally, std::string_view label) {
+    if (tally.pieces > 0) text += fmt::format("{}: {}.\n", label, count_of_pieces(tally.pieces));
   };
-  auto [source_end, dest_end] = make_socket_pair();
-  auto sender = std::async(std::launch::async, run, &source, Side::kSource, std::move(source_end));
-  try {
-    return run(&dest, Side::kDest, std::move(dest_end));
-  } catch (const Error& error) {
-    if (error.code() == EPIPE) sender.get();
-    throw;
-  }
+  mention(report.trashed, "Left in DEST's trash");
+  mention(report.differing, "Different in DEST, and left as they are");
+  mention(report.failed, "Could not be copied");
+  return text + fmt::format("SOURCE had {} and DEST {}. Comparing them took {} of messages.\n",
+                            count_of_pieces(report.totals.source_pieces), report.totals.dest_pieces,
+                            format_size(report.overhead_bytes));
 }
 
-SyncReport sync_remotely(const SyncOptions& options, Side side, const Endpoint& remote) {
-  Replica replica(side == Side::kSource ? options.source : options.dest);
-  const std::string mount = quote_path(
-      remote.mount.starts_with('/') || remote.mount.starts_with("~/") ? remote.mount
-                                                                      : "./" + remote.mount);
-  RemoteShell shell(options.shell, remote.host,
-                    fmt::format("{} sync{}{} {}", options.remote_program,
-                                options.mode.checksum ? " --checksum" : "",
-                                options.mode.dry_run ? " --dry-run" : "",
-                                side == Side::kSource ? "- " + mount : mount + " -"));
-  try {
-    return run_end(replica, side, shell.descriptor(), shell.descriptor(), options.mode, true);
-  } catch (const Error& error) {
-    if (error.code() != EPIPE) throw;
-    fail(EPIPE,
-         "the connection to {} was cut, and `{}` ended with status {}; another run goes on from "
-         "the pieces that arrived",
-         remote.host, options.shell, shell.finish());
+std::string as_json(const SyncReport& report) {
+  using Json = nlohmann::ordered_json;
+  const auto amount = [](const Tally& tally) {
+    return Json{{"pieces", tally.pieces}, {"bytes", tally.bytes}};
+  };
+  Json problems = Json::array();
+  for (const auto& [path, outcome] : report.first_problems) {
+    problems.push_back({{"path", as_utf8(path)},
+                        {"kind", outcome.fate == Fate::kDiffers ? "differing" : "failed"},
+                        {"cause", as_utf8(outcome.cause)}});
   }
+  const Json json{{"dry_run", report.dry_run},
+                  {"source_pieces", report.totals.source_pieces},
+                  {"dest_pieces", report.totals.dest_pieces},
+                  {"copied", amount(report.copied)},
+                  {"trashed", amount(report.trashed)},
+                  {"differing", amount(report.differing)},
+                  {"failed", amount(report.failed)},
+                  {"problems", problems},
+                  {"filter_rounds", report.totals.filter_rounds},
+                  {"overhead_bytes", report.overhead_bytes}};
+  return json.dump(2) + "\n";
 }
 
-ExitCode serve_end(const SyncOptions& options) {
-  const bool is_source = options.dest == kOnStandardStreams;
-  if (isatty(STDIN_FILENO) != 0 || options.source == options.dest) {
-    fail(EINVAL, "'-' is for the end that another `piecefs sync` starts; name two mounts");
-  }
-  Replica replica(is_source ? options.source : options.dest);
-  try {
-    run_end(replica, is_source ? Side::kSource : Side::kDest, STDIN_FILENO, STDOUT_FILENO,
-            options.mode, false);
-  } catch (const Error& error) {
-    if (error.code() != EPIPE) throw;
-    return ExitCode::kFailure;  // the other end has said why it hung up
-  }
-  return ExitCode::kSuccess;
+ExitCode exit_code(const SyncReport& report) {
+  if (report.differing.pieces > 0) return ExitCode::kDamage;
+  return report.failed.pieces > 0 ? ExitCode::kMissing : ExitCode::kSuccess;
 }
 
-ExitCode run_sync(const SyncOptions& options) {
+ExitCode run_sync(const SyncOptions& options, bool json) {
   if (options.source == kOnStandardStreams || options.dest == kOnStandardStreams) {
-    return serve_end(options);
+    // An end that hangs up has said why.
+    return serve_remote_end(options) ? ExitCode::kSuccess : ExitCode::kFailure;
   }
-  const Endpoint source = parse_endpoint(options.source);
-  const Endpoint dest = parse_endpoint(options.dest);
-  if (!source.host.empty() && !dest.host.empty()) {
-    fail(EINVAL, "SOURCE and DEST cannot both be remote; run this on one of their machines");
-  }
-  const SyncReport report = !source.host.empty() ? sync_remotely(options, Side::kDest, source)
-                            : !dest.host.empty() ? sync_remotely(options, Side::kSource, dest)
-                                                 : sync_locally(options);
-  fmt::print("{}", options.json ? report.as_json() : report.as_text());
-  return report.exit_code();
+  std::optional<ProgressLine> progress;
+  const SyncObserver observer{
+      [&](const std::string& activity) { progress.emplace(activity, ProgressLine::Unit::kPieces); },
+      [&](uint64_t done, uint64_t total) { progress->update(done, total); },
+      [&](const std::string& problem) {
+        progress->clear();
+        fmt::print(stderr, "piecefs: {}\n", printable(problem));
+      }};
+  const SyncReport report = sync_mounts(options, observer);
+  progress.reset();
+  fmt::print("{}", json ? as_json(report) : as_text(report));
+  return exit_code(report);
 }
 
 }  // namespace
 
 void add_sync_commands(Command piecefs) {
   const auto options = std::make_shared<SyncOptions>();
+  const auto json = std::make_shared<bool>();
   piecefs.subcommand("sync", "Copy the pieces that one mount has and another lacks")
       .argument("SOURCE", options->source, "A mount point, or [USER@]HOST:MOUNT")
       .argument("DEST", options->dest, "Likewise. Nothing in it is replaced or deleted")
@@ -116,10 +89,10 @@ void add_sync_commands(Command piecefs) {
       .flag("-c,--checksum", options->mode.checksum,
             "Compare content as well as paths and sizes, which reads every piece")
       .flag("-n,--dry-run", options->mode.dry_run, "Report what it would do, and change nothing")
-      .flag("--json", options->json, "Print JSON")
+      .flag("--json", *json, "Print JSON")
       .example("piecefs sync /mnt/node /mnt/replica")
       .example("piecefs sync /mnt/node backup:/mnt/replica -e 'ssh -p 2222'")
-      .action([options] { return run_sync(*options); });
+      .action([options, json] { return run_sync(*options, *json); });
 }
 
 }  // namespace piecefs

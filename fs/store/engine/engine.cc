@@ -1,0 +1,157 @@
+#include "fs/store/engine/engine.h"
+
+#include "fs/store/engine/ledger_inventory.h"
+#include "fs/store/recovery/migration.h"
+#include "fs/store/recovery/recovery.h"
+#include "util/log.h"
+
+namespace piecefs {
+
+void Store::create(const std::string& path, const InitOptions& options) {
+  Layout::create(path, options, Index::create);
+}
+
+std::unique_ptr<Store> Store::open(const std::string& path, const Settings& settings,
+                                   const Clock& clock) {
+  return std::make_unique<Engine>(path, settings, clock);
+}
+
+Engine::Engine(const std::string& path, const Settings& store_settings, const Clock& store_clock)
+    : Store(store_settings, store_clock),
+      layout(path, settings.task),
+      space(layout, settings.capacity_bytes),
+      contents(layout, health),
+      index(layout, health, space, contents),
+      catalog(index, layout, settings, space, clock, chores),
+      registry(catalog, contents, space),
+      indexer(registry, health, layout),
+      directory_tree(registry, indexer),
+      pieces(registry, indexer, layout),
+      trash(registry, directory_tree, settings) {
+  migrate(catalog, layout);
+  recovered_pieces_ = recover({layout, health, contents, index, catalog, pieces, directory_tree});
+  {
+    const WriteTransaction transaction(index);
+    trash.fix_retentions();
+  }
+  sweeper.emplace(registry, trash, indexer, layout, settings);
+  janitor.emplace(registry, trash, health, settings, chores);
+  if (!settings.task.empty()) return;
+  indexer.start([this] {
+    sweeper->wake();
+    chores.schedule();
+  });
+}
+
+Engine::~Engine() {
+  try {
+    close();
+  } catch (const std::exception& error) {
+    log(Severity::kError, error.what());
+  }
+}
+
+void Engine::close() {
+  contents.damage.save();
+  indexer.stop();
+  sweeper->stop();
+  janitor->stop();
+  contents.loose.notes.clear_settled([&] { index.checkpoint(); });
+}
+
+EntryLister Engine::list(DirectoryId directory) {
+  return [listing = directory_tree.list(directory)]() mutable { return listing.next(); };
+}
+
+std::optional<PieceName> Engine::make_directories_of(std::string_view path,
+                                                     std::span<const Attributes> by_depth) {
+  const PiecePath steps(path);
+  const WriteTransaction transaction(index);
+  const Directory* directory =
+      directory_tree.make_route(steps.route, [&](size_t depth) { return by_depth[depth]; });
+  if (directory == nullptr) return std::nullopt;
+  return PieceName{directory->id, steps.leaf};
+}
+
+void Engine::restore(std::optional<uint64_t> number) {
+  if (number) {
+    trash.restore(*number);
+  } else {
+    trash.restore_all();
+  }
+}
+
+void Engine::confirm(uint64_t number) {
+  trash.confirm(number);
+  chores.schedule();  // it may be overdue
+}
+
+void Engine::purge(uint64_t number) {
+  trash.purge(number);
+  janitor->await_pass(std::chrono::seconds(5));
+}
+
+Statistics Engine::statistics() {
+  janitor->review_damage();
+  Statistics all{.recovered_pieces = recovered_pieces_,
+                 .packs = contents.packs.usable(),
+                 .problems = health.problems()};
+  for (const KnownDamage& entry : contents.damage.entries()) {
+    all.damage.push_back({entry.description, entry.kind == KnownDamage::Kind::kPiece});
+  }
+
+  const ReadTransaction transaction(index);
+  all.namespaces = visible_namespaces();
+  for (const auto& [number, sweep] : catalog.sweeps.all()) all.sweeps.push_back(status_of(sweep));
+  all.directories = catalog.directories.count();
+  all.unindexed_directories = catalog.directories.unindexed().size();
+  all.freeing_pieces = catalog.freeing().count();
+  all.clock_doubt = janitor->clock_doubt();
+  return all;
+}
+
+std::vector<NamespaceStatus> Engine::visible_namespaces() {
+  std::map<std::string, NamespaceStatus> by_name;
+  for (const auto& [number, sweep] : catalog.sweeps.all()) {
+    NamespaceStatus& status = by_name[sweep.namespace_name];
+    status.trash += sweep.in_trash;
+    status.wanted_pieces += trash.wanted_pieces(sweep);
+  }
+  std::vector<NamespaceStatus> visible;
+  const Directory& blobs = *catalog.directories.find(kBlobsRoot);
+  for (const auto& [name, record] : catalog.namespaces()) {
+    NamespaceStatus& status = by_name[name];
+    status.record = record;
+    const bool has_directory = catalog.directories.visible_child(blobs, name) != nullptr;
+    if (has_directory || status.trash.pieces > 0) visible.push_back(status);
+  }
+  return visible;
+}
+
+std::vector<uint64_t> Engine::sweep_numbers() {
+  std::vector<uint64_t> numbers;
+  const ReadTransaction transaction(index);
+  for (const auto& [number, sweep] : catalog.sweeps.all()) numbers.push_back(number);
+  return numbers;
+}
+
+std::unique_ptr<Inventory> Engine::inventory(uint64_t salt, std::span<const CellRange> ranges) {
+  return std::make_unique<LedgerInventory>(registry, salt, ranges);
+}
+
+std::vector<NamedPiece> Engine::name_live_pieces(std::span<const Seq> seqs) {
+  return piecefs::name_live_pieces(catalog, seqs);
+}
+
+void Engine::check_room(Use use, uint64_t bytes) const {
+  switch (use) {
+    case Use::kNewPiece:
+      return space.admit_new_piece();
+    case Use::kPieceBytes:
+      return space.admit_to_disk(bytes);
+    case Use::kOrdinaryBytes:
+      return space.admit_ordinary(bytes);
+  }
+}
+
+}  // namespace piecefs

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "util/clock.h"
+
+namespace piecefs {
+
+// Chosen for each mount. Of these, a sweep keeps the retention and the margin that it ran with.
+struct Settings {
+  Duration retention = std::chrono::days(7);
+  Duration margin = std::chrono::hours(72);
+  std::optional<uint64_t> capacity_bytes;  // for live and trashed pieces together
+  bool hold = true;
+  bool read_only = false;  // nothing expires, and queued sweeps wait
+  std::string task;        // the command that opens the store, if that is not a mount
+
+  // For a command that works on an unmounted store.
+  static Settings for_task(std::string task) { return {.task = std::move(task)}; }
+
+  // Whether sweeps run and expire. Only then is `retention` one that the user chose for them.
+  bool collects() const { return task.empty() && !read_only; }
+};
+
+struct InitOptions {
+  std::optional<std::string> index_directory;
+  bool packs = true;
+};
+
+}  // namespace piecefs
