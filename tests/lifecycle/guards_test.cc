@@ -101,14 +101,14 @@ TEST_F(Guards, LeaveAUsersOwnFilesAlone) {
 
 TEST_F(Guards, LeaveAUsersOwnDirectoriesAndLinksAlone) {
   shell(R"sh(piecefs init store; put only/trash/photos/2024-05-01/x.jpg photo
-             cp -a only home; put home/notes notes; put home/hashstore/log-1 log
+             put only/hashstore/notes.txt notes; cp -a only home; put home/notes notes; put home/hashstore/log-1 log
              ln -s trash home/blobs)sh");
-  const std::string listing = "find only/trash home -printf '%p %y\\n' | sort";
+  const std::string listing = "find only/{trash,hashstore} home -printf '%p %y\\n' | sort";
   const std::string before = output_of(listing);
   EXPECT_EQ(shell(R"sh(for at in only only home; do
                          serve store $at; ls $at/blobs; piecefs unmount $at; wait $daemon
                        done; ls -F only)sh"),
-            "blobs\nhashstore\ntrash/\n");
+            "blobs\nhashstore/\ntrash/\n");
   EXPECT_EQ(output_of(listing), before);
 }
 
@@ -147,7 +147,7 @@ TEST_F(Guards, AreMadeAtTheEndIfTheDiskHasBecomeWritable) {
 TEST_F(Guards, ReplaceEmptyDirectoriesAtAnUnmount) {
   EXPECT_EQ(shell(R"sh(
     piecefs init store > /dev/null; mkdir -p mnt; exec 3< mnt; serve store mnt 3<&-
-    rm /proc/self/fd/3/{blobs,trash,hashstore}; mkdir /proc/self/fd/3/blobs
+    rm /proc/self/fd/3/{blobs,trash,hashstore}; mkdir /proc/self/fd/3/{blobs,.keep}
     piecefs unmount mnt; landed mnt)sh"),
             "");
 }
@@ -165,8 +165,10 @@ TEST_F(Guards, ARefusedMountPointIsUnchanged) {
              mkdir linked; ln -s ../node/blobs linked/blobs
              piecefs init outer/blobs/store; put home/trash/letter mine
              put image/oci-layout {}; put image/index.json {}; put image/blobs/sha256/abc layer
-             put image/trash/photos/2024-05-01/x.jpg photo)sh");
-  const std::string listing = "find node other linked outer home image -printf '%p %y\\n' | sort";
+             put image/trash/photos/2024-05-01/x.jpg photo
+             put app/blobs/a/b upload; touch app/index.db)sh");
+  const std::string listing =
+      "find node other linked outer home image app -printf '%p %y\\n' | sort";
   const std::string before = output_of(listing);
   expect_refusal("piecefs mount store node", "piecefs init --adopt");
   expect_refusal("piecefs mount node node", "not a piecefs store");
@@ -174,6 +176,7 @@ TEST_F(Guards, ARefusedMountPointIsUnchanged) {
   expect_refusal("piecefs mount store linked", "is a link");
   expect_refusal("piecefs mount outer/blobs/store outer", "move the store");
   expect_refusal("piecefs mount store image", "move the other entries away");
+  expect_refusal("piecefs mount store app", "as index.db is beside them");
   expect_refusal("piecefs mount mistyped home", "No such file");
   EXPECT_EQ(output_of(listing), before);
 }

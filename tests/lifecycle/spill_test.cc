@@ -2,6 +2,7 @@
 #include <linux/ioctl.h>
 #include <sys/ioctl.h>
 
+#include "tests/hashstore/sample_hashstore.h"
 #include "tests/lifecycle/mount_point_test.h"
 #include "util/file.h"
 
@@ -133,6 +134,7 @@ TEST_F(Spill, WhatIsNoPieceStaysAndNoLinkIsFollowed) {
              ln -s $PWD/private/ns/secret mnt/blobs/ns/file; ln -s $PWD/private/ns mnt/blobs/directory
              ln -s $PWD/private/ns mnt/trash/ns/2026-01-01
              ln -s $PWD/private mnt/blobs.spill-0000000000000000)sh");
+  create_directory(mount_ / "trash" / kSatellite);
   mount();
   EXPECT_THAT(files_below(blobs_), ElementsAre("ns/piece"));
   EXPECT_THAT(status("/attention"), HasSubstr("it is not a piece. The log names 4 more"));
@@ -144,20 +146,22 @@ TEST_F(Spill, WhatIsNoPieceStaysAndNoLinkIsFollowed) {
 
 TEST_F(Spill, TrashComesBackLiveAndAHashstoreIsReported) {
   shell(fmt::format("put mnt/trash/{}/2020-01-01/aa/piece trashed", kSatellite));
-  shell("put mnt/hashstore/sat/s0/01/log-1 log");
+  shell(fmt::format("put mnt/hashstore/{}/s0/01/log-1 log", kSatelliteBase58));
   mount();
   EXPECT_EQ(read_file(blobs_ / kSatellite / "aa/piece"), "trashed");
   EXPECT_THAT(status("/attention/0"), HasSubstr("import-hashstore"));
   unmount();
-  EXPECT_EQ(shell("landed mnt; cat mnt/hashstore.spill-*/sat/s0/01/log-1; ls mnt | wc -l"),
-            "log4\n");
+  EXPECT_EQ(shell("landed mnt; cat mnt/hashstore.spill-*/*/s0/01/log-1; ls mnt | wc -l"), "log4\n");
 }
 
-TEST_F(Spill, IsTakenFromAmongANodesOtherFiles) {
-  shell(R"sh(put mnt/blobs/ns/piece piece; mkdir mnt/{temp,piece_expirations,retain,.control}
-             touch mnt/{write-test123,bandwidth.db,bandwidth.db-wal})sh");
+TEST_F(Spill, ANodesIsTakenFromAmongAnyOtherFiles) {
+  shell(fmt::format("put mnt/blobs/{}/aa/piece piece", kSatellite));
+  shell(R"sh(mkdir -p mnt/{temp,filestatcache,trash,hashstore/meta}
+             touch mnt/{write-test123,bandwidth.db,.keep})sh");
   mount();
-  EXPECT_EQ(read_file(blobs_ / "ns/piece"), "piece");
+  EXPECT_EQ(read_file(blobs_ / kSatellite / "aa/piece"), "piece");
+  unmount();
+  EXPECT_EQ(shell("landed mnt"), "");
 }
 
 TEST_F(Spill, AHashstoreWithoutPiecesNeedsNoAttentionAndBlocksNoMove) {

@@ -92,27 +92,24 @@ void check_no_links(const File& bare) {
   }
 }
 
-// Whose the directories in the guards' places are.
-enum class Maker { kNode, kUser };
+bool is_the_store(const File& bare, const std::string& store_path) {
+  return stdfs::equivalent(bare.name(), store_path);
+}
 
 // Refuses a mount point where a mount would hide pieces.
-Maker check_mount_point(const File& bare, const std::string& store_path) {
-  const bool is_the_store = stdfs::equivalent(bare.name(), store_path);
+void check_mount_point(const File& bare, const std::string& store_path) {
   check_no_task(bare);
-  check_not_a_nodes_own(bare, is_the_store);
-  if (!is_the_store && examine(bare, kStoreDirectory)) check_other_store_has_no_spill(bare);
-  const auto users_entry = is_the_store ? std::nullopt : find_users_entry(bare);
-  if (!users_entry) {
-    check_no_links(bare);
-    return Maker::kNode;
-  }
-  if (!has_filled_directory(bare, "blobs")) return Maker::kUser;
-  fail(
-      ENOTEMPTY,
-      "mounting at {0} would hide the pieces in {0}/blobs, and no node makes {1} beside them; make "
-      "{0} a store with `piecefs init --adopt`, or move the other entries away to have the pieces "
-      "taken in",
-      bare.name(), printable(*users_entry));
+  check_not_a_nodes_own(bare, is_the_store(bare, store_path));
+  if (is_the_store(bare, store_path)) return check_no_links(bare);
+  if (examine(bare, kStoreDirectory)) check_other_store_has_no_spill(bare);
+  const auto users_entry = find_users_entry(bare);
+  if (!users_entry) return check_no_links(bare);
+  if (!is_users_directory(bare, "blobs")) return;
+  fail(ENOTEMPTY,
+       "mounting at {0} would hide the files in {0}/blobs, which may not be pieces, as {1} is "
+       "beside them; move the other entries away to have them taken in, or make {0} a store with "
+       "`piecefs init --adopt`",
+       bare.name(), printable(*users_entry));
 }
 
 // On a read-only filesystem an empty directory hides nothing, and nothing can land in it.
@@ -149,8 +146,9 @@ void clear_interrupted_swaps(const File& bare) {
 
 // A running node may make a directory at any moment until the guard is there, so each name is
 // looked at again.
-void swap_directories(const File& bare) {
+void swap_directories(const File& bare, const std::string& store_path) {
   for (const char* name : kGuardedNames) {
+    if (!is_the_store(bare, store_path) && is_users_directory(bare, name)) continue;
     while (has_directory(bare, name) && !is_harmless(bare, name)) {
       swap_for_guard(bare, name);
       bare.sync();
@@ -180,9 +178,9 @@ File claim_mount_point(const std::string& path, const std::string& store_path) {
   std::error_code ignored;  // opening it gives the better message
   stdfs::create_directories(path, ignored);
   File bare = File::open(path, kListable);
-  const Maker maker = check_mount_point(bare, store_path);
+  check_mount_point(bare, store_path);
   add_guards(bare);
-  if (maker == Maker::kNode) swap_directories(bare);
+  swap_directories(bare, store_path);
   clear_interrupted_swaps(bare);
   // An open directory keeps its disk busy, so it is held only where there is need.
   return is_sealed(bare) ? std::move(bare) : File();
@@ -190,10 +188,8 @@ File claim_mount_point(const std::string& path, const std::string& store_path) {
 
 void guard_unused_names(const File& bare) {
   if (examine(bare, kVerificationFile)) return;
-  if (!find_users_entry(bare)) {
-    // This fails for all but an empty directory.
-    for (const char* name : kGuardedNames) unlinkat(bare.descriptor(), name, AT_REMOVEDIR);
-  }
+  // This fails for all but an empty directory.
+  for (const char* name : kGuardedNames) unlinkat(bare.descriptor(), name, AT_REMOVEDIR);
   add_guards(bare);
 }
 

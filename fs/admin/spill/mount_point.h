@@ -19,7 +19,7 @@ void guard_before_opening(const std::string& path, const std::string& store_path
 // yet to be guarded, or else an empty File.
 File claim_mount_point(const std::string& path, const std::string& store_path);
 
-// Guards the names that are free or are a node's empty directories, and moves nothing. A node's own
+// Guards the names that are free or are empty directories, and moves nothing. A node's own
 // directory is left alone.
 void guard_unused_names(const File& bare);
 

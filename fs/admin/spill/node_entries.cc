@@ -1,7 +1,5 @@
 #include "fs/admin/spill/node_entries.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "fs/admin/adoption/node_directory.h"
@@ -13,20 +11,15 @@
 namespace piecefs {
 namespace {
 
-// What a node, piecefs or mkfs makes at the top of a mount point, apart from spill.
-constexpr std::array kExpectedPatterns{
-    "blobs", "trash",    "temp",    "hashstore", "piece_expirations", "retain",       "write-test*",
-    "*.db*", ".control", ".status", ".trash",    "lost+found",        kStoreDirectory};
+// What an upload, piecefs or mkfs makes at the top of a mount point, apart from spill.
+constexpr std::array<std::string_view, 9> kExpectedNames{"blobs",  "trash",      "hashstore",
+                                                         "temp",   ".control",   ".status",
+                                                         ".trash", "lost+found", kStoreDirectory};
 
-bool is_expected(const std::string& name) {
-  const auto matches = [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; };
-  return name_before_spill(name) || std::ranges::any_of(kExpectedPatterns, matches);
-}
-
-bool is_nodes_trash(const File& trash) {
-  return std::ranges::all_of(trash.list(), [](const DirectoryEntry& entry) {
-    return S_ISDIR(entry.type) ? is_satellite(entry.name) : entry.name == kDayIndicatorFile;
-  });
+// Only a Storj node makes these, in blobs/, trash/ or hashstore/.
+bool is_storjs(const DirectoryEntry& entry) {
+  if (!S_ISDIR(entry.type)) return entry.name == kDayIndicatorFile;
+  return is_satellite(entry.name) || satellite_from_base58(entry.name);
 }
 
 }  // namespace
@@ -42,12 +35,22 @@ bool has_filled_directory(const File& parent, const std::string& name) {
 
 std::optional<std::string> find_users_entry(const File& bare) {
   for (const DirectoryEntry& entry : bare.list()) {
-    if (!is_expected(entry.name)) return entry.name;
+    const bool is_expected =
+        name_before_spill(entry.name) || std::ranges::count(kExpectedNames, entry.name) > 0;
+    if (!is_expected) return entry.name;
   }
-  // People have directories of that name too, so without pieces beside it only its shape tells.
-  if (has_filled_directory(bare, "blobs") || !has_directory(bare, "trash")) return std::nullopt;
-  if (is_nodes_trash(bare.open_below("trash", kListable))) return std::nullopt;
-  return "trash";
+  return std::nullopt;
+}
+
+bool is_users_directory(const File& bare, const std::string& name) {
+  if (!has_filled_directory(bare, name)) return false;
+  const File directory = bare.open_below(name, kListable);
+  const std::vector<DirectoryEntry> entries = directory.list();
+  if (std::ranges::any_of(entries, is_storjs)) return false;
+  // A node makes meta/ before it has heard from a satellite.
+  if (name == "hashstore") return entries.size() > 1 || !has_directory(directory, "meta");
+  // Other programs' pieces have no shape, so only what is beside them tells.
+  return name != "blobs" || find_users_entry(bare);
 }
 
 bool has_filled_log(const File& hashstore) {

@@ -11,8 +11,10 @@ namespace piecefs {
 bool has_directory(const File& parent, const std::string& name);
 bool has_filled_directory(const File& parent, const std::string& name);
 
-// An entry which shows that the directory is a user's own, if there is one.
+// An entry at the top of the mount point that no upload makes, if there is one.
 std::optional<std::string> find_users_entry(const File& bare);
+// Whether the directory in a guard's place has files, and no sign that uploads made it.
+bool is_users_directory(const File& bare, const std::string& name);
 
 // Whether a hashstore may have pieces. Its other files outlast an import.
 bool has_filled_log(const File& hashstore);
