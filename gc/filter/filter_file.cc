@@ -217,14 +217,20 @@ FilterFile decode_in_place(std::string_view bytes, std::string_view file_name,
          message.shard.number, message.shard.count);
   }
   if (!message.sealed) check_hash(message);
-  return {.filter = BloomFilter::borrow(*message.filter),
+  const bool came_with_hash = message.sealed || message.hash.has_value();
+  BloomFilter filter = BloomFilter::borrow(*message.filter);
+  // The gaps of a sparse or preallocated download read as zeros.
+  if (!came_with_hash && filter.has_unlikely_gap()) {
+    fail(EINVAL, "it is incomplete: it has no hash, and part of its table is blank");
+  }
+  return {.filter = std::move(filter),
           .date = *message.date,
           .namespace_name = message.namespace_name ? parse_namespace(*message.namespace_name)
                                                    : namespace_in(file_name),
           .margin = message.margin,
           .node = std::string(message.node),
           .shard = message.is_shard ? std::optional(message.shard) : std::nullopt,
-          .came_with_hash = message.sealed || message.hash.has_value()};
+          .came_with_hash = came_with_hash};
 }
 
 }  // namespace

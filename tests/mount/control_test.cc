@@ -276,6 +276,27 @@ TEST_F(HashlessFilter, IsNotRenamedInHalfWritten) {
   EXPECT_EQ(sweeps(), 0);
 }
 
+TEST_F(HashlessFilter, IsNotSealedHalfWritten) {
+  write_file(scratch_ / "half.pb", filter_.substr(0, 10'000));
+  std::filesystem::resize_file(scratch_ / "half.pb", filter_.size());
+  const Outcome outcome = run(fmt::format("piecefs sweep mnt half.pb --namespace {}", kSatellite));
+  EXPECT_THAT(outcome.output, HasSubstr("part of its table is blank"));
+  EXPECT_EQ(sweeps(), 0);
+}
+
+TEST_F(HashlessFilter, IsNotMixedWithAnOverlappingCopy) {
+  const std::string other = hashless_filter(20'000, 30'000, 1);
+  File first = File::open(dropped_, O_WRONLY | O_CREAT | O_TRUNC);
+  first.write_at(0, other.substr(0, 10'000));
+  File second = File::open(dropped_, O_WRONLY | O_CREAT | O_TRUNC);
+  second.write_at(0, filter_);
+  EXPECT_EQ(error_of([&] { first.write_at(10'000, other.substr(10'000)); }).code(), EBUSY);
+  EXPECT_EQ(error_of([&] { first.close(); }).code(), EBUSY);
+  second.close();
+  EXPECT_EQ(read_file(dropped_), filter_);
+  EXPECT_EQ(sweeps(), 1);
+}
+
 TEST_F(HashlessFilter, IsRenamedInWithTheHolesOfANearlyEmptyTable) {
   write_file(mount_ / "download", hashless_filter(1'000'000, 5));
   output_of("fallocate --dig-holes mnt/download; mv mnt/download " + dropped_.string());

@@ -10,7 +10,7 @@ namespace piecefs {
 namespace {
 
 constexpr Duration kClockTolerance = std::chrono::hours(1);
-constexpr Duration kDryRunPatience = std::chrono::seconds(10);
+constexpr Duration kIndexingPatience = std::chrono::seconds(10);
 
 }  // namespace
 
@@ -190,7 +190,7 @@ bool Sweeper::save(const Job& job, const std::function<void(const File&)>& on_sa
 
 Sweep Sweeper::dry_run(const LoadedFilter& filter) {
   Sweep sweep = describe(filter);
-  if (indexer_.busy() && !indexed_.wait(kDryRunPatience)) {
+  if (indexer_.busy() && !indexed_.wait(kIndexingPatience)) {
     fail(EBUSY, "the adopted pieces are still being indexed; try again once the status says so");
   }
   {

@@ -118,6 +118,11 @@ Created ControlDirectory::create(const std::string& name, const NewEntry& entry,
     return {open_unlisted(store_, name, attributes).node, make_sync_handle(store_)};
   }
   if (name.starts_with('.')) or_refuse(new_virtual_inode(), name, [&] { admit_waiting_file(); });
+  return create_drop(name, attributes, flags);
+}
+
+Created ControlDirectory::create_drop(const std::string& name, const Attributes& attributes,
+                                      int flags) {
   const auto drop = std::make_shared<Drop>(*this, name, attributes, attributes.mtime, std::nullopt);
   HandlePtr handle = drop->open(flags | O_TRUNC);
   show(name, drop);
@@ -146,8 +151,10 @@ void ControlDirectory::take(Node& file, const std::string& name) {
   // A refusal of the first bytes is reported under this name.
   const std::string temporary = fmt::format(".{}.{}", name.substr(0, 200), new_virtual_inode());
   try {
-    const Created copy =
-        create(temporary, {status.st_mode, status.st_uid, status.st_gid}, O_WRONLY);
+    if (name.starts_with('.')) or_refuse(new_virtual_inode(), name, [&] { admit_waiting_file(); });
+    const Created copy = create_drop(
+        temporary, {status.st_mode & ALLPERMS, status.st_uid, status.st_gid, store_.clock.now()},
+        O_WRONLY);
     const HandlePtr source = file.open(O_RDONLY);
     copy_in_parts(
         [&](uint64_t offset, std::span<char> part) { return source->read(offset, part); },

@@ -39,6 +39,7 @@ class ControlDirectory final : public Node {
   void hide(const std::string& name, const Drop& drop);
   void remove_expired();
   void admit_waiting_file();
+  Created create_drop(const std::string& name, const Attributes& attributes, int flags);
 
   Store& store_;
   Refusals& refusals_;

@@ -19,7 +19,8 @@ constexpr int kReadKept = O_RDONLY | O_NOATIME;
 
 class Drop::DropHandle final : public Handle {
  public:
-  DropHandle(std::shared_ptr<Drop> drop, bool writing) : drop_(std::move(drop)), writing_(writing) {
+  DropHandle(std::shared_ptr<Drop> drop, bool writing)
+      : drop_(std::move(drop)), writing_(writing), copy_(drop_->copy_.load()) {
     if (writing_) ++drop_->writers_;
   }
   ~DropHandle() override {
@@ -34,23 +35,25 @@ class Drop::DropHandle final : public Handle {
     return kept.open_below(drop_->name_, kReadKept).read_at(offset, buffer);
   }
   void write(uint64_t offset, std::string_view bytes) override {
-    drop_->edit([&] { drop_->content().write(offset, bytes); });
+    drop_->edit(copy_, [&] { drop_->content().write(offset, bytes); });
   }
   void resize(uint64_t size) override {
     if (size > 0 && size == static_cast<uint64_t>(drop_->stat().st_size)) return;
-    drop_->edit([&] {
+    if (size == 0) copy_ = ++drop_->copy_;
+    drop_->edit(copy_, [&] {
       // An empty file starts afresh, whatever was kept or refused before.
       if (size == 0) drop_->content_ = std::make_unique<IncomingFilter>(drop_->directory_.store_);
       drop_->content().resize(size);
     });
   }
   void flush() override {
-    if (writing_) drop_->flush();
+    if (writing_) drop_->flush(copy_);
   }
 
  private:
   const std::shared_ptr<Drop> drop_;
   const bool writing_;
+  std::atomic<uint64_t> copy_;
 };
 
 Drop::Drop(ControlDirectory& directory, std::string name, const Attributes& attributes,
@@ -108,8 +111,13 @@ void Drop::drop_content() {
   unjudged_ = false;
 }
 
-void Drop::edit(const std::function<void()>& change) {
+void Drop::check_newest(uint64_t copy) const {
+  if (copy != copy_) fail(EBUSY, "another copy to {} has started", name_);
+}
+
+void Drop::edit(uint64_t copy, const std::function<void()>& change) {
   const std::lock_guard lock(mutex_);
+  check_newest(copy);
   directory_.refusals_.withdraw(inode);
   refusal_.reset();
   arrived_ = attributes_.mtime = directory_.store_.clock.now();
@@ -124,8 +132,9 @@ void Drop::edit(const std::function<void()>& change) {
   }
 }
 
-void Drop::flush() {
+void Drop::flush(uint64_t copy) {
   const std::lock_guard lock(mutex_);
+  check_newest(copy);
   if (refusal_) throw Error(*refusal_);
   if (!unjudged_ || removed_ || waits_for_rename()) return;
   if (content().size() == 0) {

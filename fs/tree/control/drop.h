@@ -32,10 +32,11 @@ class Drop final : public Node {
  private:
   class DropHandle;
 
-  void edit(const std::function<void()>& change);
-  void flush();
+  void edit(uint64_t copy, const std::function<void()>& change);
+  void flush(uint64_t copy);
   void close_writer();
   // These need mutex_.
+  void check_newest(uint64_t copy) const;
   IncomingFilter& content();
   void drop_content();
   void judge(const std::string& name, Duration patience);
@@ -46,6 +47,8 @@ class Drop final : public Node {
 
   ControlDirectory& directory_;
   std::atomic<int> writers_ = 0;
+  // Counts truncations. Only the newest copy may write, as a mix of two filters denies live pieces.
+  std::atomic<uint64_t> copy_ = 0;
   std::atomic<Time> arrived_;
 
   std::mutex mutex_;  // guards the members below

@@ -64,14 +64,11 @@ void IncomingFilter::forget_writes() {
 
 LoadedFilter IncomingFilter::load(const std::string& name, Duration patience) {
   LoadedFilter loaded(spool().load(patience), name);
-  if (loaded.file.came_with_hash) return loaded;
-  if (written_.first_gap() < size()) {
-    fail(EINVAL, "it is incomplete: it has no hash, and byte {} of its {} was not written",
+  if (!loaded.file.came_with_hash && written_.first_gap() < size()) {
+    fail(EINVAL,
+         "it is incomplete: it has no hash, and byte {} of its {} was not written. If the source "
+         "is whole, copy it with `cp --sparse=never` or use `piecefs sweep`",
          written_.first_gap(), size());
-  }
-  // The gaps of a file that is copied or renamed in arrive as written zeros.
-  if (loaded.file.filter.has_unlikely_gap()) {
-    fail(EINVAL, "it is incomplete: it has no hash, and part of its table is blank");
   }
   return loaded;
 }

@@ -10,7 +10,7 @@ namespace piecefs {
 // Not thread-safe. Of too many separate ranges the last are forgotten, and count as not written.
 class WrittenRanges {
  public:
-  static constexpr size_t kMostRanges = 4096;
+  static constexpr size_t kMostRanges = 256;
 
   // Where the first byte is that has not been written.
   uint64_t first_gap() const {
