@@ -22,7 +22,7 @@ void Shelf::put(uint64_t id, const Item& item) {
 }
 
 std::optional<Shelf::Item> Shelf::take(uint64_t id) {
-  const std::optional<Item> item = find(id);
+  std::optional<Item> item = find(id);
   if (!item) return std::nullopt;
   item_by_id_.erase(id);
   id_by_inode_.erase(item->bookmark.inode);

@@ -135,6 +135,16 @@ TEST_P(OpenUploads, AForcedUnmountCompletesNoUpload) {
   EXPECT_TRUE(read_file(piece_) == first_);
 }
 
+TEST_P(OpenUploads, NorDoesOneThatSucceeds) {
+  if (geteuid() != 0) GTEST_SKIP() << "needs root";
+  const File upload = redirect_to(piece_);
+  ASSERT_EQ(umount2(mount_.c_str(), MNT_FORCE | MNT_DETACH), 0);
+  ASSERT_TRUE(eventually([&] { return run("flock --nonblock store/.piecefs true").status == 0; }));
+  kill_daemon();
+  mount();
+  EXPECT_TRUE(read_file(piece_) == first_);
+}
+
 TEST_P(OpenUploads, ACloseCountsAfterTheThreadThatOpenedHasExited) {
   pid_t opener = 0;
   const File upload = std::async(std::launch::async, [&] {

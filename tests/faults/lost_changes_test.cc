@@ -127,6 +127,44 @@ TEST_P(LostJournal, WhatItDisplacesStaysHeldUntilItsNameIsFree) {
   EXPECT_EQ(status("/sweeps/1/state"), "restored");
 }
 
+TEST_P(LostJournal, EarlyClosesDisplaceNothing) {
+  begin();
+  rename_in("replaced", first_);
+  const File upload = File::open(pieces_ / "replaced", O_WRONLY | O_TRUNC);
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    upload.truncate(0);
+    for (const uint64_t offset : {0, 4}) {
+      upload.write_at(offset, "part");
+      output_of("true");  // whose process closes a copy of the descriptor
+    }
+  }
+  kill_daemon();
+  output_of("truncate -s 0 store/.piecefs/index/journal-?");
+  mount();
+  EXPECT_TRUE(read_file(pieces_ / "replaced") == first_);
+  EXPECT_GT(trashed().count("partpart"), 0);
+}
+
+TEST_P(LostJournal, ASyncedUploadThatAChildWroteComesBack) {
+  begin();
+  output_of("cd mnt/blobs/ns; for name in new replaced; do { /bin/echo whole; } >$name; done");
+  sync_and_kill();
+  flip_bit(journal(), 20);
+  mount();
+  EXPECT_EQ(output_of("cd mnt/blobs/ns; cat new replaced"), "whole\nwhole\n");
+}
+
+TEST_P(LostJournal, RenamesByWayOfOneNameLeaveNoPieceTwice) {
+  begin();
+  output_of("cd mnt/blobs; mkdir chain; for i in {1..5}; do echo $i >chain/a$i; done");
+  remount();
+  output_of("cd mnt/blobs/chain; for i in {1..5}; do mv a$i t; mv t b$i; done");
+  sync_and_kill();
+  std::filesystem::resize_file(inside_ / journal(), 0);
+  mount();
+  EXPECT_THAT(files_below(blobs_ / "chain"), ElementsAre("b1", "b2", "b3", "b4", "b5"));
+}
+
 FOR_EITHER_STORE(LostJournal);
 
 TEST_F(Recovery, AJournalThatEndsAnywhereIsNoDamage) {
@@ -137,20 +175,6 @@ TEST_F(Recovery, AJournalThatEndsAnywhereIsNoDamage) {
   output_of("cd store/.piecefs/index; find journal-? -size +0 -exec truncate -s -3 {} +");
   mount();
   EXPECT_EQ(status("/attention"), "[]");
-}
-
-TEST_F(Recovery, ARecordOfAnEarlyCloseDisplacesNothing) {
-  mount_on({"directory"});
-  write_file(pieces_ / "a", first_);
-  remount();
-  const File upload = File::open(pieces_ / "a", O_WRONLY | O_TRUNC);
-  upload.write_at(0, "part");
-  output_of("true");  // whose process closes a copy of the descriptor
-  kill_daemon();
-  output_of("truncate -s 0 store/.piecefs/index/journal-?");
-  mount();
-  EXPECT_TRUE(read_file(pieces_ / "a") == first_);
-  EXPECT_THAT(trashed(), ElementsAre("part"));
 }
 
 class WrongTail : public Recovery {

@@ -52,6 +52,16 @@ TEST_F(Format, AWrongClockAtTheMigrationDoesNotKeepTheTrashForAYear) {
   EXPECT_LT(parse_time(status("/sweeps/1/expires")), system_clock().now() + std::chrono::days(8));
 }
 
+TEST_F(Format, DamageToAJournalOfTheFirstFormatIsNoticed) {
+  if (getpagesize() != 4096) GTEST_SKIP() << "its index has pages of 4 KiB";
+  unpack(1);
+  // A byte that breaks the chain, and beyond it that format's record of a sync.
+  output_of(R"sh(cd store/.piecefs/index
+                 printf '?\3\0\0\0\0\0\0\0checksum\3\1\0' >>"$(find journal-? -size +0)")sh");
+  mount();
+  EXPECT_THAT(status("/attention"), HasSubstr("the journal was damaged"));
+}
+
 TEST_P(Format, ItsPacksAndLooseFilesRebuildAnIndex) {
   unpack(GetParam());
   output_of("rm -r store/.piecefs/index; piecefs rebuild store");

@@ -1,4 +1,4 @@
-// A store's index and content, and nothing that acts on them. Unlike a Engine it recovers no
+// A store's index and content, and nothing that acts on them. Unlike an Engine it recovers no
 // piece, and runs no sweep or chore. Opening it only replays the journal.
 #pragma once
 

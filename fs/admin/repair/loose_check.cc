@@ -37,7 +37,7 @@ class LooseCheck final : public Check {
     // The next mount takes these as they are, whatever the index says.
     for (const LeftNote& note : audit.registry.contents.loose.notes.left_by_last_mount()) {
       const Intent intent = note.text.intent;
-      if (intent != Intent::kDraft && intent != Intent::kStored) {
+      if (intent == Intent::kKeep || intent == Intent::kChange || intent == Intent::kLeave) {
         unsettled_.insert(note.file.relative());
       }
     }

@@ -85,8 +85,9 @@ bool Contents::tolerating(const std::string& path, const std::function<void()>& 
 
 void Contents::report(const std::string& path, const Error& error,
                       const std::optional<Location>& location) {
-  health_.check();
   const std::string problem = fmt::format("blobs/{}: {}", path, error.what());
+  if (health_.stopped()) log(Severity::kError, problem);  // it may be what stopped it
+  health_.check();
   if (!takes_writes(layout_.root)) health_.stop(problem);
   const bool is_damage = error.code() == EBADMSG || error.code() == EIO;
   if (!location || !is_damage) return health_.report(problem);

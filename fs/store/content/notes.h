@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "util/clock.h"
@@ -22,13 +23,16 @@ struct LoosePath {
   std::string path;  // below blobs/
 
   std::string relative() const;
-  auto operator<=>(const LoosePath&) const = default;
+  bool operator<(const LoosePath& other) const {
+    return std::tie(slot, path) < std::tie(other.slot, other.path);
+  }
 };
 
 // These letters are stored.
 enum class Intent : char {
   kDraft = 'd',   // the file has not been closed yet
   kStored = 's',  // it was closed, and a client may have heard that it is safe
+  kEarly = 'e',   // as kStored, by a close that was probably not its upload's last
   kKeep = 'k',    // it was renamed here, with bytes that may have been synced before
   kChange = 'c',  // it may differ from its version
   kLeave = 'o',   // it is being renamed away

@@ -80,6 +80,7 @@ std::optional<RecordHeader> decode_record_header(std::string_view bytes, uint64_
   const std::string_view paths = bytes.substr(sizeof fixed);
   const std::string_view path = paths.substr(0, paths.find('\0'));
   const std::string_view renamed_from = paths.substr(std::min(path.size() + 1, paths.size()));
+  if (renamed_from.empty() && path != paths) return std::nullopt;
   return RecordHeader{
       std::string(path),
       fixed.size,

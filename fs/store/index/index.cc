@@ -59,7 +59,7 @@ uint64_t count_synced_records(const Journal& journal, const Journal::Mark& start
 }
 
 // For bytes that may be no record at all, or one that an earlier turn left.
-bool is_sync_record_of(std::string_view bytes, const Journal::Mark& start) try {
+bool is_sync_record_of(std::string_view bytes, const Journal::Mark& start, int format_version) try {
   constexpr size_t kLongestSyncRecordBytes = 22;
   if (bytes.size() > kLongestSyncRecordBytes) return false;
   if (!bytes.starts_with(encode(Operation::kSynced))) return false;
@@ -68,8 +68,10 @@ bool is_sync_record_of(std::string_view bytes, const Journal::Mark& start) try {
   Decoder record(bytes);
   record(operation, fields);
   uint64_t later_records = 0;
-  uint64_t turn = 0;
-  Decoder{fields}(later_records, turn);
+  uint64_t turn = start.turn;
+  Decoder decoder(fields);
+  decoder(later_records);
+  if (format_version > 1) decoder(turn);
   return record.rest().empty() && (turn == start.turn || turn == start.turn + 1);
 } catch (const Error&) {
   return false;
@@ -147,7 +149,9 @@ void Index::recover() {
   if (known_turn(turn_file_) > last.journal.turn) refuse("is older than the store");
 
   // A crash tears only what came after the last sync.
-  const auto tells_of_a_sync = [&](auto bytes) { return is_sync_record_of(bytes, last.journal); };
+  const auto tells_of_a_sync = [&](auto bytes) {
+    return is_sync_record_of(bytes, last.journal, layout_.format_version);
+  };
   if (journal_.has_past_break(last.journal, tells_of_a_sync)) content_.note_damaged_journal();
   const uint64_t synced = count_synced_records(journal_, last.journal);
   uint64_t replayed = 0;

@@ -89,7 +89,9 @@ void Journal::append(std::string_view record) {
 }
 
 void Journal::sync() {
-  for (size_t i = 0; i < files_.size(); ++i) {
+  // The earlier turn first, or a power cut could leave a record of a sync beyond a torn one.
+  const uint64_t turn = turn_;
+  for (const size_t i : {(turn + 1) % 2, turn % 2}) {
     if (unsynced_[i].exchange(false)) files_[i].sync_data();
   }
 }

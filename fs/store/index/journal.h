@@ -48,7 +48,7 @@ class Journal {
  private:
   std::array<File, 2> files_;
   std::array<std::atomic<bool>, 2> unsynced_{};
-  uint64_t turn_ = 0;
+  std::atomic<uint64_t> turn_ = 0;
   uint64_t chain_ = 0;
   uint64_t offset_ = 0;
 };

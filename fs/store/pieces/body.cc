@@ -182,7 +182,8 @@ void Body::store(const Version& version, const Publish& publish, bool early) {
   LooseFiles& loose = contents_.loose;
   describe_file(file_, version.attributes);
   loose.mark_unsynced(placed_.where);
-  if (file_is_draft_) loose.notes.restate(placed_.note, {Intent::kStored, version.uploaded, size_});
+  const Intent intent = early ? Intent::kEarly : Intent::kStored;
+  if (file_is_draft_) loose.notes.restate(placed_.note, {intent, version.uploaded, size_});
   const Location location = Location::in_slot(placed_.where.slot);
   try {
     publish(location);

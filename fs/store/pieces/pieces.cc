@@ -138,12 +138,10 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
         return renameat(directory.descriptor(), file_name.c_str(), slot.descriptor(), leaf.c_str());
       });
   try {
-    {
-      const WriteTransaction transaction(catalog_.index);
-      registry_.make_way(name, may_replace);
-      Version version = version_of_file(catalog_.clock, status, placed.where.slot);
-      catalog_.publish(name, version);
-    }
+    const WriteTransaction transaction(catalog_.index);
+    registry_.make_way(name, may_replace);
+    Version version = version_of_file(catalog_.clock, status, placed.where.slot);
+    catalog_.publish(name, version);
   } catch (const Refusal&) {
     check(renameat(layout_.loose.descriptor(), placed.where.relative().c_str(),
                    directory.descriptor(), file_name.c_str()),

@@ -33,10 +33,8 @@ class StoredPiece::Moving {
   Moving(const Moving&) = delete;
   ~Moving() {
     try {
-      {
-        const ReadTransaction transaction(piece_.registry_.catalog.index);
-        --piece_.writers_;
-      }
+      const ReadTransaction transaction(piece_.registry_.catalog.index);
+      --piece_.writers_;
     } catch (const Error&) {
       // The store has stopped.
     }
@@ -152,13 +150,17 @@ void StoredPiece::count_close(bool writing) {
   if (is_draft()) registry_.drafts.erase(name_key(name_));
 }
 
+bool StoredPiece::is_interrupted() const {
+  const Ending ending = registry_.ending;
+  if (ending != Ending::kUnmounted) return ending == Ending::kCutOff;
+  // A forced unmount that succeeds looks like any other.
+  return body_->changed() || upload_->looks_unfinished();
+}
+
 void StoredPiece::close_writer(uint64_t writer) {
   // Another writer's upload is not for this one to store or to finish.
   if (upload_ && upload_->writer() != writer && writers_ > 1) return;
-  const Ending ending = registry_.ending;
-  const bool interrupted =
-      ending == Ending::kCutOff || (ending == Ending::kUnmounted && body_->changed());
-  if (upload_ && interrupted) {
+  if (upload_ && is_interrupted()) {
     // Recovery deals with it, as after a kill.
     if (upload_->was_stored()) store_changes(Closer::kHeir);
     return;

@@ -17,6 +17,7 @@ class Upload {
          const std::optional<Version>& replaced);
 
   uint64_t writer() const { return writer_; }
+  bool looks_unfinished() const { return row_.unfinished; }
   bool was_stored() const { return stored_; }
 
   // Call in the transaction that stores it.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "util/log.h"
+
 namespace piecefs {
 namespace {
 
@@ -41,22 +43,51 @@ Attributes directory_attributes(Catalog& catalog, const Attributes& piece) IN_TR
   return {mode, piece.uid, piece.gid, catalog.clock.now()};
 }
 
+// What came after a leftover, for those who go from the newest to the oldest.
+class Successors {
+ public:
+  // Whether the leftover is still needed. If so, it counts for the earlier ones.
+  bool keep(const Leftover& leftover) {
+    const bool whole = leftover.standing == Leftover::Standing::kWhole;
+    const bool has_content = leftover.version.size > 0;
+    const auto [entry, is_last] = by_path_.try_emplace(leftover.path);
+    Later& later = entry->second;
+    // Only whole ones replace a whole one.
+    const int replacements = whole ? later.whole : later.with_content;
+    const bool is_renamed_on = rename_sources_.erase(leftover.path) > 0;
+    const bool is_recent = has_content && replacements < kVersionsKept;
+    if (!is_last && !is_renamed_on && !is_recent) return false;
+
+    if (has_content) ++later.with_content;
+    if (has_content && whole) ++later.whole;
+    if (!leftover.renamed_from.empty()) rename_sources_.insert(leftover.renamed_from);
+    return true;
+  }
+
+ private:
+  // More than one, as a loose file is known to be whole only by its size.
+  static constexpr int kVersionsKept = 3;
+  struct Later {
+    int with_content = 0;
+    int whole = 0;
+  };
+
+  std::map<std::string, Later> by_path_;
+  std::set<std::string> rename_sources_;
+};
+
 }  // namespace
 
 std::vector<Leftover> free_superseded(const OpeningStore& store, std::vector<Leftover> leftovers) {
-  // More than one, as the last may be unfinished or torn.
-  constexpr int kVersionsKept = 3;
-  std::map<std::string, int> later_with_content;
+  Successors successors;
   std::vector<Leftover> kept;
   std::ranges::reverse(leftovers);
   for (Leftover& leftover : leftovers) {
-    const Version& version = leftover.version;
-    const auto [later, is_last] = later_with_content.try_emplace(leftover.path);
-    if (is_last || (version.size > 0 && later->second < kVersionsKept)) {
-      if (version.size > 0) ++later->second;
+    if (successors.keep(leftover)) {
       kept.push_back(std::move(leftover));
       continue;
     }
+    const Version& version = leftover.version;
     const Location& location = version.location;
     store.contents.tolerating(leftover.path, [&] {
       if (location.loose()) return store.contents.loose.remove({location.place, leftover.path});
@@ -107,6 +138,7 @@ void or_leave_for_rebuild(const OpeningStore& store, const std::string& place,
   try {
     step();
   } catch (const Error& error) {
+    log(Severity::kWarning, error.what());
     store.contents.stop_if_disk_is_gone(error.what());
     store.health.check();
     store.contents.report(

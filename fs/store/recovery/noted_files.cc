@@ -80,9 +80,12 @@ class NotedFile {
       if (size > 0) return as_leftover(status, renamed->time, kTorn);
       return discard();
     }
-    if (const auto stored = note(Intent::kStored)) {
-      if (size >= stored->least_size) return as_leftover(status, stored->time, kWhole);
-      return discard();  // a sync would have made all of it durable
+    const auto early = note(Intent::kEarly);
+    if (const auto stored = early ? early : note(Intent::kStored)) {
+      if (size < stored->least_size) return discard();  // a sync would have made all of it durable
+      const bool went_on = early || note(Intent::kChange);
+      const bool doubtful = went_on && !may_have_been_synced(store_);
+      return as_leftover(status, stored->time, doubtful ? kTorn : kWhole);
     }
     const auto draft = note(Intent::kDraft);
     if (!draft) fail(EIO, "the index has no piece for this file");

@@ -72,12 +72,13 @@ class TailSurvey {
     Packs& packs = store_.contents.packs;
     if (!PackReader(packs, version.location, version.size).intact()) return false;
     packs.mark_unsynced(item.address);  // a kill has left it in the kernel's cache
-    found_.records.push_back({.path = item.header.path,
-                              .version = version,
-                              .stored = version.uploaded,
-                              .standing = item.header.early ? Leftover::Standing::kUnfinished
-                                                            : Leftover::Standing::kWhole,
-                              .renamed_from = item.header.renamed_from});
+    const bool unfinished = item.header.early && !may_have_been_synced(store_);
+    found_.records.push_back(
+        {.path = item.header.path,
+         .version = version,
+         .stored = version.uploaded,
+         .standing = unfinished ? Leftover::Standing::kUnfinished : Leftover::Standing::kWhole,
+         .renamed_from = item.header.renamed_from});
     return true;
   }
 

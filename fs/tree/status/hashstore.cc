@@ -1,20 +1,10 @@
 #include <algorithm>
 
+#include "fs/admin/spill/node_entries.h"
 #include "fs/tree/status/status.h"
 
 namespace piecefs {
 namespace {
-
-// From hashstore/ through SATELLITE, s0 and XX.
-constexpr int kLogDepth = 3;
-
-bool has_filled_log(const File& directory, int depth) {
-  return std::ranges::any_of(directory.list(), [&](const DirectoryEntry& entry) {
-    if (depth == 0 ? !entry.name.starts_with("log-") : !S_ISDIR(entry.type)) return false;
-    const File found = directory.find_below(entry.name, O_PATH);
-    return found && (depth == 0 ? found.size() > 0 : has_filled_log(found, depth - 1));
-  });
-}
 
 // A node also stores these files with every switch in them off.
 bool has_switch_on(const File& meta) {
@@ -33,7 +23,7 @@ HashstoreStatus inspect_hashstore(const File& ordinary_files) {
   try {
     const File hashstore = ordinary_files.find_below("hashstore", O_PATH | O_DIRECTORY);
     if (!hashstore) return status;
-    status.has_pieces = has_filled_log(hashstore, kLogDepth);
+    status.has_pieces = has_filled_log(hashstore);
     const File meta = hashstore.find_below("meta", O_PATH | O_DIRECTORY);
     status.switched_on = meta && has_switch_on(meta);
   } catch (const Error&) {
