@@ -99,10 +99,10 @@ TEST_F(Guards, LeaveAUsersOwnFilesAlone) {
             "landed in mnt/trash\nmine and also mine");
 }
 
-TEST_F(Guards, LeaveAUsersOwnDirectoriesAndLinksAlone) {
+TEST_F(Guards, LeaveAUsersOwnDirectoriesAlone) {
   shell(R"sh(piecefs init store; put only/trash/photos/2024-05-01/x.jpg photo
              put only/hashstore/notes.txt notes; cp -a only home; put home/notes notes; put home/hashstore/log-1 log
-             ln -s trash home/blobs)sh");
+             put home/blobs file)sh");
   const std::string listing = "find only/{trash,hashstore} home -printf '%p %y\\n' | sort";
   const std::string before = output_of(listing);
   EXPECT_EQ(shell(R"sh(for at in only only home; do
@@ -162,13 +162,14 @@ TEST_F(Guards, AnImmutableMountPointWithADirectoryIsRefusedWithTheRemedy) {
 TEST_F(Guards, ARefusedMountPointIsUnchanged) {
   shell(R"sh(piecefs init store; put node/blobs/ns/a a; put node/storage-dir-verification id
              piecefs init other; rm other/blobs; put other/blobs/ns/a a
-             mkdir linked; ln -s ../node/blobs linked/blobs
+             mkdir linked; ln -s ../node/blobs linked/blobs; touch linked/bandwidth.db
              piecefs init outer/blobs/store; put home/trash/letter mine
              put image/oci-layout {}; put image/index.json {}; put image/blobs/sha256/abc layer
              put image/trash/photos/2024-05-01/x.jpg photo
              put app/blobs/a/b upload; touch app/index.db)sh");
+  shell(fmt::format("cp -a home mixed; mkdir mixed/Documents mixed/trash/{}", kSatellite));
   const std::string listing =
-      "find node other linked outer home image app -printf '%p %y\\n' | sort";
+      "find node other linked outer home image app mixed -printf '%p %y\\n' | sort";
   const std::string before = output_of(listing);
   expect_refusal("piecefs mount store node", "piecefs init --adopt");
   expect_refusal("piecefs mount node node", "not a piecefs store");
@@ -177,6 +178,7 @@ TEST_F(Guards, ARefusedMountPointIsUnchanged) {
   expect_refusal("piecefs mount outer/blobs/store outer", "move the store");
   expect_refusal("piecefs mount store image", "move the other entries away");
   expect_refusal("piecefs mount store app", "as index.db is beside them");
+  expect_refusal("piecefs mount store mixed", "mixed/trash, which may not all be pieces");
   expect_refusal("piecefs mount mistyped home", "No such file");
   EXPECT_EQ(output_of(listing), before);
 }

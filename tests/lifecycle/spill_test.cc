@@ -134,7 +134,6 @@ TEST_F(Spill, WhatIsNoPieceStaysAndNoLinkIsFollowed) {
              ln -s $PWD/private/ns/secret mnt/blobs/ns/file; ln -s $PWD/private/ns mnt/blobs/directory
              ln -s $PWD/private/ns mnt/trash/ns/2026-01-01
              ln -s $PWD/private mnt/blobs.spill-0000000000000000)sh");
-  create_directory(mount_ / "trash" / kSatellite);
   mount();
   EXPECT_THAT(files_below(blobs_), ElementsAre("ns/piece"));
   EXPECT_THAT(status("/attention"), HasSubstr("it is not a piece. The log names 4 more"));
@@ -152,6 +151,12 @@ TEST_F(Spill, TrashComesBackLiveAndAHashstoreIsReported) {
   EXPECT_THAT(status("/attention/0"), HasSubstr("import-hashstore"));
   unmount();
   EXPECT_EQ(shell("landed mnt; cat mnt/hashstore.spill-*/*/s0/01/log-1; ls mnt | wc -l"), "log4\n");
+}
+
+TEST_F(Spill, AnotherProgramsTrashIsTakenWithItsPieces) {
+  shell("put mnt/blobs/ns/a a; put mnt/trash/ns/2026-12-30/b b");
+  mount();
+  EXPECT_THAT(files_below(blobs_), ElementsAre("ns/a", "ns/b"));
 }
 
 TEST_F(Spill, ANodesIsTakenFromAmongAnyOtherFiles) {

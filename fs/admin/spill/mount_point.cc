@@ -100,16 +100,20 @@ bool is_the_store(const File& bare, const std::string& store_path) {
 void check_mount_point(const File& bare, const std::string& store_path) {
   check_no_task(bare);
   check_not_a_nodes_own(bare, is_the_store(bare, store_path));
-  if (is_the_store(bare, store_path)) return check_no_links(bare);
+  check_no_links(bare);
+  if (is_the_store(bare, store_path)) return;
   if (examine(bare, kStoreDirectory)) check_other_store_has_no_spill(bare);
   const auto users_entry = find_users_entry(bare);
-  if (!users_entry) return check_no_links(bare);
-  if (!is_users_directory(bare, "blobs")) return;
-  fail(ENOTEMPTY,
-       "mounting at {0} would hide the files in {0}/blobs, which may not be pieces, as {1} is "
-       "beside them; move the other entries away to have them taken in, or make {0} a store with "
-       "`piecefs init --adopt`",
-       bare.name(), printable(*users_entry));
+  if (!users_entry) return;
+  for (const std::string name : kGuardedNames) {
+    const Maker maker = find_maker(bare, name);
+    if (maker == Maker::kNode || (maker == Maker::kUser && name != "blobs")) continue;
+    fail(ENOTEMPTY,
+         "mounting at {0} would hide the files in {0}/{1}, which may not all be pieces, as {2} is "
+         "beside them; move the other entries away to have them taken in, or make {0} a store with "
+         "`piecefs init --adopt`",
+         bare.name(), name, printable(*users_entry));
+  }
 }
 
 // On a read-only filesystem an empty directory hides nothing, and nothing can land in it.
@@ -147,8 +151,9 @@ void clear_interrupted_swaps(const File& bare) {
 // A running node may make a directory at any moment until the guard is there, so each name is
 // looked at again.
 void swap_directories(const File& bare, const std::string& store_path) {
-  for (const char* name : kGuardedNames) {
-    if (!is_the_store(bare, store_path) && is_users_directory(bare, name)) continue;
+  // blobs/ goes last, as it tells whose trash/ is.
+  for (const char* name : {"hashstore", "trash", "blobs"}) {
+    if (!is_the_store(bare, store_path) && find_maker(bare, name) != Maker::kNode) continue;
     while (has_directory(bare, name) && !is_harmless(bare, name)) {
       swap_for_guard(bare, name);
       bare.sync();

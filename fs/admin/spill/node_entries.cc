@@ -42,15 +42,20 @@ std::optional<std::string> find_users_entry(const File& bare) {
   return std::nullopt;
 }
 
-bool is_users_directory(const File& bare, const std::string& name) {
-  if (!has_filled_directory(bare, name)) return false;
-  const File directory = bare.open_below(name, kListable);
-  const std::vector<DirectoryEntry> entries = directory.list();
-  if (std::ranges::any_of(entries, is_storjs)) return false;
-  // A node makes meta/ before it has heard from a satellite.
-  if (name == "hashstore") return entries.size() > 1 || !has_directory(directory, "meta");
+Maker find_maker(const File& bare, const std::string& name) {
+  if (!has_directory(bare, name)) return Maker::kNode;
+  const std::vector<DirectoryEntry> entries = bare.open_below(name, kListable).list();
+  const auto is_nodes = [&](const DirectoryEntry& entry) {
+    return is_storjs(entry) || (name == "hashstore" && entry.name == "meta");
+  };
+  if (std::ranges::all_of(entries, is_nodes)) return Maker::kNode;
+  const bool is_among_users_entries = find_users_entry(bare).has_value();
+  if (std::ranges::any_of(entries, is_nodes)) {
+    return is_among_users_entries ? Maker::kBoth : Maker::kNode;
+  }
   // Other programs' pieces have no shape, so only what is beside them tells.
-  return name != "blobs" || find_users_entry(bare);
+  if (is_among_users_entries || name == "hashstore") return Maker::kUser;
+  return has_filled_directory(bare, "blobs") ? Maker::kNode : Maker::kUser;
 }
 
 bool has_filled_log(const File& hashstore) {

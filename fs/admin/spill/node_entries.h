@@ -13,8 +13,10 @@ bool has_filled_directory(const File& parent, const std::string& name);
 
 // An entry at the top of the mount point that no upload makes, if there is one.
 std::optional<std::string> find_users_entry(const File& bare);
-// Whether the directory in a guard's place has files, and no sign that uploads made it.
-bool is_users_directory(const File& bare, const std::string& name);
+
+enum class Maker { kNode, kUser, kBoth };
+// Whose files the directory in a guard's place has. Without any it counts as a node's.
+Maker find_maker(const File& bare, const std::string& name);
 
 // Whether a hashstore may have pieces. Its other files outlast an import.
 bool has_filled_log(const File& hashstore);
