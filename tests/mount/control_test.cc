@@ -297,6 +297,17 @@ TEST_F(HashlessFilter, IsNotMixedWithAnOverlappingCopy) {
   EXPECT_EQ(sweeps(), 1);
 }
 
+TEST_F(HashlessFilter, IsNotMixedWithACopyInPlace) {
+  File first = File::open(dropped_, O_WRONLY | O_CREAT | O_TRUNC);
+  first.write_at(0, filter_.substr(0, 200));
+  const File second = File::open(dropped_, O_WRONLY);
+  second.write_at(0, hashless_filter(20'000, 30'000, 1).substr(0, 200));
+  first.write_at(200, filter_.substr(200));
+  EXPECT_EQ(error_of([&] { first.close(); }).code(), EINVAL);
+  EXPECT_THAT(summary(), HasSubstr("written twice"));
+  EXPECT_EQ(sweeps(), 0);
+}
+
 TEST_F(HashlessFilter, IsRenamedInWithTheHolesOfANearlyEmptyTable) {
   write_file(mount_ / "download", hashless_filter(1'000'000, 5));
   output_of("fallocate --dig-holes mnt/download; mv mnt/download " + dropped_.string());

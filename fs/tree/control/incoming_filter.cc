@@ -26,6 +26,7 @@ void IncomingFilter::write(uint64_t offset, std::string_view bytes) {
     const uint64_t end = offset + bytes.size();
     check_filter_size(end);
     spool().write(offset, bytes);
+    if (written_.overlaps(offset, end)) written_twice_ = true;
     written_.add(offset, end);
     if (offset < kFilterHeadBytes && written_.first_gap() >= kFilterHeadBytes) check_head();
     if (most_bytes_) check_filter_size(end, *most_bytes_);
@@ -59,12 +60,18 @@ void IncomingFilter::start_from(const File& earlier) {
 
 void IncomingFilter::forget_writes() {
   written_ = {};
+  written_twice_ = false;
   most_bytes_.reset();
 }
 
 LoadedFilter IncomingFilter::load(const std::string& name, Duration patience) {
   LoadedFilter loaded(spool().load(patience), name);
-  if (!loaded.file.came_with_hash && written_.first_gap() < size()) {
+  if (loaded.file.came_with_hash) return loaded;
+  if (written_twice_) {
+    fail(EINVAL,
+         "it may be a mix of two copies: it has no hash, and some bytes were written twice");
+  }
+  if (written_.first_gap() < size()) {
     fail(EINVAL,
          "it is incomplete: it has no hash, and byte {} of its {} was not written. If the source "
          "is whole, copy it with `cp --sparse=never` or use `piecefs sweep`",

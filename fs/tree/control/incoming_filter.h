@@ -32,9 +32,10 @@ class IncomingFilter {
   void refuse_on_failure(const std::function<void()>& change);
   void check_head();
 
-  std::optional<Spool> spool_;          // until it is refused
-  std::optional<Error> refusal_;        // from then on
-  WrittenRanges written_;               // the rest is holes, or an earlier filter
+  std::optional<Spool> spool_;    // until it is refused
+  std::optional<Error> refusal_;  // from then on
+  WrittenRanges written_;         // the rest is holes, or an earlier filter
+  bool written_twice_ = false;
   std::optional<uint64_t> most_bytes_;  // by what the head says
 };
 

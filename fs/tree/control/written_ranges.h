@@ -18,6 +18,11 @@ class WrittenRanges {
     return first != end_by_start_.end() ? first->second : 0;
   }
 
+  bool overlaps(uint64_t start, uint64_t end) const {
+    const auto next = end_by_start_.lower_bound(end);
+    return next != end_by_start_.begin() && std::prev(next)->second > start;
+  }
+
   void add(uint64_t start, uint64_t end) {
     auto next = end_by_start_.upper_bound(end);
     while (next != end_by_start_.begin() && std::prev(next)->second >= start) {
