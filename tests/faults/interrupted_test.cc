@@ -145,6 +145,16 @@ TEST_P(OpenUploads, NorDoesOneThatSucceeds) {
   EXPECT_TRUE(read_file(piece_) == first_);
 }
 
+TEST_P(OpenUploads, AChildsLastCloseCountsAfterALazyUnmount) {
+  if (geteuid() != 0) GTEST_SKIP() << "needs root";
+  output_of(R"(mkfifo go; exec 3>mnt/blobs/ns/piece
+               { read <go; echo whole; } >&3 &
+               exec 3>&-; umount --lazy mnt; echo >go; wait; flock store/.piecefs true)");
+  kill_daemon();
+  mount();
+  EXPECT_EQ(read_file(piece_), "whole\n");
+}
+
 TEST_P(OpenUploads, ACloseCountsAfterTheThreadThatOpenedHasExited) {
   pid_t opener = 0;
   const File upload = std::async(std::launch::async, [&] {

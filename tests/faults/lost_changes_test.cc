@@ -154,6 +154,23 @@ TEST_P(LostJournal, ASyncedUploadThatAChildWroteComesBack) {
   EXPECT_EQ(output_of("cd mnt/blobs/ns; cat new replaced"), "whole\nwhole\n");
 }
 
+TEST_P(LostJournal, EarlierDamageMakesNoEarlyCloseFinal) {
+  begin();
+  rename_in("replaced", first_);
+  sync_and_kill();
+  flip_bit(journal(), 20);
+  mount();
+  ASSERT_THAT(status("/attention"), HasSubstr("the journal was damaged"));
+  remount();
+  const File upload = File::open(pieces_ / "replaced", O_WRONLY | O_TRUNC);
+  upload.write_at(0, "part");
+  output_of("true");  // whose process closes a copy of the descriptor
+  kill_daemon();
+  output_of("truncate -s 0 store/.piecefs/index/journal-?");
+  mount();
+  EXPECT_TRUE(read_file(pieces_ / "replaced") == first_);
+}
+
 TEST_P(LostJournal, RenamesByWayOfOneNameLeaveNoPieceTwice) {
   begin();
   output_of("cd mnt/blobs; mkdir chain; for i in {1..5}; do echo $i >chain/a$i; done");

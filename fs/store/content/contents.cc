@@ -1,9 +1,12 @@
 #include "fs/store/content/contents.h"
 
 #include "fs/store/codec.h"
+#include "util/directory.h"
 #include "util/log.h"
 
 namespace piecefs {
+
+constexpr const char* kLostSyncsMark = "lost-syncs";
 
 Contents::Contents(const Layout& layout, Health& health)
     : packs(layout), loose(layout), damage(layout.root), layout_(layout), health_(health) {
@@ -57,7 +60,16 @@ void Contents::sync() {
   packs.sync();
 }
 
+bool Contents::has_lost_syncs() const { return examine(layout_.root, kLostSyncsMark).has_value(); }
+
+void Contents::forget_lost_syncs() {
+  layout_.root.remove(kLostSyncsMark);
+  layout_.root.sync();
+}
+
 void Contents::note_damaged_journal() {
+  layout_.root.open_below(kLostSyncsMark, O_WRONLY | O_CREAT);
+  layout_.root.sync();
   report({KnownDamage::Kind::kJournal,
           "the journal was damaged. Uploads were recovered, but other changes of the last seconds "
           "before the crash may be undone, so repeat any restore. Nothing expires until the store "

@@ -25,6 +25,10 @@ class Contents final : public IndexedContent {
   bool holds(std::string_view claim) override;
   void sync() override;
   void note_damaged_journal() override;
+  // From a damaged journal's replay until recovery has ended. Otherwise no leftover was synced, so
+  // one that is in doubt need not be live.
+  bool has_lost_syncs() const;
+  void forget_lost_syncs();
 
   void stop_if_disk_is_gone(std::string_view cause) noexcept;
   // Reports a failure to reach the piece at `path`, and stops the store if the disk is gone.

@@ -150,20 +150,20 @@ void StoredPiece::count_close(bool writing) {
   if (is_draft()) registry_.drafts.erase(name_key(name_));
 }
 
-bool StoredPiece::is_interrupted() const {
-  const Ending ending = registry_.ending;
-  if (ending != Ending::kUnmounted) return ending == Ending::kCutOff;
-  // A forced unmount that succeeds looks like any other.
-  return body_->changed() || upload_->looks_unfinished();
-}
-
 void StoredPiece::close_writer(uint64_t writer) {
   // Another writer's upload is not for this one to store or to finish.
   if (upload_ && upload_->writer() != writer && writers_ > 1) return;
-  if (upload_ && is_interrupted()) {
+  const Ending ending = registry_.ending;
+  const bool interrupted =
+      ending == Ending::kCutOff || (ending == Ending::kUnmounted && body_->changed());
+  if (upload_ && interrupted) {
     // Recovery deals with it, as after a kill.
     if (upload_->was_stored()) store_changes(Closer::kHeir);
     return;
+  }
+  if (upload_ && ending == Ending::kUnmounted && upload_->looks_unfinished()) {
+    // A forced unmount that succeeds looks like any other, so the replaced piece stays on record.
+    return upload_->on_idle_close(body_->size(), Closer::kOpener);
   }
   // Writes through a mapping may come after the last flush.
   try {

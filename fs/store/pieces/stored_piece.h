@@ -56,8 +56,6 @@ class StoredPiece final : public Piece, public std::enable_shared_from_this<Stor
   // Stores the changes as final, so that no recovery takes them back.
   void settle();
   void finish_upload();
-  // Whether the end of the mount has cut the upload short.
-  bool is_interrupted() const;
   void close_writer(uint64_t writer);
   Version next_version() const;
   void succeed_with(const PieceName& name, Version next,

@@ -27,11 +27,6 @@ constexpr const char* kRecoveryCause =
 // Returns false if it was empty and not wanted.
 bool take_in_leftover(const OpeningStore& store, Leftover leftover);
 
-// With a sound journal no leftover was synced, so one that is in doubt need not be live.
-inline bool may_have_been_synced(const OpeningStore& store) {
-  return store.contents.damage.has(KnownDamage::Kind::kJournal);
-}
-
 // Frees those that later ones of their name have replaced, and gives the rest in the same order.
 std::vector<Leftover> free_superseded(const OpeningStore& store, std::vector<Leftover> leftovers);
 

@@ -84,7 +84,7 @@ class NotedFile {
     if (const auto stored = early ? early : note(Intent::kStored)) {
       if (size < stored->least_size) return discard();  // a sync would have made all of it durable
       const bool went_on = early || note(Intent::kChange);
-      const bool doubtful = went_on && !may_have_been_synced(store_);
+      const bool doubtful = went_on && !store_.contents.has_lost_syncs();
       return as_leftover(status, stored->time, doubtful ? kTorn : kWhole);
     }
     const auto draft = note(Intent::kDraft);

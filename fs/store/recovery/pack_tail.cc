@@ -72,7 +72,7 @@ class TailSurvey {
     Packs& packs = store_.contents.packs;
     if (!PackReader(packs, version.location, version.size).intact()) return false;
     packs.mark_unsynced(item.address);  // a kill has left it in the kernel's cache
-    const bool unfinished = item.header.early && !may_have_been_synced(store_);
+    const bool unfinished = item.header.early && !store_.contents.has_lost_syncs();
     found_.records.push_back(
         {.path = item.header.path,
          .version = version,

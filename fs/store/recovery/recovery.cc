@@ -82,6 +82,10 @@ uint64_t recover(const OpeningStore& store) {
   store.contents.packs.resume_at(tail.end);
   // An old note must not be taken for one about a later file.
   store.contents.loose.notes.clear_settled([&] { store.index.checkpoint(); });
+  if (store.contents.has_lost_syncs()) {
+    store.index.checkpoint();
+    store.contents.forget_lost_syncs();
+  }
   return taken_in;
 }
 
