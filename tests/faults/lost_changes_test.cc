@@ -184,6 +184,24 @@ TEST_P(LostJournal, RenamesByWayOfOneNameLeaveNoPieceTwice) {
 
 FOR_EITHER_STORE(LostJournal);
 
+TEST_F(Recovery, ADamagedJournalMountsWithoutAFreeInode) {
+  if (geteuid() != 0) GTEST_SKIP() << "needs root";
+  EXPECT_EQ(output_of(R"sh(
+    mkdir disk at; mount -t tmpfs -o nr_inodes=200 scratch disk; piecefs init disk/store >/dev/null
+    piecefs mount -f disk/store at 2>/dev/null & daemon=$!
+    for _ in {1..3000}; do test -e at/.status && break; sleep 0.01; done
+    mkdir at/blobs/ns; echo kept >at/blobs/ns/piece; sync at/blobs
+    { kill -KILL $daemon; wait $daemon; } 2>/dev/null || true
+    for journal in $(find disk/store -name 'journal-?' -size +0); do
+      printf damage | dd of=$journal bs=1 seek=20 conv=notrunc status=none
+    done
+    touch disk/{1..200} 2>/dev/null || true
+    piecefs mount disk/store at 2>/dev/null
+    cat at/blobs/ns/piece; grep -c 'journal was damaged' at/.status/summary
+    piecefs unmount at)sh"),
+            "kept\n1\n");
+}
+
 TEST_F(Recovery, AJournalThatEndsAnywhereIsNoDamage) {
   mount_on({"directory"});
   remount();

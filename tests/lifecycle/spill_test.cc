@@ -159,6 +159,14 @@ TEST_F(Spill, AnotherProgramsTrashIsTakenWithItsPieces) {
   EXPECT_THAT(files_below(blobs_), ElementsAre("ns/a", "ns/b"));
 }
 
+TEST_F(Spill, AUsersTrashBesideItStays) {
+  shell("put mnt/blobs/ns/a a; put mnt/trash/photos/2024-05-01/x.jpg photo");
+  mount();
+  EXPECT_THAT(files_below(blobs_), ElementsAre("ns/a"));
+  unmount();
+  EXPECT_EQ(read_file(mount_ / "trash/photos/2024-05-01/x.jpg"), "photo");
+}
+
 TEST_F(Spill, ANodesIsTakenFromAmongAnyOtherFiles) {
   shell(fmt::format("put mnt/blobs/{}/aa/piece piece", kSatellite));
   shell(R"sh(mkdir -p mnt/{temp,filestatcache,trash,hashstore/meta}

@@ -55,7 +55,12 @@ Maker find_maker(const File& bare, const std::string& name) {
   }
   // Other programs' pieces have no shape, so only what is beside them tells.
   if (is_among_users_entries || name == "hashstore") return Maker::kUser;
-  return has_filled_directory(bare, "blobs") ? Maker::kNode : Maker::kUser;
+  if (name == "blobs") return Maker::kNode;
+  const auto is_namespace = [&](const DirectoryEntry& entry) {
+    return has_directory(bare, "blobs") &&
+           has_directory(bare.open_below("blobs", kListable), entry.name);
+  };
+  return std::ranges::any_of(entries, is_namespace) ? Maker::kNode : Maker::kUser;
 }
 
 bool has_filled_log(const File& hashstore) {

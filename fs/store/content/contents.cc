@@ -60,16 +60,25 @@ void Contents::sync() {
   packs.sync();
 }
 
-bool Contents::has_lost_syncs() const { return examine(layout_.root, kLostSyncsMark).has_value(); }
+bool Contents::has_lost_syncs() const {
+  return replayed_damage_ || examine(layout_.root, kLostSyncsMark);
+}
 
 void Contents::forget_lost_syncs() {
+  replayed_damage_ = false;
   layout_.root.remove(kLostSyncsMark);
   layout_.root.sync();
 }
 
 void Contents::note_damaged_journal() {
-  layout_.root.open_below(kLostSyncsMark, O_WRONLY | O_CREAT);
-  layout_.root.sync();
+  replayed_damage_ = true;
+  try {
+    layout_.root.open_below(kLostSyncsMark, O_WRONLY | O_CREAT);
+    layout_.root.sync();
+  } catch (const Error& error) {
+    // A full disk must still mount, or nothing could be deleted from it.
+    log(Severity::kWarning, error.what());
+  }
   report({KnownDamage::Kind::kJournal,
           "the journal was damaged. Uploads were recovered, but other changes of the last seconds "
           "before the crash may be undone, so repeat any restore. Nothing expires until the store "

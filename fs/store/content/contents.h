@@ -64,6 +64,7 @@ class Contents final : public IndexedContent {
   static bool is_exhaustion(int code);
   void watch_disks();
 
+  bool replayed_damage_ = false;  // used only while the store opens
   const Layout& layout_;
   Health& health_;
 };
