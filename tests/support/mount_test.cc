@@ -75,9 +75,11 @@ void MountTest::kill_daemon() {
 
 void MountTest::mount_image(const std::string& directory, const std::string& size,
                             const std::string& mkfs) {
-  output_of(
+  const Outcome outcome = run(
       fmt::format("truncate -s {1} {0}.img; {2} {0}.img; mkdir -p {0}; mount -o loop {0}.img {0}",
                   directory, size, mkfs));
+  // A test that went on would fill the machine's own disk.
+  if (outcome.status != 0) throw std::runtime_error("cannot mount an image: " + outcome.output);
 }
 
 std::string MountTest::status(const std::string& pointer) const {
