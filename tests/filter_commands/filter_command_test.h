@@ -6,10 +6,11 @@ namespace piecefs {
 
 class FilterCommandTest : public ScratchTest {
  protected:
-  // What the jq expression `query` makes of the command's JSON report.
+  // What the jq expression `query` makes of the command's JSON report. Without the addition,
+  // some releases of jq print 0.0 as it was written and others as 0.
   std::string report(const std::string& command, const std::string& query) const {
-    std::string text =
-        output_of(fmt::format("{{ {} --json || [ $? = 3 ]; }} | jq -cr '{}'", command, query));
+    std::string text = output_of(fmt::format(
+        "{{ {} --json || [ $? = 3 ]; }} | jq -cr '(.. | numbers) += 0 | {}'", command, query));
     if (!text.empty()) text.pop_back();
     return text;
   }
