@@ -174,7 +174,8 @@ TEST_F(Recovery, AFilterThatWasAcknowledgedAsQueuedStillSweeps) {
     Engine store(store_, {}, system_clock());
     store.sweeper->stop();
     const std::string filter = filter_keeping("ns", {"kept"}, system_clock().now());
-    EXPECT_EQ(store.sweeper->submit(filter, "weekly", {}).state, SweepState::kQueued);
+    EXPECT_EQ(store.sweeper->submit(loaded_filter(filter, "weekly"), {}).state,
+              SweepState::kQueued);
     cut_power();
   }
   restore_power();

@@ -45,7 +45,7 @@ class TimeTest : public ScratchTest {
   // Trashes every piece that is older than `age`.
   uint64_t sweep(Duration age = {}) {
     const std::string filter = filter_keeping("ns", {}, clock_.now() - age);
-    return store_->sweeper->submit(filter, "filter", Sweeper::kNoTimeout).number;
+    return store_->sweeper->submit(loaded_filter(filter, "filter"), Sweeper::kNoTimeout).number;
   }
   Sweep record_of(uint64_t number) {
     const ReadTransaction transaction(store_->index);
@@ -251,7 +251,7 @@ TEST_P(QueuedFilter, TakesNoNewerPieceAfterTheClockHasGoneBack) {
   clock_.advance(days(3));
   upload("newer");
   store_->sweeper->stop();
-  const uint64_t number = store_->sweeper->submit(filter, "filter", {}).number;
+  const uint64_t number = store_->sweeper->submit(loaded_filter(filter, "filter"), {}).number;
   settings_.read_only = true;
   reopen_with_error(-days(20));
   clock_.advance(GetParam());

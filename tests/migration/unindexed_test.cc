@@ -136,7 +136,8 @@ TEST_F(Unindexed, AFilterWaitsAndThenTakesAdoptedPiecesButNoLaterUpload) {
                   "2026-12-01T00:30:00Z",
                   storj_path(numbered_id(0)), kSatellite));
   open_store(false);
-  const Sweep sweep = opened_->sweeper->submit(read_file(scratch_ / "weekly"), "weekly", {});
+  const Sweep sweep =
+      opened_->sweeper->submit(loaded_filter(read_file(scratch_ / "weekly"), "weekly"), {});
   EXPECT_EQ(sweep.state, SweepState::kQueued);
   upload(piece_path(50), "later");
   finish_indexing();

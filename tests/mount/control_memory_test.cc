@@ -155,7 +155,10 @@ TEST_F(ControlMemory, OnlySoManyFilesWaitForARename) {
   for (int i = 0; i < 64; ++i) write_file(mount_ / fmt::format(".control/.{}", i), "x");
   EXPECT_EQ(error_of([&] { write_file(mount_ / ".control/.more", "x"); }).code(), EDQUOT);
   EXPECT_THAT(summary(), HasSubstr("wait for a rename"));
-  output_of("cp ab.filter mnt/.control/; rm mnt/.control/.0; rsync ab.filter mnt/.control/again");
+  output_of("cp ab.filter mnt/.control/");
+  EXPECT_THAT(run("mv mnt/.control/ab.filter mnt/.control/.more").output, HasSubstr("quota"));
+  output_of("mv mnt/.control/.0 mnt/.control/.renamed");
+  output_of("rm mnt/.control/.1; rsync ab.filter mnt/.control/again");
   EXPECT_THAT(live(), ElementsAre("a", "b"));
 }
 
@@ -200,7 +203,7 @@ TEST_F(ControlMemory, AValidFilterThatCannotFitIsRefusedAndNotResumed) {
   {
     Engine uncapped(store_, {}, system_clock());
     uncapped.sweeper->stop();
-    uncapped.sweeper->submit(read_file(scratch_ / "huge"), "huge", {});
+    uncapped.sweeper->submit(loaded_filter(read_file(scratch_ / "huge"), "huge"), {});
   }
   mount_capped();
   EXPECT_THAT(report(1), HasSubstr("no longer fits"));

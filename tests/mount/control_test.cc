@@ -221,7 +221,7 @@ TEST_F(Control, AQueuedFilterThatCannotBeReadIsCancelled) {
   {
     Engine store(store_, {}, system_clock());
     store.sweeper->stop();
-    store.sweeper->submit(read_file(scratch_ / "ab.filter"), "ab.filter", {});
+    store.sweeper->submit(loaded_filter(read_file(scratch_ / "ab.filter"), "ab.filter"), {});
   }
   // A directory opens and then fails to be read, as a file with a bad sector does.
   output_of("cd store/.piecefs/queue; rm 1; mkdir -p 1/content");

@@ -87,7 +87,7 @@ TEST_F(ReadOnly, ServesPiecesAndNeitherExpiresNorSweeps) {
   unmount();
   output_of("echo a | piecefs filter build --namespace ns --margin 0s -o queued.filter");
   Engine(store_, Settings::for_task("test"), system_clock())
-      .sweeper->submit(read_file(scratch_ / "queued.filter"), "queued.filter", {});
+      .sweeper->submit(loaded_filter(read_file(scratch_ / "queued.filter"), "queued.filter"), {});
 
   mount("-o ro", "faketime '8 days'");
   for (const char* change : {"touch blobs/ns/d", "rm blobs/ns/a", "rm .trash/ns/*/c", "touch file",

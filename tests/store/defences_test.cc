@@ -21,7 +21,8 @@ class Defences : public StoreTest {
     clock_.advance(1s);
     FilterFile file{BloomFilter(shape), clock_.now(), "ns"};
     for (int i = first; i <= last; ++i) file.filter.add({{piece_id(std::to_string(i))}});
-    return store_->sweeper->submit(encode_filter_file(file), "test", Sweeper::kNoTimeout);
+    return store_->sweeper->submit(loaded_filter(encode_filter_file(file), "test"),
+                                   Sweeper::kNoTimeout);
   }
   Sweep sweep_exactly(int first, int last) { return sweep_range(first, last, {3, 16, 100'003}); }
   Sweep record_of(uint64_t number) {

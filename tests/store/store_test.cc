@@ -64,7 +64,8 @@ Files StoreTest::files(DirectoryId root) {
 Sweep StoreTest::sweep_keeping(const std::vector<std::string>& paths) {
   FilterFile file{BloomFilter({3, 16, 4096 + 20 * paths.size()}), clock_.now(), "ns"};
   for (const std::string& path : paths) file.filter.add({{piece_id(path)}});
-  return store_->sweeper->submit(encode_filter_file(file), "test", Sweeper::kNoTimeout);
+  return store_->sweeper->submit(loaded_filter(encode_filter_file(file), "test"),
+                                 Sweeper::kNoTimeout);
 }
 
 uint64_t StoreTest::rows_in(Table table) {

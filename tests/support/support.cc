@@ -29,6 +29,10 @@ std::string sample_content(uint64_t seed, size_t size) {
   return content;
 }
 
+LoadedFilter loaded_filter(std::string_view bytes, std::string file_name) {
+  return {std::make_shared<LeasedBytes>(bytes), std::move(file_name)};
+}
+
 std::string read_file(const Path& path) { return File::open(path, O_RDONLY).read_all(); }
 
 void write_file(const Path& path, std::string_view content) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <string>
 
+#include "gc/filter/filter_file.h"
 #include "gc/piece_id.h"
 #include "util/error.h"
 
@@ -28,6 +29,8 @@ Path storj_data();
 PieceId numbered_id(uint64_t number);
 // Bytes that depend only on the arguments.
 std::string sample_content(uint64_t seed, size_t size);
+
+LoadedFilter loaded_filter(std::string_view bytes, std::string file_name);
 
 std::string read_file(const Path& path);
 void write_file(const Path& path, std::string_view content);

@@ -152,7 +152,8 @@ void clear_interrupted_swaps(const File& bare) {
 // looked at again.
 void swap_directories(const File& bare, const std::string& store_path) {
   // blobs/ goes last, as it tells whose trash/ is.
-  for (const char* name : {"hashstore", "trash", "blobs"}) {
+  for (size_t left = kGuardedNames.size(); left > 0; --left) {
+    const char* name = kGuardedNames[left - 1];
     if (!is_the_store(bare, store_path) && find_maker(bare, name) != Maker::kNode) continue;
     while (has_directory(bare, name) && !is_harmless(bare, name)) {
       swap_for_guard(bare, name);

@@ -11,9 +11,8 @@
 namespace piecefs {
 namespace {
 
-// What an upload, piecefs or mkfs makes at the top of a mount point, apart from spill.
-constexpr std::array<std::string_view, 9> kExpectedNames{"blobs",  "trash",      "hashstore",
-                                                         "temp",   ".control",   ".status",
+// What an upload, piecefs or mkfs makes at the top of a mount point, apart from guards and spill.
+constexpr std::array<std::string_view, 6> kExpectedNames{"temp",   ".control",   ".status",
                                                          ".trash", "lost+found", kStoreDirectory};
 
 // Only a Storj node makes these, in blobs/, trash/ or hashstore/.
@@ -35,8 +34,9 @@ bool has_filled_directory(const File& parent, const std::string& name) {
 
 std::optional<std::string> find_users_entry(const File& bare) {
   for (const DirectoryEntry& entry : bare.list()) {
+    const std::string name = name_before_spill(entry.name).value_or(entry.name);
     const bool is_expected =
-        name_before_spill(entry.name) || std::ranges::count(kExpectedNames, entry.name) > 0;
+        std::ranges::count(kGuardedNames, name) > 0 || std::ranges::count(kExpectedNames, name) > 0;
     if (!is_expected) return entry.name;
   }
   return std::nullopt;
@@ -56,9 +56,10 @@ Maker find_maker(const File& bare, const std::string& name) {
   // Other programs' pieces have no shape, so only what is beside them tells.
   if (is_among_users_entries || name == "hashstore") return Maker::kUser;
   if (name == "blobs") return Maker::kNode;
+  if (!has_directory(bare, "blobs")) return Maker::kUser;
+  const File blobs = bare.open_below("blobs", kListable);
   const auto is_namespace = [&](const DirectoryEntry& entry) {
-    return has_directory(bare, "blobs") &&
-           has_directory(bare.open_below("blobs", kListable), entry.name);
+    return has_directory(blobs, entry.name);
   };
   return std::ranges::any_of(entries, is_namespace) ? Maker::kNode : Maker::kUser;
 }

@@ -118,10 +118,6 @@ void Sweeper::admit(Sweep& sweep) {
   sweep.clock_epoch = catalog_.timeline.epoch();
 }
 
-Sweep Sweeper::submit(std::string_view bytes, const std::string& file_name, Duration patience) {
-  return submit(LoadedFilter(std::make_shared<LeasedBytes>(bytes), file_name), patience);
-}
-
 Sweep Sweeper::submit(const LoadedFilter& filter, Duration patience,
                       const std::function<void(const File&)>& on_saved) {
   Sweep sweep = describe(filter);

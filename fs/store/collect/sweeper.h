@@ -34,8 +34,6 @@ class Sweeper {
   // `on_saved` may link to the saved copy of its bytes.
   Sweep submit(const LoadedFilter& filter, Duration patience,
                const std::function<void(const File&)>& on_saved = {});
-  // Loads a copy of `bytes` first.
-  Sweep submit(std::string_view bytes, const std::string& file_name, Duration patience);
   // Goes on waiting for a sweep that submit() returned as queued, and returns as that does.
   Sweep await(uint64_t number, Duration patience);
   // ENOENT if there is none of that number.

@@ -9,7 +9,12 @@ namespace piecefs {
 constexpr const char* kLostSyncsMark = "lost-syncs";
 
 Contents::Contents(const Layout& layout, Health& health)
-    : packs(layout), loose(layout), damage(layout.root), layout_(layout), health_(health) {
+    : packs(layout),
+      loose(layout),
+      damage(layout.root),
+      lost_syncs_(examine(layout.root, kLostSyncsMark).has_value()),
+      layout_(layout),
+      health_(health) {
   health.count_problems(damage.entries().size());
   health.on_stop([this](std::string_view cause) {
     damage.add({.description = fmt::format("an earlier mount stopped: {}", cause)});
@@ -60,18 +65,14 @@ void Contents::sync() {
   packs.sync();
 }
 
-bool Contents::has_lost_syncs() const {
-  return replayed_damage_ || examine(layout_.root, kLostSyncsMark);
-}
-
 void Contents::forget_lost_syncs() {
-  replayed_damage_ = false;
+  lost_syncs_ = false;
   layout_.root.remove(kLostSyncsMark);
   layout_.root.sync();
 }
 
 void Contents::note_damaged_journal() {
-  replayed_damage_ = true;
+  lost_syncs_ = true;
   try {
     layout_.root.open_below(kLostSyncsMark, O_WRONLY | O_CREAT);
     layout_.root.sync();

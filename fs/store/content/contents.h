@@ -27,7 +27,7 @@ class Contents final : public IndexedContent {
   void note_damaged_journal() override;
   // From a damaged journal's replay until recovery has ended. Otherwise no leftover was synced, so
   // one that is in doubt need not be live.
-  bool has_lost_syncs() const;
+  bool has_lost_syncs() const { return lost_syncs_; }
   void forget_lost_syncs();
 
   void stop_if_disk_is_gone(std::string_view cause) noexcept;
@@ -64,7 +64,7 @@ class Contents final : public IndexedContent {
   static bool is_exhaustion(int code);
   void watch_disks();
 
-  bool replayed_damage_ = false;  // used only while the store opens
+  bool lost_syncs_;  // used only while the store opens
   const Layout& layout_;
   Health& health_;
 };

@@ -72,13 +72,16 @@ void ControlDirectory::remove_expired() {
   for (const auto& drop : expired) drop->expire();
 }
 
-void ControlDirectory::admit_waiting_file() {
-  const std::lock_guard lock(mutex_);
-  const auto waits = [](const auto& entry) { return entry.first.starts_with('.'); };
-  if (std::ranges::count_if(drops_, waits) < kMostWaitingFiles) return;
-  fail(EDQUOT,
-       "{} files whose names start with a dot wait for a rename; remove them, or wait an hour",
-       kMostWaitingFiles);
+void ControlDirectory::admit_new_name(const std::string& name) {
+  if (!name.starts_with('.')) return;
+  or_refuse(new_virtual_inode(), name, [&] {
+    const std::lock_guard lock(mutex_);
+    const auto waits = [](const auto& entry) { return entry.first.starts_with('.'); };
+    if (std::ranges::count_if(drops_, waits) < kMostWaitingFiles) return;
+    fail(EDQUOT,
+         "{} files whose names start with a dot wait for a rename; remove them, or wait an hour",
+         kMostWaitingFiles);
+  });
 }
 
 NodePtr ControlDirectory::find(const std::string& name) {
@@ -117,7 +120,7 @@ Created ControlDirectory::create(const std::string& name, const NewEntry& entry,
   if (name == kSyncRequest) {
     return {open_unlisted(store_, name, attributes).node, make_sync_handle(store_)};
   }
-  if (name.starts_with('.')) or_refuse(new_virtual_inode(), name, [&] { admit_waiting_file(); });
+  admit_new_name(name);
   return create_drop(name, attributes, flags);
 }
 
@@ -139,6 +142,7 @@ void ControlDirectory::rename(const std::string& name, const std::string& new_na
   const auto drop = listed(name);
   if (!drop) fail(ENOENT, "there is no {}", name);
   or_refuse(drop->inode, new_name, [&] { refuse_near_command(new_name); });
+  if (!name.starts_with('.')) admit_new_name(new_name);
   if (!is_command(new_name)) return drop->rename(new_name);
   or_refuse(drop->inode, new_name, [&] { run_command(store_, new_name); });
   drop->remove();
@@ -151,7 +155,7 @@ void ControlDirectory::take(Node& file, const std::string& name) {
   // A refusal of the first bytes is reported under this name.
   const std::string temporary = fmt::format(".{}.{}", name.substr(0, 200), new_virtual_inode());
   try {
-    if (name.starts_with('.')) or_refuse(new_virtual_inode(), name, [&] { admit_waiting_file(); });
+    admit_new_name(name);
     const Created copy = create_drop(
         temporary, {status.st_mode & ALLPERMS, status.st_uid, status.st_gid, store_.clock.now()},
         O_WRONLY);

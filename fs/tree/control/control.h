@@ -38,7 +38,7 @@ class ControlDirectory final : public Node {
   void show(const std::string& name, std::shared_ptr<Drop> drop);
   void hide(const std::string& name, const Drop& drop);
   void remove_expired();
-  void admit_waiting_file();
+  void admit_new_name(const std::string& name);
   Created create_drop(const std::string& name, const Attributes& attributes, int flags);
 
   Store& store_;
