@@ -67,6 +67,15 @@ TEST_F(Fstab, MistakesAreNamedAndMountNothing) {
   }
 }
 
+// mount(8) adds the kernel's options, before or after `remount` according to its release.
+TEST_F(Fstab, ARemountIsExplainedWhereverItIsInTheList) {
+  for (const std::string list : {"rw,remount,user_id=0", "rw,user_id=0,remount"}) {
+    const Outcome outcome = run("piecefs mount 'my store' mnt -o " + list);
+    EXPECT_EQ(outcome.status, 2) << list;
+    EXPECT_THAT(outcome.output, HasSubstr("mount it again")) << list;
+  }
+}
+
 TEST_F(Fstab, ADaemonInTheBackgroundLogsToSyslog) {
   EXPECT_THAT(installed(R"(
       mkdir dev; touch dev/{fuse,null}

@@ -40,8 +40,6 @@ void apply_mount_option(const std::string& option, DaemonOptions& options) {
     options.mount.read_only = word == "ro";
   } else if (word == "noexec" || word == "exec") {
     options.mount.no_exec = word == "noexec";
-  } else if (word == "remount") {
-    fail(EINVAL, "a mount's options cannot change; unmount it and mount it again");
   } else if (!is_ignored_option(name)) {
     fail(
         EINVAL,
@@ -52,6 +50,10 @@ void apply_mount_option(const std::string& option, DaemonOptions& options) {
 }  // namespace
 
 void apply_mount_options(const std::string& list, DaemonOptions& options) {
+  // This goes first, as mount(8) may put the kernel's options, such as user_id=, before it.
+  if (fmt::format(",{},", list).find(",remount,") != std::string::npos) {
+    fail(EINVAL, "remount: a mount's options cannot change; unmount it and mount it again");
+  }
   std::istringstream text(list);
   for (std::string option; std::getline(text, option, ',');) {
     try {
