@@ -24,7 +24,8 @@ class Fstab : public PackagingTest {
         for directory in /run /usr/local/bin; do mount --no-mtab -t tmpfs none $directory; done
         ln -s "$(command -v piecefs)" /usr/local/bin/
         mount() { env -i /bin/mount "$@"; }
-        settings() { jq -c '[.retention_seconds, .margin_seconds, .capacity_bytes]' mnt/.status/status.json; }
+        # Without the addition, some releases of jq print 1.0 as it was written and others as 1.
+        settings() { jq -c '[.retention_seconds, .margin_seconds, .capacity_bytes] | map(. + 0)' mnt/.status/status.json; }
         flags() { findmnt --noheadings --output VFS-OPTIONS mnt; }
         )sh" + script);
     return output_of("unshare --mount-proc --pid --kill-child bash -e -o pipefail script");
