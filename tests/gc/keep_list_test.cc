@@ -280,7 +280,8 @@ TEST_F(KeepList, WhatCannotBeReadIsRefusedByItsLine) {
   }
   expect_refused("ls -l", 3, "nothing in it is listed");
   expect_refused("ls -F", 2, "nothing in it is listed");
-  expect_refused("ls --color=always", 2, "control character");
+  // With neither this nor a TERM that it knows, ls prints no colours.
+  expect_refused("LS_COLORS='di=01;34' ls --color=always", 2, "control character");
   expect_refused(R"(printf 'a\ncaf\xe9\n')", 2, "not UTF-8");
   expect_refused("iconv -t UTF-16LE $clean", 1, "byte-order mark");
   expect_refused("iconv -t UTF-16BE $clean", 1, "byte-order mark");
