@@ -14,7 +14,9 @@ class Install : public PackagingTest {
                                            prefix)),
                 HasSubstr("\nEvery byte is back.\n"));
   }
-  void install() { project_output(R"(cmake --install "$BUILD" --prefix "$PWD/prefix")"); }
+  void install(const std::string& prefix = "prefix") {
+    project_output(fmt::format(R"(cmake --install "$BUILD" --prefix "$PWD/{}")", prefix));
+  }
 };
 
 TEST_F(Install, APrefixRunsTheMainJob) {
@@ -38,15 +40,16 @@ TEST_F(Install, ThePackagePassesLintianAndRunsTheMainJob) {
 }
 
 TEST_F(Install, SystemdAcceptsTheUnitAndEnablingANodeTiesItToTheMount) {
-  install();
-  EXPECT_EQ(output_of(R"(units=$PWD/prefix/lib/systemd/system
+  // The default prefix, below a root of its own. Not every systemd looks in a root's lib/.
+  install("root/usr/local");
+  EXPECT_EQ(output_of(R"(prefix=$PWD/root/usr/local; units=$prefix/lib/systemd/system
       printf '[Service]\nExecStart=/bin/true\n' > "$units/storagenode.service"
-      install -D -m 644 prefix/share/doc/piecefs/examples/node.conf "$units/storagenode.service.d/piecefs.conf"
-      MANPATH=$PWD/prefix/share/man SYSTEMD_UNIT_PATH=$units: \
+      install -D -m 644 "$prefix/share/doc/piecefs/examples/node.conf" "$units/storagenode.service.d/piecefs.conf"
+      MANPATH=$prefix/share/man SYSTEMD_UNIT_PATH=$units: \
         systemd-analyze verify piecefs@node.service storagenode.service
-      systemctl --quiet --root prefix enable piecefs@node storagenode)"),
+      systemctl --quiet --root root enable piecefs@node storagenode)"),
             "");
-  EXPECT_EQ(output_of("cd prefix/etc/systemd/system; echo */*"),
+  EXPECT_EQ(output_of("cd root/etc/systemd/system; echo */*"),
             "multi-user.target.wants/piecefs@node.service "
             "piecefs@node.service.wants/storagenode.service\n");
 }
