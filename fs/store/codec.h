@@ -31,7 +31,7 @@ class Encoder {
   void unless_at_end(const auto& optional) {
     if (optional) put(*optional);
   }
-  // For a row's last field, which an earlier format lacks.
+  // For a row's last fields, which an earlier format lacks.
   void if_present(const auto& value) { put(value); }
 
  private:

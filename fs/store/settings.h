@@ -13,6 +13,7 @@ struct Settings {
   Duration retention = std::chrono::days(7);
   Duration margin = std::chrono::hours(72);
   std::optional<uint64_t> capacity_bytes;  // for live and trashed pieces together
+  std::optional<uint64_t> memory_bytes;
   bool hold = true;
   bool read_only = false;  // nothing expires, and queued sweeps wait
   std::string task;        // the command that opens the store, if that is not a mount

@@ -59,6 +59,8 @@ struct Statistics {
   uint64_t unindexed_directories = 0;  // of those that are known so far
   uint64_t freeing_pieces = 0;
   uint64_t recovered_pieces = 0;  // that the index lacked when the store was opened
+  uint64_t memory_budget_bytes = 0;
+  std::optional<double> located_share;  // of all names; empty while the locator is being built
   bool packs = true;
   std::optional<ClockDoubt> clock_doubt;
   Problems problems;

@@ -65,6 +65,8 @@ struct Sweep {
   Tally healed;       // what its filter brought back from older sweeps
   std::string cause;  // of a cancellation, or of holding pieces that no filter took
 
+  bool lacks_directories = false;  // of the trash, which are made after it has run
+
   // Where findings.trashed are now.
   Tally in_trash;
   Tally restored;
@@ -81,6 +83,7 @@ struct Sweep {
           findings.kept_recent, findings.spared, findings.trashed, suspicion, healed, cause,
           in_trash, restored, deleted, grace);
     visit.if_present(retention);
+    visit.if_present(lacks_directories);
   }
 };
 

@@ -53,6 +53,9 @@ std::optional<Bookmark> Tree::bookmark(Node& node) try {
   if (const auto* stored = dynamic_cast<PieceNode*>(&node)) {
     const std::optional<Seq> seq = stored->piece->seq();
     if (seq) return Bookmark{inode_number(InodeKind::kPiece, stored->piece->inode()), *seq};
+  } else if (const auto* directory = dynamic_cast<DirectoryNode*>(&node)) {
+    return Bookmark{inode_number(InodeKind::kDirectory, directory->id),
+                    directory->in_trash() ? kTrashRoot : kBlobsRoot};
   } else if (auto* ordinary = dynamic_cast<OrdinaryNode*>(&node)) {
     const auto place = ordinary->bookmark_place();
     if (place) return Bookmark{ordinary->inode(), place->directory, place->name};
@@ -64,6 +67,10 @@ std::optional<Bookmark> Tree::bookmark(Node& node) try {
 
 NodePtr Tree::find_again(const Bookmark& bookmark) {
   if (bookmark.is_piece()) return find_piece(bookmark.place);
+  if (bookmark.is_directory()) {
+    return std::make_shared<DirectoryNode>(bookmark.place == kTrashRoot ? trash_ : blobs_,
+                                           number_in_inode(bookmark.inode));
+  }
   const OrdinaryPtr directory = files_.bookmarked_directory(bookmark.place);
   const OrdinaryPtr file = directory ? directory->child(bookmark.name) : nullptr;
   return file && file->inode() == bookmark.inode ? file : nullptr;

@@ -11,10 +11,12 @@ namespace piecefs {
 // Finds a file again without its node, until the file is written, renamed or deleted.
 struct Bookmark {
   uint64_t inode = 0;
-  uint64_t place = 0;  // a piece's seq, or the inode of an ordinary file's directory
-  std::string name;    // of an ordinary file, in that directory
+  // A piece's seq, a stored directory's root, or the inode of an ordinary file's directory.
+  uint64_t place = 0;
+  std::string name;  // of an ordinary file, in that directory
 
   bool is_piece() const { return kind_of_inode(inode) == InodeKind::kPiece; }
+  bool is_directory() const { return kind_of_inode(inode) == InodeKind::kDirectory; }
   bool operator==(const Bookmark&) const = default;
 };
 
@@ -33,7 +35,8 @@ class Tree {
   Renamed rename(Node& from, const std::string& name, Node& to, const std::string& new_name,
                  unsigned flags);
 
-  // Stored pieces have one, and so do ordinary files that have a name. Never fails.
+  // Stored pieces and their directories have one, and so do ordinary files that have a name. Never
+  // fails.
   std::optional<Bookmark> bookmark(Node& node);
   // These give null if the file is no longer there.
   NodePtr find_again(const Bookmark& bookmark);

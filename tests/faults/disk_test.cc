@@ -206,7 +206,8 @@ class DamagedIndex : public DiskTest {
 TEST_F(DamagedIndex, CutShortUnderAMountStopsIt) {
   mount_with_pieces({"directory"}, 500, 10);
   std::filesystem::resize_file(database_, 8 * kKiB);
-  EXPECT_EQ(error_of([&] { read_file(pieces_ / "7"); }).code(), EIO);
+  // A download of so recent a piece needs nothing of the file.
+  EXPECT_THAT(run("ls mnt/blobs/ns").output, HasSubstr("Input/output error"));
   expect_eio_everywhere();
 }
 
@@ -214,7 +215,7 @@ TEST_F(DamagedIndex, CutShortUnderAMountStopsIt) {
 TEST_F(DamagedIndex, AValueThatFailsWhileItIsReadStopsTheStore) {
   const Health health;
   Database database(File::open(scratch_, O_RDONLY));
-  database.commit({{"key", std::string(kMiB, 'x')}});
+  database.commit(batch_of({{"key", std::string(kMiB, 'x')}}));
   Database::Reader reader(database);
   const std::string_view value = reader.get("key").value_or("");
   ASSERT_EQ(value.size(), kMiB);

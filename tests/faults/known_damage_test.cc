@@ -75,7 +75,7 @@ TEST_F(RememberedDamage, IncludesWhyAMountStopped) {
   mount();
   const std::string index = read_file(inside_ / "index/data.mdb");
   std::filesystem::resize_file(inside_ / "index/data.mdb", 8 * kKiB);
-  EXPECT_EQ(error_of([&] { read_file(pieces_ / "sound"); }).code(), EIO);
+  EXPECT_THAT(run("ls mnt/blobs/ns").output, HasSubstr("Input/output error"));
   kill_daemon();
   write_file(inside_ / "index/data.mdb", index);
   mount();

@@ -198,8 +198,10 @@ TEST_F(Recovery, ADamagedJournalMountsWithoutAFreeInode) {
     touch disk/{1..200} 2>/dev/null || true
     piecefs mount disk/store at 2>/dev/null
     cat at/blobs/ns/piece; grep -c 'journal was damaged' at/.status/summary
+    piecefs unmount at; rm -f disk/{1..200}
+    piecefs mount disk/store at 2>/dev/null; grep -c 'journal was damaged' at/.status/summary
     piecefs unmount at)sh"),
-            "kept\n1\n");
+            "kept\n1\n1\n");
 }
 
 TEST_F(Recovery, AJournalThatEndsAnywhereIsNoDamage) {

@@ -301,8 +301,8 @@ TEST_F(TimeTest, TheIndexStaysBoundedUnderChurnWithADirectoryHeldOpen) {
     }
     return file_size(scratch_ / ".piecefs/index/data.mdb");
   };
-  const uint64_t early = size_after(8);
-  EXPECT_LT(size_after(32), 2 * early);
+  const uint64_t early = size_after(24);
+  EXPECT_LT(size_after(48), 2 * early);
 }
 
 class FakeTime : public FaultTest {

@@ -49,7 +49,7 @@ std::string journal_seed() {
 struct ClaimedContent : IndexedContent {
   void sync() override {}
   bool holds(std::string_view claim) override { return claim != "lost"; }
-  void note_damaged_journal() override {}
+  bool note_damaged_journal() override { return true; }
 };
 
 // The input is one record, which gets a right checksum and is replayed into a new index.
@@ -57,19 +57,19 @@ void fuzz_journal_record(std::string_view input) {
   const ScratchDirectory scratch;
   Layout::create(scratch.path, {}, Index::create);
   const Layout layout(scratch.path);
-  uint64_t store_id = 0;
   Journal::Mark start;
   {
     const Database database(layout.index);
     Database::Reader reader(database);
-    Decoder{*reader.get(key_in(Table::kCheckpoint))}(store_id, start);
+    const std::string key = key_in(Table::kCheckpoint);
+    start = decode<Checkpoint>(unseal({key, *reader.get(key)})).journal;
   }
   Journal journal(layout.index);
   journal.restart(start);
   journal.append(input);
 
   Health health;
-  Space space(layout, std::nullopt);
+  Space space(layout, {});
   ClaimedContent content;
   Index index(layout, health, space, content);
   const ReadTransaction transaction(index);
@@ -134,7 +134,7 @@ void fuzz_index_row(std::string_view input) {
       return require(encode_versions(decode_versions(encoded)) == encoded,
                      "versions survive being written again");
     }
-    case 'N': {
+    case 'n': {
       const PieceName name = name_in_key(key);
       return require(name_in_key(name_key(name)) == name, "a name survives being written again");
     }
@@ -158,7 +158,7 @@ std::vector<std::string> index_row_seeds() {
 
 std::vector<FuzzTarget> store_targets() {
   const std::string header = encode_record_header({"demo/a.jpg", 600}, 0).substr(sizeof(uint64_t));
-  const std::string record = encode(0, "Na", "value", 1, "Nb", 2, "claim");
+  const std::string record = encode(0, "na", "value", 1, "nb", 2, "claim");
   return {{"journal", fuzz_journal, {journal_seed()}},
           {"journal_record", fuzz_journal_record, {record, record + encode(2, "lost")}},
           {"pack_record", fuzz_pack_record, {header}},

@@ -158,6 +158,7 @@ TEST_F(ControlMemory, OnlySoManyFilesWaitForARename) {
   output_of("cp ab.filter mnt/.control/");
   EXPECT_THAT(run("mv mnt/.control/ab.filter mnt/.control/.more").output, HasSubstr("quota"));
   output_of("mv mnt/.control/.0 mnt/.control/.renamed");
+  output_of("mv mnt/.control/ab.filter mnt/.control/.2");
   output_of("rm mnt/.control/.1; rsync ab.filter mnt/.control/again");
   EXPECT_THAT(live(), ElementsAre("a", "b"));
 }

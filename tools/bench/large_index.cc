@@ -13,14 +13,13 @@ namespace {
 
 constexpr uint64_t kMeanPieceBlocks = 50;
 constexpr uint64_t kFillBatch = 8192;
-constexpr uint64_t kFillDirectories = 4;
-constexpr uint64_t kFillSlices = 6;
+constexpr uint64_t kLedgerRowsAtOnce = 200'000;
 
-// Uploads would write a page of names for each piece. This goes a few directories at a time, each
-// in several commits of scattered names, which fills pages much as uploads do.
+// Uploads at random would rewrite each block of names hundreds of times, so the names go in order.
 void fill_index(const std::string& path, uint64_t pieces) {
   Engine store(path, {}, system_clock());
-  store.chores.stop();  // it would take the ledger's rows for dead until they are live
+  store.chores.stop();  // it would take these versions for dead until they are live
+  store.index.set_pruner({});
   Catalog& catalog = store.catalog;
   const DirectoryId top = store.directory_tree.make(kBlobsRoot, kBenchSatellite, {0700});
   std::vector<DirectoryId> directories;
@@ -29,21 +28,22 @@ void fill_index(const std::string& path, uint64_t pieces) {
     directories.push_back(
         store.directory_tree.make(top, to_base32(bench_id(number)).substr(0, 2), {0700}));
   }
-  const Time start = store.clock.now() - std::chrono::years(1);
+  const Time start = store.clock.now() - std::chrono::years(1) / 2;
   const auto row = [&](uint64_t number) {
     const PieceId id = bench_id(number);
     return LedgerRow{number,
                      id,
-                     start + std::chrono::years(1) / 2 + number * std::chrono::milliseconds(200),
+                     start + number * std::chrono::milliseconds(200),
                      mixed_size(number),
                      {number * kMeanPieceBlocks, 158},
-                     {directories[number % kBenchDirectories], storj_path(id).substr(3)}};
+                     {directories[number % kBenchDirectories], storj_path(id).substr(3)},
+                     number + 1};
   };
 
   SeqSet all;
-  for (uint64_t first = 0; first < pieces; first += kFillBatch) {
+  for (uint64_t first = 0; first < pieces; first += kLedgerRowsAtOnce) {
     std::vector<LedgerRow> rows;
-    for (const uint64_t number : numbers_from(first, std::min(kFillBatch, pieces - first))) {
+    for (const uint64_t number : numbers_from(first, std::min(kLedgerRowsAtOnce, pieces - first))) {
       rows.push_back(row(number));
       all.insert(number);
     }
@@ -51,28 +51,17 @@ void fill_index(const std::string& path, uint64_t pieces) {
     catalog.ledger.append(rows);
   }
   Tally live;
-  for (uint64_t group = 0; group < kBenchDirectories; group += kFillDirectories) {
-    for (uint64_t slice = 0; slice < kFillSlices; ++slice) {
-      {
-        const WriteTransaction transaction(store.index);
-        for (uint64_t base = slice * kBenchDirectories + group; base < pieces;
-             base += kFillSlices * kBenchDirectories) {
-          for (uint64_t number = base; number < std::min(pieces, base + kFillDirectories);
-               ++number) {
-            const LedgerRow piece = row(number);
-            catalog.save(piece.name,
-                         {{number,
-                           number + 1,
-                           piece.location,
-                           piece.size,
-                           piece.uploaded,
-                           {0600, 1000, 1000, piece.uploaded - std::chrono::microseconds(50)}}});
-            live += Tally::one(piece.size);
-          }
-        }
-      }
-      store.index.checkpoint();
+  for (uint64_t directory = 0; directory < kBenchDirectories; ++directory) {
+    WriteTransaction transaction(store.index);
+    for (uint64_t number = directory; number < pieces; number += kBenchDirectories) {
+      const LedgerRow piece = row(number);
+      const Attributes attributes{0600, 1000, 1000, piece.uploaded - std::chrono::microseconds(50)};
+      catalog.save(piece.name,
+                   {{number, piece.inode, piece.location, piece.size, piece.uploaded, attributes}});
+      live += Tally::one(piece.size);
     }
+    transaction.end();
+    store.index.checkpoint();
   }
   const WriteTransaction transaction(store.index);
   StoredSeqSet(store.index, "live").add(all);

@@ -36,9 +36,9 @@ class Assembler {
     {
       const ReadTransaction transaction(store_.index);
       add_day_indicator();
-      finish_area("blobs", kBlobsRoot);
-      finish_area("trash", kTrashRoot);
     }
+    finish_area("blobs", kBlobsRoot);
+    finish_area("trash", kTrashRoot);
     for (const DirectoryEntry& entry : layout_.files.list()) {
       if (entry.name == "blobs" || entry.name == ".trash" || entry.name == kVerificationFile)
         continue;
@@ -113,8 +113,11 @@ class Assembler {
     }
   }
 
-  void finish_area(const std::string& name, DirectoryId root) IN_TRANSACTION {
-    finish_directory(top_, name, *store_.catalog.directories.find(root));
+  void finish_area(const std::string& name, DirectoryId root) {
+    ReadTransaction reading(store_.index);
+    const Directory shown = *store_.catalog.directories.find(root);
+    reading.end();
+    finish_directory(top_, name, shown);
     if (examine(layout_.root, absence_marker(name)) &&
         top_.open_below(name, kListable).list().empty()) {
       remove_if_hollow(top_, name);
@@ -122,23 +125,23 @@ class Assembler {
   }
 
   // Leaves exactly the directories that the mount showed, as it showed them.
-  void finish_directory(const File& parent, const std::string& name,
-                        const Directory& shown) IN_TRANSACTION {
+  void finish_directory(const File& parent, const std::string& name, const Directory& shown) {
     Directories& directories = store_.catalog.directories;
     if (const auto there = examine(parent, name); there && !S_ISDIR(there->st_mode)) return;
     const File directory = parent.make_directories(name);
     // Two links mean no subdirectory, which spares reading the names of all pieces.
     if (!shown.unindexed && directory.stat().st_nlink != 2) {
       for (const DirectoryEntry& entry : directory.list()) {
-        if (S_ISDIR(entry.type) && directories.visible_child(shown, entry.name) == nullptr) {
+        if (!S_ISDIR(entry.type)) continue;
+        const ReadTransaction transaction(store_.index);
+        if (directories.visible_child(shown, entry.name) == nullptr) {
           remove_if_hollow(directory, entry.name);
         }
       }
     }
-    for (const auto& [child_name, id] : shown.children) {
-      const Directory& child = *directories.find(id);
-      if (!child.hidden) finish_directory(directory, child_name, child);
-    }
+    directories.for_each_child(shown.id, [&](const Directory& child) {
+      if (!child.hidden) finish_directory(directory, child.name, child);
+    });
     apply_attributes(parent, name, shown.attributes);
   }
 

@@ -20,9 +20,7 @@ constexpr Duration kHarmlessMtimeAge = std::chrono::hours(1);
 
 SeqSet kept_versions(Catalog& catalog) {
   const ReadTransaction transaction(catalog.index);
-  SeqSet all = catalog.live();
-  for (const auto& [number, versions] : catalog.sweeps.version_sets()) all |= *versions;
-  return all;
+  return catalog.kept();
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ void add_version(Engine& store, const PieceName& name, const std::string& path,
       if (catalog.is_trashed(old.seq)) catalog.remove(name, old);
     }
     version.location = location;
-    catalog.publish(name, version);
+    catalog.publish(name, version, Header::kAgrees);
     if (piece.trashed) put_in_trash(store, name, version, *piece.trashed);
   });
 }
@@ -67,6 +67,7 @@ Taken import_piece(Engine& store, const IncomingPiece& piece) {
   const std::array by_depth{piece.directory, piece.directory};
   const PieceName name = store.make_directories_of(path, by_depth).value();
 
+  catalog.warm(name);
   std::optional<Version> live;
   std::vector<std::pair<Version, std::string>> trashed;  // each with its day
   {

@@ -2,24 +2,13 @@
 #include <utility>
 
 #include "fs/admin/repair/checks.h"
-#include "fs/store/codec.h"
+#include "fs/store/catalog/fingerprints.h"
 
 namespace piecefs {
 namespace {
 
 constexpr size_t kNameRowsPerStep = 1024;
 constexpr uint64_t kSeqsPerGroup = 512;
-
-uint64_t fingerprint(std::string_view key, Seq seq, const Location& location, uint64_t size,
-                     Time uploaded) {
-  return checksum(encode(location, size, uploaded, key), seq);
-}
-uint64_t fingerprint(const LedgerRow& row) {
-  return fingerprint(name_key(row.name), row.seq, row.location, row.size, row.uploaded);
-}
-uint64_t fingerprint(std::string_view key, const Version& version) {
-  return fingerprint(key, version.seq, version.location, version.size, version.uploaded);
-}
 
 // The versions in one state, and what the index says that they add up to.
 struct CountedSet {
@@ -30,8 +19,7 @@ struct CountedSet {
   Tally recount;
 };
 
-// The ledger and the names are in unrelated orders, so looking each version up in the other would
-// cost a seek. Each side sums fingerprints by group instead, and only groups that differ are looked
+// The ledger and the names each sum fingerprints by group, and only groups that differ are looked
 // into.
 class IndexCheck final : public Check {
  public:
@@ -129,13 +117,14 @@ class IndexCheck final : public Check {
   }
 
   void read_names() {
-    const std::string start = std::exchange(next_key_, std::nullopt).value();
+    const KeyRange rest =
+        KeyRange::under(key_in(Table::kNames), std::exchange(next_key_, std::nullopt).value());
     std::vector<Suspect> suspects;
-    catalog_.index.warm(start, kNameRowsPerStep);
+    catalog_.index.warm(rest, kNameRowsPerStep);
     {
       const ReadTransaction transaction(catalog_.index);
       size_t rows = 0;
-      catalog_.index.scan(key_in(Table::kNames), start, [&](const Row& row) IN_TRANSACTION {
+      catalog_.index.scan(rest, [&](const Row& row) IN_TRANSACTION {
         if (++rows == kNameRowsPerStep) next_key_ = row.key;
         if (!next_key_) read_name(row, suspects);
         return !next_key_;
@@ -183,7 +172,7 @@ class IndexCheck final : public Check {
     in_ledger.end();
 
     const std::string key = name_key(row.name);
-    catalog_.index.warm(key);
+    catalog_.warm(row.name);
     const ReadTransaction in_names(catalog_.index);
     return std::ranges::any_of(catalog_.versions_of(row.name), [&](const Version& version) {
       return fingerprint(key, version) == fingerprint(row);

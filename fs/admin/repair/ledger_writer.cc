@@ -5,8 +5,7 @@
 namespace piecefs {
 namespace {
 
-// The most that a block of the ledger may have.
-constexpr size_t kGatheredVersions = 16383;
+constexpr size_t kGatheredVersions = 32768;
 
 }  // namespace
 
@@ -55,8 +54,8 @@ void LedgerWriter::flush() {
       newest = std::max(newest, candidate.stored);
       names_.add(name_key(name), encode(candidate));
       blocks[&record].push_back({version.seq, piece_id(std::string_view(path).substr(slash + 1)),
-                                 version.uploaded, version.size, version.location,
-                                 std::move(name)});
+                                 version.uploaded, version.size, version.location, std::move(name),
+                                 version.location.loose() ? 0 : version.inode});
     }
     for (const auto& [record, rows] : blocks) {
       catalog_.ledger.append(rows);

@@ -63,7 +63,7 @@ class LooseCheck final : public Check {
     const auto name = catalog_.directories.name_at(PiecePath(path));
     finding.end();
     if (!name) return std::nullopt;
-    catalog_.index.warm(name_key(*name));
+    catalog_.warm(*name);
     const ReadTransaction transaction(catalog_.index);
     return catalog_.owner_of(path, Location::in_slot(batch_->slot));
   }

@@ -95,16 +95,18 @@ void NameWriter::settle_with_directory(const Contest& contest) {
 Time NameWriter::newest_below(const Directory& directory) const {
   const auto found = newest_.find(directory.id);
   Time newest = found != newest_.end() ? found->second : Time::min();
-  for (const auto& [name, id] : directory.children) {
-    newest = std::max(newest, newest_below(*catalog_.directories.find(id)));
+  for (const Directory& child : catalog_.directories.children(directory, "", SIZE_MAX)) {
+    newest = std::max(newest, newest_below(child));
   }
   return newest;
 }
 
 void NameWriter::hide(Directory& directory) {
-  for (const auto& [name, id] : directory.children) hide(*catalog_.directories.find(id));
+  for (const Directory& child : catalog_.directories.children(directory, "", SIZE_MAX)) {
+    hide(*catalog_.directories.find(child.id));
+  }
   std::vector<std::pair<PieceName, Version>> live;
-  catalog_.index.scan(directory_prefix(directory.id), {}, [&](const Row& row) IN_TRANSACTION {
+  catalog_.index.scan(names_in(directory.id), [&](const Row& row) IN_TRANSACTION {
     const auto version = catalog_.live_among(decode_versions(row.value));
     if (version) live.emplace_back(name_in_key(row.key), *version);
     return true;

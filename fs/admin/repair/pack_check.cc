@@ -56,22 +56,20 @@ class PackCheck final : public Check {
  private:
   void load_records(const SeqSet& seqs) {
     Catalog& catalog = audit_.catalog;
-    std::unordered_map<DirectoryId, std::string> prefixes;
     records_.clear();
     visit_ledger(catalog, seqs, [&](const LedgerBlock& block, size_t at) {
       const LedgerRow row = block.row(at);
-      const auto [prefix, is_new] = prefixes.try_emplace(row.name.directory);
-      if (is_new) prefix->second = prefix_of(row.name.directory);
-      records_.push_back({row.seq, row.location.place, checksum(prefix->second + row.name.leaf),
+      records_.push_back({row.seq, row.location.place, checksum(path_of(row.name)),
                           static_cast<uint32_t>(row.size), row.location.header_bytes});
     });
     std::ranges::sort(records_, {}, &Expected::address);
   }
 
-  std::string prefix_of(DirectoryId directory) {
+  std::string path_of(const PieceName& name) {
     Directories& directories = audit_.catalog.directories;
+    directories.warm(name.directory);
     const ReadTransaction transaction(audit_.catalog.index);
-    return directories.find(directory) != nullptr ? directories.path_of({directory, ""}) : "";
+    return directories.find(name.directory) != nullptr ? directories.path_of(name) : "";
   }
 
   // A version whose row has left the ledger since the start was punched out before that.

@@ -32,8 +32,11 @@ bool belongs_to_another_store(const File& directory, uint64_t store_id) try {
   const Database database(directory);
   if (database.cut_short()) return false;
   Database::Reader reader(database);
-  const auto checkpoint = reader.get(key_in(Table::kCheckpoint));
-  return checkpoint && decode<uint64_t>(*checkpoint) != store_id;
+  const std::string key = key_in(Table::kCheckpoint);
+  const auto row = reader.get(key);
+  if (!row) return false;
+  // In format 1 it has no seal.
+  return decode<uint64_t>(checked_value({key, *row}).value_or(*row)) != store_id;
 } catch (const Error&) {
   return false;
 }
@@ -119,6 +122,8 @@ RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
   const Layout layout(path, kRebuildTask);
   layout.index.remove("ballast");  // on a full disk, this is the room to begin
   layout.begin_task(kRebuildTask);
+  layout.discard_next_index();
+  layout.mark_as_current_format();
   RebuildOutcome outcome{.foreign_index = clear_index(layout, stdfs::is_symlink(root / "index"))};
   Index::create(layout);
 

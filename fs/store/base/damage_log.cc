@@ -92,9 +92,10 @@ void DamageLog::follow_rename(const std::string& path, const Location& location,
   }
 }
 
-void DamageLog::save() {
+bool DamageLog::save() {
   const std::lock_guard lock(mutex_);
   if (unsaved_) write_entries();
+  return !unsaved_;
 }
 
 std::vector<KnownDamage> DamageLog::entries() const {

@@ -35,8 +35,8 @@ class DamageLog {
   void remove_if(const std::function<bool(const KnownDamage&)>& is_mended);
   void follow_rename(const std::string& path, const Location& location, const std::string& new_path,
                      const Location& new_location);
-  // Tries again, if saving has failed.
-  void save();
+  // Tries again, if saving has failed. Returns whether all is saved.
+  bool save();
 
   std::vector<KnownDamage> entries() const;
   bool has(KnownDamage::Kind kind) const;

@@ -189,8 +189,20 @@ void Layout::read_format(const std::string& path) {
   }
   text >> id_label >> std::hex >> store_id >> packs_label >> packs_value;
   if (!text || product != "piecefs" || version < 1) fail(EIO, "{}/format is damaged", root.name());
-  format_version = version;
   packs_allowed = packs_value == "yes";
+}
+
+int Layout::format_version() const {
+  std::istringstream text(root.open_below("format", O_RDONLY).read_all(4 * kKiB));
+  std::string product;
+  int version = 0;
+  text >> product >> version;
+  return version;
+}
+
+void Layout::discard_next_index() const {
+  std::filesystem::remove_all(std::filesystem::path(index.proc_path()) / kNextIndexDirectory);
+  index.sync();
 }
 
 void Layout::mark_as_current_format() const {

@@ -18,6 +18,8 @@ constexpr int kFormatVersion = 2;
 // kStoreDirectory's names while it is being made, and while it is being deleted.
 constexpr const char* kUnfinishedDirectory = ".piecefs.new";
 constexpr const char* kDiscardedDirectory = ".piecefs.old";
+// In the index's directory, while a migration writes a new index there.
+constexpr const char* kNextIndexDirectory = "next";
 
 class Layout : public Places {
  public:
@@ -40,10 +42,11 @@ class Layout : public Places {
   void begin_task(const std::string& task) const;
   void end_task() const;
 
+  int format_version() const;
+  void discard_next_index() const;
   // Durably marks the store as one of kFormatVersion, which earlier releases refuse.
   void mark_as_current_format() const;
 
-  int format_version = 0;  // when it was opened
   uint64_t store_id = 0;
   bool packs_allowed = true;
 

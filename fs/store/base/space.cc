@@ -30,9 +30,10 @@ uint64_t less(uint64_t amount, uint64_t taken) { return amount - std::min(amount
 
 }  // namespace
 
-Space::Space(const Layout& layout, std::optional<uint64_t> capacity_bytes)
-    : layout_(layout),
-      capacity_bytes_(capacity_bytes),
+Space::Space(const Layout& layout, const Settings& settings)
+    : memory(MemoryPlan::within(settings.memory_bytes)),
+      layout_(layout),
+      capacity_bytes_(settings.capacity_bytes),
       ballast_(layout.index.open_below("ballast", O_RDWR | O_CREAT)) {
   adjust_ballast();
 }

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "fs/store/base/layout.h"
+#include "fs/store/base/memory_plan.h"
 
 namespace piecefs {
 
@@ -37,7 +38,7 @@ class Share {
 
 class Space {
  public:
-  Space(const Layout& layout, std::optional<uint64_t> capacity_bytes);
+  Space(const Layout& layout, const Settings& settings);
 
   // Each throws ENOSPC unless there is room.
   void admit_new_piece() const;
@@ -55,6 +56,7 @@ class Space {
   // Grows the ballast as far as the index needs and the disk allows.
   void adjust_ballast();
 
+  const MemoryPlan memory;
   std::atomic<uint64_t> used_bytes = 0;      // live and trashed pieces, and uploads under way
   std::atomic<uint64_t> buffered_bytes = 0;  // in memory, and still to be written
 

@@ -13,15 +13,19 @@ Catalog::Catalog(Index& store_index, const Layout& layout, const Settings& setti
                  const Clock& store_clock, Worker& chores)
     : index(store_index),
       clock(store_clock),
-      directories(index, attributes_of(layout.files.open_below("blobs", O_PATH).stat())),
+      directories(index, attributes_of(layout.files.open_below("blobs", O_PATH).stat()),
+                  space.memory.directory_bytes),
       ledger(index),
       sweeps(index),
       timeline(index, clock),
+      locator([this](const Sighting& sighting)
+                  IN_TRANSACTION { return is_needed(sighting.seq, sighting.blocks == 0); }),
       settings_(settings),
       space_(space),
       chores_(chores),
       live_(index, "live"),
       freeing_(index, "freeing"),
+      expired_(index, "expired"),
       contested_(index, "contested"),
       altered_(index, "altered") {
   if (const auto row = index.get(key_in(Table::kCounters))) counters = decode<Counters>(*row);
@@ -66,14 +70,39 @@ void Catalog::save_counters() { index.put(key_in(Table::kCounters), encode(count
 SeqSet Catalog::unreclaimed(uint64_t namespace_number) const {
   SeqSet all = live_->of_namespace(namespace_number);
   all |= freeing_->of_namespace(namespace_number);
-  for (const auto& [number, versions] : sweeps.version_sets()) {
-    all |= versions->of_namespace(namespace_number);
-  }
+  all |= sweeps.trashed().of_namespace(namespace_number);
   return all;
 }
 
+SeqSet Catalog::kept() const {
+  SeqSet all = *live_;
+  all |= sweeps.trashed();
+  return all;
+}
+
+Lead Catalog::lead_to(std::string_view name_key) {
+  const auto sightings = locator.find(name_key);
+  if ((sightings && sightings->empty()) || index.is_in_memory(name_key)) return {};
+  if (!sightings) return {.needs_disk = true};
+  for (const Sighting& sighting : *sightings) {
+    const bool is_as_recorded = sighting.blocks > 0 && !altered_->contains(sighting.seq);
+    if (is_as_recorded && is_live(sighting.seq)) return {.needs_disk = true, .record = sighting};
+  }
+  return {.needs_disk = true};
+}
+
+void Catalog::warm(const PieceName& name) {
+  const std::string key = name_key(name);
+  ReadTransaction reading(index);
+  if (!lead_to(key).needs_disk) return;
+  reading.end();
+  index.warm(KeyRange::of_key(key));
+}
+
 Versions Catalog::versions_of(const PieceName& name) {
-  Versions versions = decode_versions(index.get(name_key(name)).value_or(""));
+  const std::string key = name_key(name);
+  if (const auto sightings = locator.find(key); sightings && sightings->empty()) return {};
+  Versions versions = decode_versions(index.get(key).value_or(""));
   drop_stale(versions);
   return versions;
 }
@@ -101,11 +130,24 @@ std::optional<Version> Catalog::trashed_among(const Versions& versions, std::str
   return std::nullopt;
 }
 
+bool Catalog::is_needed(Seq seq, bool may_be_loose) {
+  return is_kept(seq) || (may_be_loose && freeing_->contains(seq));
+}
+
 bool Catalog::drop_stale(Versions& versions) {
-  return std::erase_if(versions, [&](const Version& version) IN_TRANSACTION {
-           return !is_live(version.seq) && !is_trashed(version.seq) &&
-                  !(version.location.loose() && freeing_->contains(version.seq));
-         }) > 0;
+  const auto is_stale = [&](const Version& version) IN_TRANSACTION {
+    return !is_needed(version.seq, version.location.loose());
+  };
+  return std::erase_if(versions, is_stale) > 0;
+}
+
+void Catalog::prune(std::span<std::pair<std::string, std::string>> rows) {
+  const ReadTransaction transaction(index);
+  for (auto& [key, value] : rows) {
+    if (!is_in(Table::kNames, key)) continue;
+    Versions versions = decode_versions(value);
+    if (drop_stale(versions)) value = encode_versions(versions);
+  }
 }
 
 void Catalog::save(const PieceName& name, const Versions& versions) {
@@ -113,19 +155,15 @@ void Catalog::save(const PieceName& name, const Versions& versions) {
   index.put(name_key(name), encode_versions(versions));
 }
 
-void Catalog::publish(const PieceName& name, Version& version) {
+void Catalog::publish(const PieceName& name, Version& version, Header header) {
   NamedVersion added{name, version};
-  add_all({&added, 1});
+  add_all({&added, 1}, header);
   version = added.version;
-  note_altered(version);
+  if (is_adopted(version.location)) altered_.add(SeqSet(version.seq));
   index.claim(Contents::claim_for(directories.path_of(name), version));
 }
 
-void Catalog::note_altered(const Version& version) {
-  if (is_adopted(version.location)) altered_.add(SeqSet(version.seq));
-}
-
-Selection Catalog::add_all(std::span<NamedVersion> added) {
+Selection Catalog::add_all(std::span<NamedVersion> added, Header header) {
   const std::string directory = directories.path_of({added.front().name.directory, ""});
   const size_t slash = directory.find('/');
   Namespace& record = ensure_namespace(std::string_view(directory).substr(0, slash));
@@ -141,14 +179,17 @@ Selection Catalog::add_all(std::span<NamedVersion> added) {
     }
     all.seqs.insert(version.seq);
     all.tally += Tally::one(version.size);
+    const bool is_as_recorded = header == Header::kAgrees && !version.location.loose();
     rows.push_back({version.seq, piece_id(directory.substr(slash + 1) + name.leaf),
-                    version.uploaded, version.size, version.location, name});
+                    version.uploaded, version.size, version.location, name,
+                    is_as_recorded ? version.inode : 0});
     contest(versions);
     versions.insert(versions.begin(), version);
     save(name, versions);
   }
   ledger.append(rows);
   live_.add(all.seqs);
+  locator.note(rows);
   record.live += all.tally;
   save(record);
   space_.used_bytes += all.tally.bytes;
@@ -166,7 +207,7 @@ void Catalog::update_attributes(const PieceName& name, const Version& version) {
   const auto found = std::ranges::find(versions, version.seq, &Version::seq);
   if (found == versions.end()) return;
   found->attributes = version.attributes;
-  note_altered(version);
+  altered_.add(SeqSet(version.seq));
   save(name, versions);
 }
 
@@ -183,10 +224,6 @@ void Catalog::remove(const PieceName& name, const Version& version, Bytes bytes)
   }
   space_.used_bytes -= version.size;
   if (bytes == Bytes::kFree) freeing_.add(chosen.seqs);
-  if (bytes == Bytes::kFree && version.location.loose()) {
-    ++counters.stale_names;
-    save_counters();
-  }
   save(name, versions_of(name));
   chores_.schedule(kChoreDelay);
 }
@@ -219,7 +256,7 @@ void Catalog::trash_renamed(const PieceName& name, const Version& version, const
   }
   sweep.findings.trashed += Tally::one(version.size);
   trash(Selection::of(version), sweep);
-  show_in_trash(sweep, {name.directory});
+  show_in_trash(sweep, name.directory);
 }
 
 void Catalog::set_aside(const PieceName& name, const Version& version, const std::string& cause) {
@@ -234,24 +271,22 @@ void Catalog::set_aside(const PieceName& name, const Version& version, const std
   sweep.findings.trashed += Tally::one(version.size);
   trash(Selection::of(version), sweep);
   contest({version});
-  show_in_trash(sweep, {name.directory});
+  show_in_trash(sweep, name.directory);
 }
 
-void Catalog::show_in_trash(const Sweep& sweep, const std::set<DirectoryId>& twins) {
-  for (const DirectoryId id : twins) {
-    if (directories.find(id) == nullptr) continue;  // emptied and removed during the scan
-    const Route in_blobs = directories.route_to(*directories.find(id));
-    Route in_trash = in_blobs;
-    in_trash.insert(in_trash.begin() + 1, sweep.day);
-    const auto make_step = [&](Directory& parent, size_t depth, Directory*) IN_WRITE_TRANSACTION {
-      // Each is like its twin, and the day like its namespace.
-      const Route to_twin(in_blobs.begin(), in_blobs.begin() + std::max<size_t>(depth, 1));
-      Attributes attributes = directories.follow(kBlobsRoot, to_twin)->attributes;
-      attributes.mtime = sweep.swept_at;
-      return &directories.make(parent, in_trash[depth], attributes);
-    };
-    directories.make_route(kTrashRoot, in_trash, make_step);
-  }
+void Catalog::show_in_trash(const Sweep& sweep, DirectoryId twin) {
+  if (directories.find(twin) == nullptr) return;  // emptied and removed since the scan
+  const Route in_blobs = directories.route_to(*directories.find(twin));
+  Route in_trash = in_blobs;
+  in_trash.insert(in_trash.begin() + 1, sweep.day);
+  const auto make_step = [&](Directory& parent, size_t depth, Directory*) IN_WRITE_TRANSACTION {
+    // Each is like its twin, and the day like its namespace.
+    const Route to_twin(in_blobs.begin(), in_blobs.begin() + std::max<size_t>(depth, 1));
+    Attributes attributes = directories.follow(kBlobsRoot, to_twin)->attributes;
+    attributes.mtime = sweep.swept_at;
+    return &directories.make(parent, in_trash[depth], attributes);
+  };
+  directories.make_route(kTrashRoot, in_trash, make_step);
 }
 
 void Catalog::leave_trash(const Selection& chosen, Sweep& sweep) {
@@ -274,25 +309,24 @@ void Catalog::revive(const Selection& chosen, Sweep& sweep) {
 void Catalog::expire(Sweep& sweep) {
   const Selection all{sweeps.versions_of(sweep), sweep.in_trash};
   freeing_.add(all.seqs);
+  expired_.add(all.seqs);
   space_.used_bytes -= all.tally.bytes;
   sweep.deleted += all.tally;
   if (sweep.stands()) sweep.state = SweepState::kExpired;
   leave_trash(all, sweep);
-  counters.stale_names += all.tally.pieces;
-  save_counters();
   chores_.schedule();
 }
 
 void Catalog::reclaimed(const SeqSet& seqs) {
   freeing_.remove(seqs);
-  altered_.remove(seqs & *altered_);
+  expired_.remove(seqs);
+  altered_.remove(seqs);
   seqs.for_each([&](Seq seq) IN_TRANSACTION { ++untidy_rows[namespace_number(seq)]; });
 }
 
 void Catalog::deselect(Selection& chosen, const SeqSet& seqs) const {
   const SeqSet leaving = chosen.seqs & seqs;
-  leaving.for_each([&](Seq seq)
-                       IN_TRANSACTION { chosen.tally -= Tally::one(ledger.find(seq).size); });
+  chosen.tally -= ledger.tally_of(leaving);
   chosen.seqs -= leaving;
 }
 

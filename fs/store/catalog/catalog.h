@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "fs/store/base/space.h"
+#include "fs/store/catalog/current_locator.h"
 #include "fs/store/catalog/directories.h"
 #include "fs/store/catalog/ledger.h"
 #include "fs/store/catalog/names.h"
@@ -23,9 +24,8 @@ namespace piecefs {
 struct Counters {
   uint64_t next_inode = 1;
   uint64_t pack_tail = 0;
-  uint64_t stale_names = 0;  // versions that are gone, and that the name table may still list
 
-  void fields(auto& visit) { visit(next_inode, pack_tail, stale_names); }
+  void fields(auto& visit) { visit(next_inode, pack_tail); }
 };
 
 // Versions of one namespace, and what they add up to.
@@ -41,6 +41,16 @@ struct Selection {
 struct NamedVersion {
   PieceName name;
   Version version;
+};
+
+// Whether a version is all that the header of its record says, so that a look-up can do without its
+// name's row.
+enum class Header { kAgrees, kMayDiffer };
+
+// What finding the versions of a name will take.
+struct Lead {
+  bool needs_disk = false;
+  std::optional<Sighting> record;  // of a live version that may be the name's
 };
 
 class Catalog {
@@ -60,18 +70,26 @@ class Catalog {
   void save_counters() IN_WRITE_TRANSACTION;
 
   bool is_live(Seq seq) const IN_TRANSACTION { return live_->contains(seq); }
-  bool is_trashed(Seq seq) IN_TRANSACTION { return sweeps.holding(seq) != nullptr; }
+  bool is_trashed(Seq seq) IN_TRANSACTION { return sweeps.trashed().contains(seq); }
   bool is_kept(Seq seq) IN_TRANSACTION { return is_live(seq) || is_trashed(seq); }
   const SeqSet& live() const IN_TRANSACTION { return *live_; }
   // Deleted, but still taking space.
   const SeqSet& freeing() const IN_TRANSACTION { return *freeing_; }
   // Trashed versions that cannot come back without a look at their name or directory.
   const SeqSet& contested() const IN_TRANSACTION { return *contested_; }
-  // Versions in adopted files whose attributes a client may have changed.
+  // Those of the freeing that expired in the trash, and that no client deleted.
+  const SeqSet& expired() const IN_TRANSACTION { return *expired_; }
+  // Versions whose attributes may have changed since their record was written or their file
+  // adopted.
   const SeqSet& altered() const IN_TRANSACTION { return *altered_; }
+  // Live or trashed.
+  SeqSet kept() const IN_TRANSACTION;
   // Live, trashed or freeing.
   SeqSet unreclaimed(uint64_t namespace_number) const IN_TRANSACTION;
 
+  Lead lead_to(std::string_view name_key) IN_TRANSACTION;
+  // Reads from disk what versions_of() will need.
+  void warm(const PieceName& name) OUTSIDE_TRANSACTION;
   // Live and trashed versions, and loose ones that still hold their slot.
   Versions versions_of(const PieceName& name) IN_TRANSACTION;
   std::optional<Version> live_among(const Versions& versions) const IN_TRANSACTION;
@@ -83,12 +101,17 @@ class Catalog {
   // Drops the versions that a row no longer needs. Returns whether there were any.
   bool drop_stale(Versions& versions) IN_TRANSACTION;
   void save(const PieceName& name, const Versions& versions) IN_WRITE_TRANSACTION;
+  // The index's RowPruner. Deleting a random tenth of the names would rewrite every block, so they
+  // stay until their block is rewritten anyway.
+  void prune(std::span<std::pair<std::string, std::string>> rows) OUTSIDE_TRANSACTION;
 
   // Makes `version` the live one of a name that has none. Gives it its seq, and an inode if it has
   // none. A replay keeps it only if its bytes have reached the disk.
-  void publish(const PieceName& name, Version& version) IN_WRITE_TRANSACTION;
+  void publish(const PieceName& name, Version& version,
+               Header header = Header::kMayDiffer) IN_WRITE_TRANSACTION;
   // The same for files of one directory that are durable already, as one block of the ledger.
-  Selection add_all(std::span<NamedVersion> added) IN_WRITE_TRANSACTION;
+  Selection add_all(std::span<NamedVersion> added,
+                    Header header = Header::kMayDiffer) IN_WRITE_TRANSACTION;
   void update_attributes(const PieceName& name, const Version& version) IN_WRITE_TRANSACTION;
   // Deletes a live or trashed version. Its bytes stay if a successor has taken them over.
   enum class Bytes { kFree, kKeep };
@@ -104,8 +127,8 @@ class Catalog {
   // Puts a live version into a held sweep, where it hides no other version of its name.
   void set_aside(const PieceName& name, const Version& version,
                  const std::string& cause) IN_WRITE_TRANSACTION;
-  // Makes the directories of the trash that show the sweep's pieces of `twins`.
-  void show_in_trash(const Sweep& sweep, const std::set<DirectoryId>& twins) IN_WRITE_TRANSACTION;
+  // Makes the directory of the trash that shows the sweep's pieces of `twin`.
+  void show_in_trash(const Sweep& sweep, DirectoryId twin) IN_WRITE_TRANSACTION;
   // The caller has made sure that their names are free and their directories visible.
   void revive(const Selection& chosen, Sweep& sweep) IN_WRITE_TRANSACTION;
   void expire(Sweep& sweep) IN_WRITE_TRANSACTION;
@@ -115,16 +138,17 @@ class Catalog {
 
   Index& index;
   const Clock& clock;
-  Directories directories UNDER_INDEX_LOCK;
+  Directories directories;
   Ledger ledger;
   Sweeps sweeps UNDER_INDEX_LOCK;
   Timeline timeline;
+  CurrentLocator locator;
   Counters counters UNDER_INDEX_LOCK;
   std::map<uint64_t, uint64_t> untidy_rows
       UNDER_INDEX_LOCK;  // ledger rows added or dead, by namespace number
 
  private:
-  void note_altered(const Version& version) IN_WRITE_TRANSACTION;
+  bool is_needed(Seq seq, bool may_be_loose) IN_TRANSACTION;
   void leave_trash(const Selection& chosen, Sweep& sweep) IN_WRITE_TRANSACTION;
 
   const Settings& settings_;
@@ -133,6 +157,7 @@ class Catalog {
   std::map<std::string, Namespace, std::less<>> namespaces_ UNDER_INDEX_LOCK;
   StoredSeqSet live_ UNDER_INDEX_LOCK;
   StoredSeqSet freeing_ UNDER_INDEX_LOCK;
+  StoredSeqSet expired_ UNDER_INDEX_LOCK;
   StoredSeqSet contested_ UNDER_INDEX_LOCK;
   StoredSeqSet altered_ UNDER_INDEX_LOCK;
 };

@@ -1,16 +1,14 @@
 #include "fs/store/catalog/directories.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "fs/store/codec.h"
 
 namespace piecefs {
 namespace {
 
-std::string directory_key(DirectoryId id) { return key_in(Table::kDirectories, encode(id)); }
-
-// Ids are never used again: the ledger and the kernel may remember one that was forgotten.
-std::string next_id_key() { return key_in(Table::kCounters, "directory"); }
+constexpr size_t kChildrenPerBatch = 256;
 
 }  // namespace
 
@@ -22,29 +20,64 @@ PiecePath::PiecePath(std::string_view path) {
   leaf = path;
 }
 
-Directories::Directories(Index& index, const Attributes& root_attributes) : index_(index) {
-  for (const DirectoryId root : {kBlobsRoot, kTrashRoot}) {
-    all_[root] = {.id = root, .attributes = root_attributes};
-  }
-  if (const auto next = index.get(next_id_key())) next_id_ = decode<DirectoryId>(*next);
-  index.for_each(Table::kDirectories, [&](const Row& row) {
-    const auto id = decode<DirectoryId>(row.key);
-    Directory& directory = all_[id];
-    directory.id = id;
-    Decoder{row.value}(directory);
-    if (directory.unindexed) unindexed_.insert(id);
-    if (directory.parent != 0) all_[directory.parent].children[directory.name] = id;
-  });
+Directories::Directories(Index& index, const Attributes& root_attributes, uint64_t cache_bytes)
+    : index_(index),
+      rows_(index, root_attributes, cache_bytes),
+      unindexed_(index, "unindexed"),
+      forgotten_(index, "forgotten") {
+  if (const auto row = index.get(DirectoryCounters::key())) Decoder{*row}(counters_);
 }
 
 Directory* Directories::find(DirectoryId id) {
-  const auto found = all_.find(id);
-  return found == all_.end() ? nullptr : &found->second;
+  Directory* found = rows_.find(id);
+  const bool may_be_cut_off = found != nullptr && found->parent != 0 && !forgotten_->empty();
+  return may_be_cut_off && find(found->parent) == nullptr ? nullptr : found;
 }
 
-Directory* Directories::child(const Directory& parent, std::string_view name) {
-  const auto found = parent.children.find(name);
-  return found == parent.children.end() ? nullptr : find(found->second);
+Directory& Directories::parent_of(const Directory& directory) {
+  Directory* parent = rows_.find(directory.parent);
+  if (parent == nullptr) fail_damaged_index("a directory has no parent");
+  return *parent;
+}
+
+std::vector<Directory> Directories::children(const Directory& parent, std::string_view first_name,
+                                             size_t most) {
+  if (!parent.had_children) return {};
+  return rows_.children(parent.id, first_name, most);
+}
+
+bool Directories::any_child(const Directory& parent,
+                            const std::function<bool(const Directory&)>& test) {
+  for (std::string first_name;;) {
+    const std::vector<Directory> batch = children(parent, first_name, kChildrenPerBatch);
+    if (std::ranges::any_of(batch, test)) return true;
+    if (batch.size() < kChildrenPerBatch) return false;
+    first_name = batch.back().name + '\0';
+  }
+}
+
+void Directories::for_each_child(DirectoryId parent,
+                                 const std::function<void(const Directory&)>& visit) {
+  for (std::string first_name;;) {
+    warm_children(parent, first_name, kChildrenPerBatch);
+    ReadTransaction reading(index_);
+    const Directory* found = find(parent);
+    if (found == nullptr) return;
+    const std::vector<Directory> batch = children(*found, first_name, kChildrenPerBatch);
+    reading.end();
+    std::ranges::for_each(batch, visit);
+    if (batch.size() < kChildrenPerBatch) return;
+    first_name = batch.back().name + '\0';
+  }
+}
+
+void Directories::warm_children(DirectoryId parent, std::string_view first_name, size_t most) {
+  rows_.warm(parent);
+  ReadTransaction reading(index_);
+  const Directory* found = find(parent);
+  if (found == nullptr || !found->had_children) return;
+  reading.end();
+  rows_.warm_children(parent, first_name, most);
 }
 
 Directory* Directories::visible_child(const Directory& parent, std::string_view name) {
@@ -74,7 +107,7 @@ std::optional<PieceName> Directories::name_at(const PiecePath& path) {
 
 Route Directories::route_to(const Directory& directory) {
   Route route;
-  for (const Directory* at = &directory; at->parent != 0; at = &all_.at(at->parent)) {
+  for (const Directory* at = &directory; at->parent != 0; at = &parent_of(*at)) {
     route.push_back(at->name);
   }
   std::ranges::reverse(route);
@@ -82,7 +115,7 @@ Route Directories::route_to(const Directory& directory) {
 }
 
 bool Directories::in_trash(const Directory& directory) {
-  return directory.parent == 0 ? directory.id == kTrashRoot : in_trash(all_.at(directory.parent));
+  return directory.parent == 0 ? directory.id == kTrashRoot : in_trash(parent_of(directory));
 }
 
 std::optional<View> Directories::view_of(const Directory& directory) {
@@ -104,37 +137,34 @@ std::string Directories::path_of(const PieceName& name) {
   return path += name.leaf;
 }
 
-std::vector<DirectoryId> Directories::hidden() const {
-  std::vector<DirectoryId> ids;
-  for (const auto& [id, directory] : all_) {
-    if (directory.hidden) ids.push_back(id);
-  }
-  return ids;
-}
-
-bool Directories::has_unindexed(const Directory& directory) const {
-  if (unindexed_.empty()) return false;
-  return directory.unindexed || std::ranges::any_of(directory.children, [&](const auto& child) {
-           return has_unindexed(all_.at(child.second));
+bool Directories::has_unindexed(const Directory& directory) {
+  if (unindexed_->empty()) return false;
+  return directory.unindexed || any_child(directory, [&](const Directory& child) IN_TRANSACTION {
+           return has_unindexed(child);
          });
 }
 
 Directory& Directories::make(Directory& parent, std::string_view name,
                              const Attributes& attributes) {
-  Directory* made = child(parent, name);
-  if (made == nullptr) {
-    const DirectoryId id = next_id_++;
-    index_.put(next_id_key(), encode(next_id_));
-    made = &(all_[id] = {.id = id, .parent = parent.id, .name = std::string(name)});
-    parent.children[made->name] = id;
-    made->unindexed = parent.unindexed;
-    if (made->unindexed) unindexed_.insert(id);
+  if (Directory* hidden = child(parent, name)) {
+    hidden->attributes = attributes;
+    hidden->hidden = false;
+    save(*hidden);
+    return *hidden;
   }
-  made->attributes = attributes;
-  made->hidden = false;
-  save(*made);
-  return *made;
+  if (!std::exchange(parent.had_children, true)) save(parent);
+  const DirectoryId id = counters_.next_id++;
+  ++counters_.count;
+  save_counters();
+  if (parent.unindexed) unindexed_.add(SeqSet(id));
+  return rows_.insert({.id = id,
+                       .parent = parent.id,
+                       .name = std::string(name),
+                       .attributes = attributes,
+                       .unindexed = parent.unindexed});
 }
+
+void Directories::save_counters() { index_.put(DirectoryCounters::key(), encode(counters_)); }
 
 Directory* Directories::make_route(DirectoryId root, const Route& route,
                                    const StepMaker& make_step) {
@@ -160,14 +190,15 @@ Directory& Directories::make_hidden(const Route& route, const Attributes& attrib
 
 void Directories::mark_unindexed(Directory& directory, bool unindexed) {
   directory.unindexed = unindexed;
-  unindexed_.erase(directory.id);
-  if (unindexed) unindexed_.insert(directory.id);
+  if (unindexed) {
+    unindexed_.add(SeqSet(directory.id));
+  } else {
+    unindexed_.remove(SeqSet(directory.id));
+  }
   save(directory);
 }
 
-void Directories::save(const Directory& directory) {
-  index_.put(directory_key(directory.id), encode(directory));
-}
+void Directories::save(const Directory& directory) { rows_.save(directory); }
 
 void Directories::touch(Directory& directory, Time now) {
   directory.attributes.mtime = now;
@@ -175,12 +206,30 @@ void Directories::touch(Directory& directory, Time now) {
 }
 
 void Directories::forget(Directory& directory) {
-  while (!directory.children.empty()) forget(all_.at(directory.children.begin()->second));
-  const DirectoryId id = directory.id;
-  index_.erase(directory_key(id));
-  all_.at(directory.parent).children.erase(directory.name);
-  unindexed_.erase(id);
-  all_.erase(id);
+  erase(directory);
+  save_counters();
+}
+
+void Directories::erase(const Directory& directory) {
+  if (has_children(directory)) forgotten_.add(SeqSet(directory.id));
+  unindexed_.remove(SeqSet(directory.id));
+  --counters_.count;
+  rows_.erase(directory);
+}
+
+bool Directories::erase_forgotten() {
+  ReadTransaction reading(index_);
+  if (forgotten_->empty()) return false;
+  const DirectoryId parent = forgotten_->front();
+  reading.end();
+  rows_.warm_children(parent, "", kChildrenPerBatch);
+
+  const WriteTransaction transaction(index_);
+  const std::vector<Directory> batch = rows_.children(parent, "", kChildrenPerBatch);
+  for (const Directory& directory : batch) erase(directory);
+  if (batch.size() < kChildrenPerBatch) forgotten_.remove(SeqSet(parent));
+  save_counters();
+  return true;
 }
 
 }  // namespace piecefs

@@ -9,6 +9,7 @@
 #include "fs/store/catalog/ledger_block.h"
 #include "fs/store/catalog/seq_set.h"
 #include "fs/store/index/index.h"
+#include "gc/sweep/findings.h"
 
 namespace piecefs {
 
@@ -19,9 +20,12 @@ class Ledger {
     Seq first = 0;
     Seq last = 0;
     uint64_t rows = 0;
-    std::string_view encoded;
+    uint64_t bytes = 0;
+    Row sealed;
 
-    // Reads the block from disk in as few requests as possible.
+    void prefetch() const { Database::prefetch(sealed.value); }
+    // Checked. Without prefetch() the disk gets a request for each page.
+    LedgerBlock block() const { return LedgerBlock(unseal(sealed)); }
     LedgerBlock load() const;
   };
 
@@ -40,11 +44,17 @@ class Ledger {
   // After this many uploads or deaths, tidy() is worth a call.
   static constexpr uint64_t kTidyAfterRows = 1024;
 
+  // As the index has them: keys and values, of at most a large value each.
+  static std::vector<std::pair<std::string, std::string>> cut_into_blocks(
+      std::span<const LedgerRow> rows);
+
   explicit Ledger(Index& index) : index_(index) {}
 
   // Appended rows must follow all earlier ones of their namespace.
   void append(std::span<const LedgerRow> rows) IN_WRITE_TRANSACTION;
   LedgerRow find(Seq seq) const IN_TRANSACTION;
+  // What the versions add up to. Their blocks should be in the cache.
+  Tally tally_of(const SeqSet& seqs) const IN_TRANSACTION;
   Snapshot snapshot(uint64_t namespace_number) const IN_TRANSACTION;
 
   // Without the lock. `needed` must have every version in `blocks` that is not yet reclaimed.
@@ -52,6 +62,9 @@ class Ledger {
   bool tidy(Snapshot blocks, const SeqSet& needed);
 
  private:
+  // Visits the block that has `seq`.
+  void with_block_of(Seq seq, const std::function<void(const LedgerBlock&, size_t row)>& visit)
+      const IN_TRANSACTION;
   void rewrite(std::span<const Extent> extents, const SeqSet& needed);
 
   Index& index_;

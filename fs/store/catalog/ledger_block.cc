@@ -31,7 +31,7 @@ std::string LedgerBlock::encode(std::span<const LedgerRow> rows) {
     if (spelling == Spelling::kLiteral) leaves += row.name.leaf;
     table.push_back({row.seq, static_cast<uint64_t>(to_nanos(row.uploaded)), row.size,
                      row.location.place, row.location.header_bytes, row.name.directory,
-                     static_cast<uint64_t>(spelling), leaves.size()});
+                     static_cast<uint64_t>(spelling), leaves.size(), row.inode});
   }
 
   std::string encoded = piecefs::encode(rows.size());
@@ -48,11 +48,12 @@ std::string LedgerBlock::encode(std::span<const LedgerRow> rows) {
   return encoded += leaves;
 }
 
-LedgerBlock::LedgerBlock(std::string_view encoded) {
+LedgerBlock::LedgerBlock(std::string_view encoded, int format_version) {
   Decoder decoder(encoded);
   const uint64_t rows = decoder.varint();
   if (rows == 0 || rows > encoded.size()) fail_damaged_block();
-  for (Column& column : columns_) {
+  columns_[kInode].values = encoded.data();  // format 1 has none, so each reads as 0
+  for (Column& column : std::span(columns_).first(format_version == 1 ? kInode : kFields)) {
     decoder(column.base, column.width);
     if (column.width > 8) fail_damaged_block();
     column.mask = column.width == 8 ? UINT64_MAX : (uint64_t{1} << column.width * 8) - 1;
@@ -81,7 +82,8 @@ LedgerRow LedgerBlock::row(size_t row) const {
   std::string leaf =
       spelling == Spelling::kLiteral ? std::string(stored.bytes) : spell({spelling, ids_[row]});
   return {seq(row),   ids_[row],     uploaded(row),
-          bytes(row), location(row), {directory(row), std::move(leaf)}};
+          bytes(row), location(row), {directory(row), std::move(leaf)},
+          inode(row)};
 }
 
 size_t LedgerBlock::lower_bound(Seq wanted) const {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "fs/store/base/layout.h"
 #include "fs/store/base/version.h"
 #include "gc/piece_id.h"
 #include "util/bytes.h"
@@ -18,6 +19,7 @@ struct LedgerRow {
   uint64_t size = 0;
   Location location;
   PieceName name;
+  uint64_t inode = 0;  // only if the rest of the version is as the header of its record says
 };
 
 // A view of an encoded block.
@@ -25,7 +27,7 @@ class LedgerBlock {
  public:
   // `rows` must be in order of seq.
   static std::string encode(std::span<const LedgerRow> rows);
-  explicit LedgerBlock(std::string_view encoded);
+  explicit LedgerBlock(std::string_view encoded, int format_version = kFormatVersion);
 
   size_t size() const { return ids_.size(); }
   std::span<const PieceId> ids() const { return ids_; }
@@ -33,6 +35,7 @@ class LedgerBlock {
   Time uploaded(size_t row) const { return from_nanos(columns_[kUploaded][row]); }
   uint64_t bytes(size_t row) const { return columns_[kSize][row]; }
   DirectoryId directory(size_t row) const { return columns_[kDirectory][row]; }
+  uint64_t inode(size_t row) const { return columns_[kInode][row]; }
   Location location(size_t row) const;
   // The leaf without spelling it out: its literal name if its Spelling is 0, and else its id.
   struct StoredLeaf {
@@ -45,7 +48,18 @@ class LedgerBlock {
   size_t lower_bound(Seq seq) const;
 
  private:
-  enum Field { kSeq, kUploaded, kSize, kPlace, kHeader, kDirectory, kSpelling, kLeafEnd, kFields };
+  enum Field {
+    kSeq,
+    kUploaded,
+    kSize,
+    kPlace,
+    kHeader,
+    kDirectory,
+    kSpelling,
+    kLeafEnd,
+    kInode,
+    kFields
+  };
 
   // Numbers as distances from the least of them, each in as many bytes as the widest needs.
   struct Column {

@@ -1,22 +1,44 @@
 #include "fs/store/catalog/names.h"
 
-#include "fs/store/catalog/spelling.h"
 #include "fs/store/codec.h"
 #include "fs/store/index/keys.h"
 #include "util/bytes.h"
 
 namespace piecefs {
+namespace {
 
-std::string directory_prefix(DirectoryId directory) {
-  return key_in(Table::kNames, encode(directory));
+void start_key(std::string& key, DirectoryId directory) {
+  key = static_cast<char>(Table::kNames);
+  append_varint(key, directory);
+}
+
+}  // namespace
+
+KeyRange names_in(DirectoryId directory) {
+  std::string prefix;
+  start_key(prefix, directory);
+  return KeyRange::under(prefix);
 }
 
 std::string name_key(const PieceName& name) {
-  const SpelledLeaf leaf = read_spelling(name.leaf);
-  std::string key = directory_prefix(name.directory);
-  key += static_cast<char>(leaf.spelling);
-  key += leaf.spelling == Spelling::kLiteral ? name.leaf : bytes_of(leaf.id);
+  std::string key;
+  make_name_key(key, name.directory, Spelling::kLiteral, name.leaf);
   return key;
+}
+
+void make_name_key(std::string& key, DirectoryId directory, Spelling spelling,
+                   std::string_view leaf) {
+  SpelledLeaf spelled = spelling == Spelling::kLiteral
+                            ? read_spelling(leaf)
+                            : SpelledLeaf{spelling, load<PieceId>(leaf.data())};
+  if (spelled.spelling != Spelling::kHex) {
+    // The ten bits that a Storj piece's directory spells.
+    spelled.id[0] = 0;
+    spelled.id[1] &= 0x3f;
+  }
+  start_key(key, directory);
+  key += static_cast<char>(spelled.spelling);
+  key += spelled.spelling == Spelling::kLiteral ? leaf : bytes_of(spelled.id);
 }
 
 PieceName name_in_key(std::string_view key) {

@@ -4,6 +4,17 @@
 #include "util/bytes.h"
 
 namespace piecefs {
+namespace {
+
+std::string prefix_of_set(std::string_view name) { return key_in(Table::kBitmaps, encode(name)); }
+
+std::string_view without_last_zeros(const auto& words) {
+  size_t count = words.size();
+  while (count > 0 && words[count - 1] == 0) --count;
+  return bytes_of(words).substr(0, count * sizeof(uint64_t));
+}
+
+}  // namespace
 
 const SeqSet::Chunk& SeqSet::chunk_or_empty(uint64_t number) const {
   static constexpr Chunk kEmpty{};
@@ -33,6 +44,19 @@ Seq SeqSet::front() const {
   size_t word = 0;
   while (chunk[word] == 0) ++word;
   return number * kChunkBits + word * 64 + std::countr_zero(chunk[word]);
+}
+
+std::optional<Seq> SeqSet::first_after(Seq seq) const {
+  const Seq first = seq + 1;
+  for (auto at = chunks_.lower_bound(first / kChunkBits); at != chunks_.end(); ++at) {
+    for (size_t word = 0; word < at->second.size(); ++word) {
+      const Seq base = at->first * kChunkBits + word * 64;
+      if (base + 64 <= first) continue;
+      const uint64_t bits = at->second[word] & UINT64_MAX << (std::max(first, base) - base);
+      if (bits != 0) return base + std::countr_zero(bits);
+    }
+  }
+  return std::nullopt;
 }
 
 SeqSet& SeqSet::operator|=(const SeqSet& other) {
@@ -81,12 +105,26 @@ SeqSet SeqSet::take_front(uint64_t count) {
 }
 
 StoredSeqSet::StoredSeqSet(Index& index, std::string_view name)
-    : index_(index), prefix_(key_in(Table::kBitmaps, encode(name))) {
-  index.scan(prefix_, {}, [&](const Row& row) {
-    SeqSet::Chunk& chunk = set_.chunks_[load_sortable(&row.key[prefix_.size()])];
-    row.value.copy(reinterpret_cast<char*>(chunk.data()), sizeof chunk);
+    : index_(index), prefix_(prefix_of_set(name)) {
+  index.scan(KeyRange::under(prefix_), [&](const Row& row) {
+    load_row(row, set_);
     return true;
   });
+}
+
+void StoredSeqSet::load_row(const Row& row, SeqSet& set) {
+  Decoder key(row.key.substr(1));
+  key.take(key.varint());
+  SeqSet::Chunk& chunk = set.chunks_[load_sortable(key.take(sizeof(uint64_t)).data())];
+  row.value.copy(reinterpret_cast<char*>(chunk.data()), sizeof chunk);
+}
+
+std::map<std::string, std::string> StoredSeqSet::rows_of(std::string_view name, const SeqSet& set) {
+  std::map<std::string, std::string> rows;
+  for (const auto& [number, chunk] : set.chunks_) {
+    rows[prefix_of_set(name) + sortable(number)] = without_last_zeros(chunk);
+  }
+  return rows;
 }
 
 void StoredSeqSet::add(const SeqSet& seqs) {
@@ -101,11 +139,9 @@ void StoredSeqSet::remove(const SeqSet& seqs) {
 }
 
 void StoredSeqSet::save_chunk(uint64_t number) {
-  const SeqSet::Chunk& chunk = set_.chunk_or_empty(number);
-  size_t words = chunk.size();
-  while (words > 0 && chunk[words - 1] == 0) --words;
-  if (words == 0) return index_.erase(prefix_ + sortable(number));
-  index_.put(prefix_ + sortable(number), std::string(bytes_of(chunk).substr(0, words * 8)));
+  const std::string_view bytes = without_last_zeros(set_.chunk_or_empty(number));
+  if (bytes.empty()) return index_.erase(prefix_ + sortable(number));
+  index_.put(prefix_ + sortable(number), std::string(bytes));
 }
 
 }  // namespace piecefs

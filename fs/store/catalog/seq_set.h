@@ -52,6 +52,7 @@ class SeqSet {
   uint64_t count(Seq first = 0, Seq last = UINT64_MAX) const;
   // The lowest member, of a set that has one.
   Seq front() const;
+  std::optional<Seq> first_after(Seq seq) const;
 
   void insert(Seq seq) { Inserter(*this).insert(seq); }
   SeqSet& operator|=(const SeqSet& other);
@@ -84,6 +85,9 @@ class StoredSeqSet {
  public:
   // Loads the set of that name.
   StoredSeqSet(Index& index, std::string_view name);
+  // These two are for those who have no index open.
+  static void load_row(const Row& row, SeqSet& set);
+  static std::map<std::string, std::string> rows_of(std::string_view name, const SeqSet& set);
 
   const SeqSet& operator*() const { return set_; }
   const SeqSet* operator->() const { return &set_; }

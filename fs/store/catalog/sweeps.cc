@@ -17,7 +17,7 @@ Sweeps::Sweeps(Index& index) : index_(index) {
   index.for_each(Table::kSweeps, [&](const Row& row) {
     const auto sweep = decode<Sweep>(row.value);
     all_[sweep.number] = sweep;
-    if (sweep.in_trash.pieces > 0) open_versions(sweep.number);
+    if (sweep.in_trash.pieces > 0) trashed_ |= *open_versions(sweep.number);
   });
 }
 
@@ -32,6 +32,7 @@ Sweep& Sweeps::at(uint64_t number) {
 }
 
 Sweep* Sweeps::holding(Seq seq) {
+  if (!trashed_.contains(seq)) return nullptr;
   for (const auto& [number, versions] : versions_) {
     if (versions->contains(seq)) return &at(number);
   }
@@ -87,6 +88,7 @@ void Sweeps::save(const Sweep& sweep) { index_.put(sweep_key(sweep.number), enco
 
 void Sweeps::add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally) {
   if (!seqs.empty()) open_versions(sweep.number).add(seqs);
+  trashed_ |= seqs;
   sweep.in_trash += tally;
   save(sweep);
 }
@@ -94,6 +96,7 @@ void Sweeps::add_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally) 
 void Sweeps::remove_versions(Sweep& sweep, const SeqSet& seqs, const Tally& tally) {
   StoredSeqSet& versions = open_versions(sweep.number);
   versions.remove(seqs);
+  trashed_ -= seqs;
   if (versions->empty()) versions_.erase(sweep.number);
   sweep.in_trash -= tally;
   save(sweep);

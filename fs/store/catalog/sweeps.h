@@ -15,6 +15,8 @@ class Sweeps {
   const std::map<uint64_t, Sweep>& all() const { return all_; }
   // ENOENT if there is none of that number.
   Sweep& at(uint64_t number);
+  // Of all sweeps together.
+  const SeqSet& trashed() const { return trashed_; }
   // The sweep that has `seq` in the trash, or null.
   Sweep* holding(Seq seq);
   const SeqSet& versions_of(const Sweep& sweep) const;
@@ -38,6 +40,7 @@ class Sweeps {
   Index& index_;
   std::map<uint64_t, Sweep> all_;
   std::map<uint64_t, StoredSeqSet> versions_;  // only of the sweeps that have any
+  SeqSet trashed_;
 };
 
 }  // namespace piecefs

@@ -13,16 +13,15 @@ constexpr Duration kStepInterval = 200ms;
 
 }  // namespace
 
-Janitor::Janitor(Registry& registry, Trash& trash, Health& health, const Settings& settings,
-                 Worker& worker)
+Janitor::Janitor(Registry& registry, Trash& trash, const Layout& layout, Health& health,
+                 const Settings& settings, Worker& worker)
     : catalog_(registry.catalog),
       trash_(trash),
       health_(health),
       damage_(registry.contents.damage),
       settings_(settings),
       worker_(worker),
-      reclaimer_(registry, health, worker),
-      pruner_(catalog_),
+      reclaimer_(registry, layout, health, worker),
       clock_trust_(catalog_.index, catalog_.clock) {
   watch_clock();
   clock_watcher_.start([this] {
@@ -63,9 +62,8 @@ void Janitor::run_pass() {
   // Not at every pass, as reading the index keeps an idle disk awake.
   if (freed) review_damage();
   for (const auto& waiter : waiters) waiter->set();
-  if (freed) pruner_.forget_hidden_directories();
+  while (!worker_.stopping() && catalog_.directories.erase_forgotten()) continue;
   tidy_ledgers();
-  if (pruner_.step()) worker_.schedule(kStepInterval);
   // What is left is open still, or could not be freed.
   const ReadTransaction transaction(catalog_.index);
   if (!catalog_.freeing().empty()) worker_.schedule(kChoreDelay);
@@ -119,6 +117,7 @@ void Janitor::tidy_ledger(uint64_t namespace_number) {
   before.end();
   if (catalog_.ledger.tidy(std::move(blocks), needed)) return;
 
+  catalog_.index.checkpoint();  // until then the new blocks are in memory
   const ReadTransaction after(catalog_.index);
   catalog_.untidy_rows[namespace_number] += Ledger::kTidyAfterRows;
   worker_.schedule(kStepInterval);

@@ -1,9 +1,8 @@
-// The background chores: expiry, freeing space, and keeping the ledger and the names compact.
+// The background chores: expiry, freeing space, and keeping the ledger compact.
 // It also watches the clock. With nothing to do, a pass touches no disk.
 #pragma once
 
 #include "fs/store/collect/clock_trust.h"
-#include "fs/store/collect/pruner.h"
 #include "fs/store/collect/reclaimer.h"
 #include "fs/store/collect/trash.h"
 
@@ -13,8 +12,8 @@ namespace piecefs {
 class Janitor {
  public:
   // Starts `worker`. Call stop() before this is destroyed.
-  Janitor(Registry& registry, Trash& trash, Health& health, const Settings& settings,
-          Worker& worker);
+  Janitor(Registry& registry, Trash& trash, const Layout& layout, Health& health,
+          const Settings& settings, Worker& worker);
   void stop();
 
   // Does whatever is due, on the caller's thread.
@@ -43,9 +42,8 @@ class Janitor {
   std::mutex waiters_mutex_;
   std::vector<std::shared_ptr<Event>> waiters_;
 
-  std::mutex pass_mutex_;  // guards the members below
+  std::mutex pass_mutex_;  // guards the next one
   Reclaimer reclaimer_;
-  Pruner pruner_;
 
   ClockTrust clock_trust_ UNDER_INDEX_LOCK;
   Worker clock_watcher_;  // of its own, as a pass may take hours

@@ -1,7 +1,5 @@
 #include "fs/store/collect/ledger_scan.h"
 
-#include <unordered_set>
-
 #include "fs/store/catalog/adopted.h"
 #include "util/parallel.h"
 
@@ -15,7 +13,7 @@ struct alignas(64) WorkerShare {
   Findings findings;
   SeqSet garbage;
   SeqSet other_matches;
-  std::unordered_set<DirectoryId> directories;
+  SeqSet directories;
   std::vector<uint8_t> in_filter;
 };
 
@@ -26,6 +24,7 @@ void scan_block(const LedgerBlock& block, const SeqSet& live, const BloomFilter&
   SeqSet::Tester is_live(live);
   SeqSet::Inserter garbage(share.garbage);
   SeqSet::Inserter other_matches(share.other_matches);
+  SeqSet::Inserter directories(share.directories);
   Findings findings;
   for (size_t row = 0; row < block.size(); ++row) {
     const Seq seq = block.seq(row);
@@ -37,10 +36,18 @@ void scan_block(const LedgerBlock& block, const SeqSet& live, const BloomFilter&
     const bool old = age_rule.is_old(block, row);
     if (findings.count(in_filter, old, block.bytes(row))) {
       garbage.insert(seq);
-      share.directories.insert(block.directory(row));
+      directories.insert(block.directory(row));
     }
   }
   share.findings += findings;
+}
+
+// Only a version that has been reclaimed may be missing from the ledger.
+void check_all_are_gone(Catalog& catalog, const SeqSet& missing) {
+  if (missing.empty()) return;
+  const ReadTransaction transaction(catalog.index);
+  const SeqSet unreclaimed = catalog.unreclaimed(namespace_number(missing.front()));
+  if (!(missing & unreclaimed).empty()) fail_damaged_index("the ledger lacks versions");
 }
 
 }  // namespace
@@ -55,14 +62,14 @@ ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& li
                        const BloomFilter& filter, const AgeRule& age_rule,
                        const std::atomic<bool>& cancelled) {
   const auto prefetch = [&](size_t index) {
-    if (index < extents.size()) Database::prefetch(extents[index].encoded);
+    if (index < extents.size()) extents[index].prefetch();
   };
   for (size_t index = 0; index < kBlocksAhead; ++index) prefetch(index);
   std::vector<WorkerShare> shares(core_count());
   parallel_for(extents.size(), [&](size_t index, size_t worker) {
     if (cancelled) return;
     prefetch(index + kBlocksAhead);
-    scan_block(LedgerBlock(extents[index].encoded), live, filter, age_rule, shares[worker]);
+    scan_block(extents[index].block(), live, filter, age_rule, shares[worker]);
   });
 
   ScanResult result;
@@ -70,7 +77,10 @@ ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& li
     result.findings += share.findings;
     result.garbage |= share.garbage;
     result.other_matches |= share.other_matches;
-    result.directories.insert(share.directories.begin(), share.directories.end());
+    result.directories |= share.directories;
+  }
+  if (!cancelled && result.findings.examined().pieces != live.count()) {
+    fail_damaged_index("the ledger lacks live versions");
   }
   return result;
 }
@@ -80,16 +90,22 @@ void visit_ledger(Catalog& catalog, const SeqSet& seqs,
   SeqSet::Tester wanted(seqs);
   for (SeqSet rest = seqs; !rest.empty();) {
     const uint64_t number = namespace_number(rest.front());
-    rest -= rest.of_namespace(number);
+    const SeqSet part = rest.of_namespace(number);
+    rest -= part;
     ReadTransaction reading(catalog.index);
     auto snapshot = catalog.ledger.snapshot(number);
     reading.end();
-    for (const Ledger::Extent& extent : snapshot.extents_with(seqs)) {
+    SeqSet visited;
+    SeqSet::Inserter visits(visited);
+    for (const Ledger::Extent& extent : snapshot.extents_with(part)) {
       const LedgerBlock block = extent.load();
       for (size_t row = 0; row < block.size(); ++row) {
-        if (wanted.contains(block.seq(row))) visit(block, row);
+        if (!wanted.contains(block.seq(row))) continue;
+        visit(block, row);
+        visits.insert(block.seq(row));
       }
     }
+    check_all_are_gone(catalog, part - visited);
   }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <set>
 
 #include "fs/store/catalog/catalog.h"
 #include "gc/filter/bloom_filter.h"
@@ -21,10 +20,10 @@ struct AgeRule {
 };
 
 struct ScanResult {
-  Findings findings;                  // about the live versions
-  SeqSet garbage;                     // the live versions behind findings.trashed
-  std::set<DirectoryId> directories;  // that hold them
-  SeqSet other_matches;               // versions in the filter that are not live
+  Findings findings;     // about the live versions
+  SeqSet garbage;        // the live versions behind findings.trashed
+  SeqSet directories;    // the ids of those that hold them
+  SeqSet other_matches;  // versions in the filter that are not live
 };
 
 // The result is incomplete once `cancelled` is set.
@@ -32,7 +31,8 @@ ScanResult scan_ledger(std::span<const Ledger::Extent> extents, const SeqSet& li
                        const BloomFilter& filter, const AgeRule& age_rule,
                        const std::atomic<bool>& cancelled);
 
-// Calls `visit(block, row)` for each member of `seqs`, in order.
+// Calls `visit(block, row)` for each member of `seqs`, in order. It may leave out those that have
+// been reclaimed.
 void visit_ledger(Catalog& catalog, const SeqSet& seqs,
                   const std::function<void(const LedgerBlock&, size_t row)>& visit)
     OUTSIDE_TRANSACTION;

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "fs/store/collect/directory_pruning.h"
 #include "fs/store/collect/ledger_scan.h"
 
 namespace piecefs {
 namespace {
 
 constexpr uint64_t kReclaimBatch = 32768;
+// Each may take a directory with it.
+constexpr size_t kForgottenPerChange = 1024;
 constexpr Duration kFirstRetryDelay = std::chrono::seconds(2);
 constexpr Duration kLongestRetryDelay = std::chrono::minutes(10);
 constexpr const char* kDeletedPieces = "(deleted pieces)";
@@ -26,6 +29,7 @@ struct Reclaimer::Holes {
 struct Reclaimer::Doomed {
   std::vector<Holes> packed;
   std::vector<LedgerRow> loose;
+  std::vector<LedgerRow> all;  // with only their seqs, ids and directories
 };
 
 bool Reclaimer::run() {
@@ -50,6 +54,8 @@ bool Reclaimer::run() {
 Reclaimer::Doomed Reclaimer::locate(const SeqSet& batch) {
   Doomed doomed;
   visit_ledger(catalog_, batch, [&](const LedgerBlock& block, size_t row) {
+    doomed.all.push_back(
+        {.seq = block.seq(row), .id = block.ids()[row], .name = {block.directory(row)}});
     const Location location = block.location(row);
     if (location.loose()) return doomed.loose.push_back(block.row(row));
     std::vector<Holes>& holes = doomed.packed;
@@ -66,6 +72,7 @@ Reclaimer::Doomed Reclaimer::locate(const SeqSet& batch) {
 }
 
 LoosePath Reclaimer::file_of(const LedgerRow& row) {
+  catalog_.directories.warm(row.name.directory);
   const ReadTransaction transaction(catalog_.index);
   return {row.location.place, catalog_.directories.path_of(row.name)};
 }
@@ -76,8 +83,7 @@ void Reclaimer::free_batch(SeqSet batch) {
     batch -= registry_.open_versions();
     registry_.reclaiming = batch;
   }
-  const Doomed doomed = locate(batch);
-  health_.check();  // a ledger that could not be read gives wrong places
+  Doomed doomed = locate(batch);
   Contents& contents = registry_.contents;
   SeqSet freed;
   std::map<uint64_t, uint64_t> address_by_pack;
@@ -100,16 +106,28 @@ void Reclaimer::free_batch(SeqSet batch) {
   }
 
   health_.vital([&] { contents.sync(); });
-  {
-    const WriteTransaction transaction(catalog_.index);
-    catalog_.reclaimed(freed);
-    registry_.reclaiming = {};
-  }
+  forget(std::move(doomed.all), freed);
   if (!doomed.loose.empty()) catalog_.index.sync();
   contents.loose.release_paths();
   for (const auto& entry : address_by_pack) {
     contents.tolerating(kDeletedPieces, [&] { contents.packs.remove_if_empty(entry.second); });
   }
+}
+
+void Reclaimer::forget(std::vector<LedgerRow> rows, const SeqSet& freed) {
+  std::erase_if(rows, [&](const LedgerRow& row) { return !freed.contains(row.seq); });
+  for (std::span rest(rows); !rest.empty();) {
+    const auto some = rest.first(std::min(rest.size(), kForgottenPerChange));
+    rest = rest.subspan(some.size());
+    SeqSet seqs;
+    for (const LedgerRow& row : some) seqs.insert(row.seq);
+    DirectoryPruning pruning(registry_, layout_, some);
+    const WriteTransaction transaction(catalog_.index);
+    catalog_.reclaimed(seqs);
+    pruning.apply();
+  }
+  const ReadTransaction transaction(catalog_.index);
+  registry_.reclaiming = {};
 }
 
 void Reclaimer::attempt(const std::vector<Seq>& seqs, const std::string& path,

@@ -12,8 +12,12 @@ namespace piecefs {
 // Not thread-safe.
 class Reclaimer {
  public:
-  Reclaimer(Registry& registry, Health& health, const Worker& worker)
-      : registry_(registry), catalog_(registry.catalog), health_(health), worker_(worker) {}
+  Reclaimer(Registry& registry, const Layout& layout, Health& health, const Worker& worker)
+      : registry_(registry),
+        catalog_(registry.catalog),
+        layout_(layout),
+        health_(health),
+        worker_(worker) {}
 
   // Returns whether anything was freed.
   bool run();
@@ -24,6 +28,7 @@ class Reclaimer {
 
   void free_batch(SeqSet batch);
   Doomed locate(const SeqSet& batch);
+  void forget(std::vector<LedgerRow> rows, const SeqSet& freed);
   LoosePath file_of(const LedgerRow& row);
   // Sets aside `seqs` if `action` fails, so that the rest goes on.
   void attempt(const std::vector<Seq>& seqs, const std::string& path,
@@ -31,6 +36,7 @@ class Reclaimer {
 
   Registry& registry_;
   Catalog& catalog_;
+  const Layout& layout_;
   Health& health_;
   const Worker& worker_;
   SeqSet stuck_;

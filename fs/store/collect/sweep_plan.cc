@@ -65,32 +65,33 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& 
                      const std::atomic<bool>& cancelled)
     : registry_(registry), catalog_(registry.catalog) {
   const uint64_t number = namespace_number(sweep.filter.seq_limit);
-  std::map<uint64_t, SeqSet> trashed;
-  std::set<uint64_t> held;
-  std::map<uint64_t, std::vector<PastFilter>> earlier;
   WriteTransaction changing(catalog_.index);
   catalog_.timeline.observe();  // the clock may have jumped this very second
   const AgeRule age_rule = age_rule_for(catalog_, sweep);
   const SeqSet live = catalog_.live().of_namespace(number);
-  for (const auto& [other, versions] : catalog_.sweeps.version_sets()) {
-    if (namespace_number(versions->front()) != number) continue;
-    if (catalog_.sweeps.at(other).sets_aside()) continue;
-    trashed[other] = *versions;
-    if (catalog_.sweeps.at(other).state == SweepState::kHeld) held.insert(other);
-    earlier[other] = filters_before(catalog_.sweeps, catalog_.sweeps.at(other));
-  }
   auto snapshot = catalog_.ledger.snapshot(number);
   changing.end();
   scan_ = scan_ledger(snapshot.extents(), live, filter, age_rule, cancelled);
-  for (const auto& [other, versions] : trashed) {
-    SeqSet matches = versions & scan_.other_matches;
-    const double chance =
-        chance_match_rate(sweep.filter.shape, sweep.filter.fill, versions.count(), earlier[other]);
-    if (held.contains(other)) known_.held_and_lacked += versions.count() - matches.count();
-    if (should_heal(matches.count(), versions.count(), chance)) {
-      known_.to_heal += matches.count();
-      to_heal_[other] = std::move(matches);
-    }
+  const ReadTransaction weighing(catalog_.index);
+  weigh_matches(sweep);
+}
+
+void SweepPlan::weigh_matches(const Sweep& sweep) {
+  Sweeps& sweeps = catalog_.sweeps;
+  const bool has_matches = !(scan_.other_matches & sweeps.trashed()).empty();
+  for (const auto& [number, other] : sweeps.all()) {
+    const bool is_held = other.state == SweepState::kHeld;
+    if (!has_matches && !is_held) continue;
+    if (other.namespace_name != sweep.namespace_name || other.sets_aside()) continue;
+    SeqSet matches = sweeps.versions_of(other) & scan_.other_matches;
+    const uint64_t count = matches.count();
+    if (is_held) known_.held_and_lacked += other.in_trash.pieces - count;
+    if (count == 0) continue;
+    const double chance = chance_match_rate(sweep.filter.shape, sweep.filter.fill,
+                                            other.in_trash.pieces, filters_before(sweeps, other));
+    if (!should_heal(count, other.in_trash.pieces, chance)) continue;
+    known_.to_heal += count;
+    to_heal_[number] = std::move(matches);
   }
 }
 

@@ -20,12 +20,14 @@ class SweepPlan {
   // Newest sweep first.
   const SeqsBySweep& to_heal() const { return to_heal_; }
   // Those that hold garbage.
-  const std::set<DirectoryId>& directories() const { return scan_.directories; }
+  const SeqSet& directories() const { return scan_.directories; }
 
   // Fills in the sweep's outcome as of now, and returns its garbage. Call it once.
   Selection decide(Sweep& sweep, const Settings& settings) IN_TRANSACTION;
 
  private:
+  void weigh_matches(const Sweep& sweep) IN_TRANSACTION;
+
   Registry& registry_;
   Catalog& catalog_;
   ScanResult scan_;

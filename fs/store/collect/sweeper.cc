@@ -43,6 +43,7 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
   const std::map<uint64_t, Sweep> sweeps = catalog_.sweeps.all();
   transaction.end();
   for (const auto& [number, sweep] : sweeps) {
+    if (sweep.lacks_directories) trash_.make_directories(number);
     if (sweep.state != SweepState::kQueued) continue;
     needed.insert(std::to_string(number));
     resume(sweep);
@@ -258,6 +259,7 @@ void Sweeper::run(const Job& job) {
     catalog_.sweeps.save(catalog_.sweeps.at(number));
   }
   apply(number, found);
+  trash_.make_directories(number, found.directories());
   catalog_.index.sync();
 }
 
@@ -268,8 +270,8 @@ void Sweeper::apply(uint64_t number, SweepPlan& plan) {
   const Selection garbage = plan.decide(decided, settings_);
   Sweep& sweep = catalog_.sweeps.at(number);
   sweep = decided;
+  sweep.lacks_directories = !garbage.seqs.empty();
   catalog_.trash(garbage, sweep);
-  if (!garbage.seqs.empty()) catalog_.show_in_trash(sweep, plan.directories());
   const bool held = sweep.state == SweepState::kHeld;
   log(held ? Severity::kWarning : Severity::kInfo,
       fmt::format("sweep {}: trashed {} of {} pieces in {}{}", number, garbage.tally.pieces,

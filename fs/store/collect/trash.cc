@@ -1,6 +1,7 @@
 #include "fs/store/collect/trash.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "fs/store/collect/ledger_scan.h"
 #include "util/log.h"
@@ -67,6 +68,40 @@ void Trash::end_restore(uint64_t number) {
   catalog_.sweeps.save(sweep);
 }
 
+void Trash::make_directories(uint64_t number) {
+  ReadTransaction reading(catalog_.index);
+  const SeqSet seqs = catalog_.sweeps.versions_of(catalog_.sweeps.at(number));
+  reading.end();
+  SeqSet twins;
+  visit_ledger(catalog_, seqs,
+               [&](const LedgerBlock& block, size_t row) { twins.insert(block.directory(row)); });
+  make_directories(number, twins);
+}
+
+void Trash::make_directories(uint64_t number, const SeqSet& twins) {
+  constexpr size_t kDirectoriesPerChange = 256;
+  std::vector<DirectoryId> batch;
+  for (auto twin = twins.first_after(0); twin;) {
+    catalog_.directories.warm(*twin);
+    batch.push_back(*twin);
+    twin = twins.first_after(*twin);
+    if (twin && batch.size() < kDirectoriesPerChange) continue;
+    if (!show_directories(number, batch)) break;
+    batch.clear();
+  }
+  const WriteTransaction transaction(catalog_.index);
+  Sweep& sweep = catalog_.sweeps.at(number);
+  if (std::exchange(sweep.lacks_directories, false)) catalog_.sweeps.save(sweep);
+}
+
+bool Trash::show_directories(uint64_t number, std::span<const DirectoryId> twins) {
+  const WriteTransaction transaction(catalog_.index);
+  const Sweep& sweep = catalog_.sweeps.at(number);
+  if (sweep.in_trash.pieces == 0) return false;
+  for (const DirectoryId twin : twins) catalog_.show_in_trash(sweep, twin);
+  return true;
+}
+
 Tally Trash::heal(uint64_t number, const SeqSet& seqs) {
   const std::lock_guard lock(mutex_);
   Selection chosen;
@@ -123,7 +158,8 @@ Tally Trash::bring_back(uint64_t number, Selection chosen, Superseded superseded
                [&](const LedgerBlock& block, size_t row) { rows.push_back(block.row(row)); });
   std::ranges::reverse(rows);
   for (const LedgerRow& row : rows) {
-    catalog_.index.warm(name_key(row.name));
+    catalog_.directories.warm(row.name.directory);
+    catalog_.warm(row.name);
     const WriteTransaction transaction(catalog_.index);
     if (superseded == Superseded::kStay && newest_trashed(row.name) != row.seq) continue;
     const bool revived = revive_if_free(row.name, row.seq, catalog_.sweeps.at(number));
@@ -140,7 +176,7 @@ bool Trash::revive_if_free(const PieceName& name, Seq seq, Sweep& sweep) {
   if (!catalog_.sweeps.versions_of(sweep).contains(seq) || registry_.is_taken(name)) return false;
   const Versions versions = catalog_.versions_of(name);
   const auto version = std::ranges::find(versions, seq, &Version::seq);
-  if (version == versions.end()) fail(EIO, "the index lacks the name of {}", name.leaf);
+  if (version == versions.end()) fail_damaged_index("it lacks the name of " + name.leaf);
   const Directory& directory = *catalog_.directories.find(name.directory);
   if (directory_tree_.make_route(catalog_.directories.route_to(directory),
                                  [](size_t) { return Attributes(); }) == nullptr)
@@ -206,11 +242,11 @@ std::optional<Time> Trash::expire_due(Time now) {
   std::optional<Time> next;
   for (const auto& [number, sweep] : catalog_.sweeps.all()) {
     const auto due = expiry_of(sweep);
-    if (!due || directory_tree_.awaits_indexing(sweep)) continue;
-    if (*due <= now) {
-      expire(catalog_.sweeps.at(number));
-    } else {
+    if (!due) continue;
+    if (*due > now) {
       next = std::min(next.value_or(*due), *due);
+    } else if (!directory_tree_.awaits_indexing(sweep)) {
+      expire(catalog_.sweeps.at(number));
     }
   }
   return next;
@@ -245,7 +281,8 @@ void Trash::remove_day_if_empty(const Sweep& sweep) {
   Directory* day = directories.follow(kTrashRoot, {sweep.namespace_name, sweep.day});
   if (day == nullptr || directory_tree_.awaits_indexing(sweep)) return;
   Directory& above = *directories.find(day->parent);
-  directories.forget(above.children.size() == 1 ? above : *day);
+  directories.forget(*day);
+  if (!directories.has_children(above)) directories.forget(above);
 }
 
 }  // namespace piecefs

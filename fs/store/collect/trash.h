@@ -25,6 +25,12 @@ class Trash {
   void confirm(uint64_t number);
   void purge(uint64_t number);
 
+  // Makes the directories that show a sweep's pieces, if it lacks them. There may be one for each
+  // piece, so this takes several changes. `twins` has the ids of their directories in blobs/.
+  void make_directories(uint64_t number, const SeqSet& twins);
+  // The same after a crash, when only the ledger knows them.
+  void make_directories(uint64_t number);
+
   // Brings back those of `seqs` that sweep `number` still has, but none whose name has a newer
   // version in the trash. Returns what came back.
   Tally heal(uint64_t number, const SeqSet& seqs);
@@ -49,6 +55,8 @@ class Trash {
  private:
   enum class Superseded { kComeBack, kStay };  // versions with a newer one in the trash
 
+  // Returns false if it needs no more.
+  bool show_directories(uint64_t number, std::span<const DirectoryId> twins);
   void restore_sweep(uint64_t number);
   // Gives what the sweep has in the trash, or nothing if it is cancelled.
   std::optional<Selection> begin_restore(uint64_t number);

@@ -71,11 +71,13 @@ void Contents::forget_lost_syncs() {
   layout_.root.sync();
 }
 
-void Contents::note_damaged_journal() {
+bool Contents::note_damaged_journal() {
   lost_syncs_ = true;
+  bool is_marked = false;
   try {
     layout_.root.open_below(kLostSyncsMark, O_WRONLY | O_CREAT);
     layout_.root.sync();
+    is_marked = true;
   } catch (const Error& error) {
     // A full disk must still mount, or nothing could be deleted from it.
     log(Severity::kWarning, error.what());
@@ -84,6 +86,7 @@ void Contents::note_damaged_journal() {
           "the journal was damaged. Uploads were recovered, but other changes of the last seconds "
           "before the crash may be undone, so repeat any restore. Nothing expires until the store "
           "has passed a verification"});
+  return damage.save() && is_marked;
 }
 
 void Contents::stop_if_disk_is_gone(std::string_view cause) noexcept {

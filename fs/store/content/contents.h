@@ -24,7 +24,7 @@ class Contents final : public IndexedContent {
   static std::string claim_for(const std::string& path, const Version& version);
   bool holds(std::string_view claim) override;
   void sync() override;
-  void note_damaged_journal() override;
+  bool note_damaged_journal() override;
   // From a damaged journal's replay until recovery has ended. Otherwise no leftover was synced, so
   // one that is in doubt need not be live.
   bool has_lost_syncs() const { return lost_syncs_; }

@@ -48,6 +48,13 @@ uint64_t record_end(const Location& location, uint64_t size) {
   return location.place + record_blocks(location.header_bytes, size);
 }
 
+Version version_of_record(const RecordHeader& header, uint64_t address) {
+  return {.location = {address, record_header_bytes(header)},
+          .size = header.size,
+          .uploaded = header.uploaded,
+          .attributes = header.attributes};
+}
+
 uint64_t chunk_count(uint64_t size) { return (size + kChunkBytes - 1) / kChunkBytes; }
 
 uint64_t chunk_offset(uint32_t header_bytes, uint64_t chunk) {

@@ -17,6 +17,8 @@ namespace piecefs {
 
 constexpr uint64_t kBlockBytes = 4 * kKiB;
 constexpr uint64_t kChunkBytes = 256 * kKiB;
+// A header with the longest paths ends in its second block.
+constexpr uint64_t kHeaderBlocks = 2;
 constexpr uint64_t kChunkSumBytes = sizeof(uint64_t);
 
 struct RecordHeader {
@@ -33,6 +35,8 @@ uint32_t record_header_bytes(const RecordHeader& header);
 uint64_t record_blocks(uint32_t header_bytes, uint64_t size);
 // The address past the record.
 uint64_t record_end(const Location& location, uint64_t size);
+// It has no seq and no inode.
+Version version_of_record(const RecordHeader& header, uint64_t address);
 uint64_t chunk_count(uint64_t size);
 // From the start of the record to the chunk's checksum, which its bytes follow.
 uint64_t chunk_offset(uint32_t header_bytes, uint64_t chunk);

@@ -5,20 +5,11 @@
 namespace piecefs {
 namespace {
 
-// A header with the longest paths ends in its second block.
-constexpr uint64_t kHeaderBlocks = 2;
 // About one turn of a hard disk. Smaller records are read through, which is cheaper than a request
 // for each header.
 constexpr uint64_t kWindowBlocks = kMiB / kBlockBytes;
 
 }  // namespace
-
-Version PackItem::version() const {
-  return {.location = {address, record_header_bytes(header)},
-          .size = header.size,
-          .uploaded = header.uploaded,
-          .attributes = header.attributes};
-}
 
 PackWalk::PackWalk(const Layout& layout, uint64_t number, uint64_t address)
     : store_id_(layout.store_id), pack_(layout, number), data_{std::max(address, pack_.start())} {}

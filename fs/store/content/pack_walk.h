@@ -18,8 +18,7 @@ struct PackItem {
   RecordHeader header;  // of a record
 
   uint64_t end() const { return address + blocks; }
-  // Of a record. It has no seq and no inode.
-  Version version() const;
+  Version version() const { return version_of_record(header, address); }
 };
 
 class PackWalk {

@@ -58,6 +58,21 @@ bool Packs::usable() {
 
 Packs::Pack Packs::find(uint64_t address) { return open(address / kPackBlocks, 0); }
 
+std::optional<RecordHeader> Packs::fetch_header(uint64_t address, uint64_t blocks) try {
+  const Pack pack = find(address);
+  if (!pack) return std::nullopt;
+  if (blocks > kHeaderBlocks) {
+    const uint64_t bytes =
+        std::min(blocks, kHeaderBlocks + kChunkBytes / kBlockBytes) * kBlockBytes;
+    posix_fadvise(pack->descriptor(), offset_in_pack(address), bytes, POSIX_FADV_WILLNEED);
+  }
+  std::string header(std::min(blocks, kHeaderBlocks) * kBlockBytes, '\0');
+  pack->read_at(offset_in_pack(address), header);
+  return decode_record_header(header, salt(address));
+} catch (const Error&) {
+  return std::nullopt;  // reading the piece will report it
+}
+
 Packs::Pack Packs::open(uint64_t number, int flags) {
   {
     const std::lock_guard lock(mutex_);

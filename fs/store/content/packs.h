@@ -33,6 +33,9 @@ class Packs {
   static uint64_t offset_in_pack(uint64_t address) { return address % kPackBlocks * kBlockBytes; }
   // The pack that holds `address`, or null if there is no such file.
   Pack find(uint64_t address);
+  // Reads the header of a record of that many blocks, and with the same request its first chunk
+  // into the kernel's cache. Empty if the header is not whole or cannot be read.
+  std::optional<RecordHeader> fetch_header(uint64_t address, uint64_t blocks);
 
   // Appends from `tail` on, which must lie past all that the packs have.
   void resume_at(uint64_t tail);

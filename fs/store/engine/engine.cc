@@ -1,7 +1,8 @@
 #include "fs/store/engine/engine.h"
 
+#include "fs/store/collect/locator_build.h"
 #include "fs/store/engine/ledger_inventory.h"
-#include "fs/store/recovery/migration.h"
+#include "fs/store/migration/migration.h"
 #include "fs/store/recovery/recovery.h"
 #include "util/log.h"
 
@@ -19,23 +20,25 @@ std::unique_ptr<Store> Store::open(const std::string& path, const Settings& sett
 Engine::Engine(const std::string& path, const Settings& store_settings, const Clock& store_clock)
     : Store(store_settings, store_clock),
       layout(path, settings.task),
-      space(layout, settings.capacity_bytes),
+      space(layout, settings),
       contents(layout, health),
-      index(layout, health, space, contents),
+      index(migrate(layout, space, contents), health, space, contents),
       catalog(index, layout, settings, space, clock, chores),
       registry(catalog, contents, space),
       indexer(registry, health, layout),
       directory_tree(registry, indexer),
       pieces(registry, indexer, layout),
       trash(registry, directory_tree, settings) {
-  migrate(catalog, layout);
   recovered_pieces_ = recover({layout, health, contents, index, catalog, pieces, directory_tree});
   {
     const WriteTransaction transaction(index);
     trash.fix_retentions();
   }
   sweeper.emplace(registry, trash, indexer, layout, settings);
-  janitor.emplace(registry, trash, health, settings, chores);
+  janitor.emplace(registry, trash, layout, health, settings, chores);
+  index.set_pruner([this](auto rows) { catalog.prune(rows); });
+  catalog.locator.builder.start([this] { build_locator(catalog, space.memory.locator_bytes); });
+  catalog.locator.builder.schedule();
   if (!settings.task.empty()) return;
   indexer.start([this] {
     sweeper->wake();
@@ -52,6 +55,8 @@ Engine::~Engine() {
 }
 
 void Engine::close() {
+  index.set_pruner({});
+  catalog.locator.builder.stop();
   contents.damage.save();
   indexer.stop();
   sweeper->stop();
@@ -94,6 +99,7 @@ void Engine::purge(uint64_t number) {
 Statistics Engine::statistics() {
   janitor->review_damage();
   Statistics all{.recovered_pieces = recovered_pieces_,
+                 .memory_budget_bytes = space.memory.budget_bytes,
                  .packs = contents.packs.usable(),
                  .problems = health.problems()};
   for (const KnownDamage& entry : contents.damage.entries()) {
@@ -104,7 +110,8 @@ Statistics Engine::statistics() {
   all.namespaces = visible_namespaces();
   for (const auto& [number, sweep] : catalog.sweeps.all()) all.sweeps.push_back(status_of(sweep));
   all.directories = catalog.directories.count();
-  all.unindexed_directories = catalog.directories.unindexed().size();
+  all.unindexed_directories = catalog.directories.unindexed().count();
+  all.located_share = catalog.locator.share_covered();
   all.freeing_pieces = catalog.freeing().count();
   all.clock_doubt = janitor->clock_doubt();
   return all;

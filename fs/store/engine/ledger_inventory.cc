@@ -7,8 +7,10 @@ namespace {
 
 // About 6 MB of the ledger, and an answer of 2 MiB.
 constexpr uint64_t kPiecesPerRead = 1 << 17;
+constexpr size_t kMostDirectoryHashes = 1 << 17;
 
 std::optional<std::string> path_if_any(Catalog& catalog, const PieceName& name) {
+  catalog.directories.warm(name.directory);
   const ReadTransaction transaction(catalog.index);
   if (catalog.directories.find(name.directory) == nullptr) return std::nullopt;
   return catalog.directories.path_of(name);
@@ -24,6 +26,7 @@ LedgerInventory::LedgerInventory(Registry& registry, uint64_t salt,
 }
 
 std::optional<uint64_t> LedgerInventory::hash_of(DirectoryId directory) {
+  if (directory_hashes_.size() >= kMostDirectoryHashes) directory_hashes_.clear();
   const auto [known, is_new] = directory_hashes_.try_emplace(directory);
   if (is_new) {
     if (const auto path = path_if_any(catalog_, {directory}))

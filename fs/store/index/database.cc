@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <tuple>
 
 #include "fs/store/base/health.h"
@@ -52,15 +53,37 @@ void close_environment(MDB_env* environment) {
   trapped([&] { mdb_env_close(environment); });
 }
 
-// Reads a value from disk while a failure can still be an error.
-void touch_pages(MDB_val value) {
-  const auto* bytes = static_cast<const volatile char*>(value.mv_data);
-  for (size_t end = value.mv_size; end > 0; end -= std::min<size_t>(end, 4 * kKiB)) {
-    std::ignore = bytes[end - 1] + 0;
-  }
+// A damaged length could reach far past the end of the file, and that must show while a fault can
+// still be an error.
+void touch_end_if_huge(MDB_val value) {
+  if (value.mv_size <= 2 * kLargeValueBytes) return;
+  std::ignore = static_cast<const volatile char*>(value.mv_data)[value.mv_size - 1] + 0;
+}
+
+size_t memory_page_bytes() {
+  static const size_t bytes = sysconf(_SC_PAGESIZE);
+  return bytes;
+}
+
+// From the start of the first page that `bytes` lie in.
+std::span<char> from_page_start(std::string_view bytes) {
+  const size_t slack = reinterpret_cast<uintptr_t>(bytes.data()) % memory_page_bytes();
+  return {const_cast<char*>(bytes.data()) - slack, bytes.size() + slack};
 }
 
 }  // namespace
+
+Batch batch_of(const Changes& changes) { return {changes.begin(), changes.end()}; }
+
+KeyRange KeyRange::of_key(std::string_view key) {
+  return {std::string(key), std::string(key) + '\0'};
+}
+
+KeyRange KeyRange::under(std::string_view prefix, std::string_view start) {
+  std::string end(prefix.substr(0, prefix.find_last_not_of('\xff') + 1));
+  ++end.back();
+  return {std::string(std::max(prefix, start)), std::move(end)};
+}
 
 Database::Reader::Reader(const Database& database)
     : table_(database.table_),
@@ -76,7 +99,7 @@ std::optional<std::string_view> Database::Reader::get(std::string_view key) {
   MDB_val value{};
   const bool found = call_lmdb("read", [&] {
     const int result = mdb_get(transaction_, table_, &wanted, &value);
-    if (result == 0) touch_pages(value);
+    if (result == 0) touch_end_if_huge(value);
     return result;
   });
   return found ? std::optional(from_lmdb(value)) : std::nullopt;
@@ -95,7 +118,9 @@ std::optional<Row> Database::Reader::move_cursor(std::string_view key, int opera
   MDB_val at = to_lmdb(key);
   MDB_val value{};
   const bool found = call_lmdb("read", [&] {
-    return mdb_cursor_get(cursor_, &at, &value, static_cast<MDB_cursor_op>(operation));
+    const int result = mdb_cursor_get(cursor_, &at, &value, static_cast<MDB_cursor_op>(operation));
+    if (result == 0) touch_end_if_huge(value);
+    return result;
   });
   return found ? std::optional(Row{from_lmdb(at), from_lmdb(value)}) : std::nullopt;
 }
@@ -129,15 +154,21 @@ uint64_t Database::expected_bytes() const {
   return (info.me_last_pgno + 1) * statistics.ms_psize;
 }
 
+uint64_t Database::used_bytes() const {
+  MDB_stat pages{};
+  call_lmdb("examine", [&] { return mdb_env_stat(environment_.get(), &pages); });
+  return (pages.ms_branch_pages + pages.ms_leaf_pages + pages.ms_overflow_pages) * pages.ms_psize;
+}
+
 bool Database::cut_short() const { return file_.size() < expected_bytes(); }
 
-void Database::commit(const Changes& changes) {
+void Database::commit(const Batch& batch) {
   MDB_txn* transaction = begin_transaction(environment_.get(), 0);
   // A transaction that faults is left alone, as it may point into the abandoned stack.
   call_lmdb("write", [&] {
-    for (const auto& [key, value] : changes) {
+    for (const auto& [key, value] : batch) {
       MDB_val lmdb_key = to_lmdb(key);
-      MDB_val lmdb_value = to_lmdb(value ? *value : std::string_view());
+      MDB_val lmdb_value = to_lmdb(value.value_or(""));
       const int result = value ? mdb_put(transaction, table_, &lmdb_key, &lmdb_value, 0)
                                : mdb_del(transaction, table_, &lmdb_key, nullptr);
       if (result == 0 || (result == MDB_NOTFOUND && !value)) continue;
@@ -154,17 +185,26 @@ void Database::commit(const Changes& changes) {
   }
 }
 
-void Database::prefetch(std::string_view value) {
+size_t Database::padded_size(size_t bytes) {
+  constexpr size_t kPaddedBytes = kLargeValueBytes + 32;
+  return bytes > kPaddedBytes / 4 ? std::max(bytes, kPaddedBytes) : bytes;
+}
+
+void Database::prefetch(std::string_view bytes) {
   // The kernel caps each call at the device's largest request, so smaller calls follow the first.
-  constexpr size_t kStepBytes = 112 * kKiB;
-  static const size_t page_bytes = sysconf(_SC_PAGESIZE);
-  if (value.size() <= page_bytes) return;
-  const size_t slack = reinterpret_cast<uintptr_t>(value.data()) % page_bytes;
-  char* const start = const_cast<char*>(value.data()) - slack;
-  const size_t length = value.size() + slack;
-  for (size_t at = 0; at < length; at += kStepBytes / page_bytes * page_bytes) {
-    madvise(start + at, length - at, MADV_WILLNEED);
+  const size_t step = 112 * kKiB / memory_page_bytes() * memory_page_bytes();
+  const std::span<char> pages = from_page_start(bytes);
+  if (pages.size() <= memory_page_bytes()) return;
+  for (size_t at = 0; at < pages.size(); at += step) {
+    madvise(&pages[at], pages.size() - at, MADV_WILLNEED);
   }
+}
+
+bool Database::is_cached(std::string_view bytes) {
+  const std::span<char> pages = from_page_start(bytes);
+  std::vector<unsigned char> cached((pages.size() + memory_page_bytes() - 1) / memory_page_bytes());
+  if (mincore(pages.data(), pages.size(), cached.data()) < 0) return false;
+  return std::ranges::all_of(cached, [](unsigned char flags) { return (flags & 1) != 0; });
 }
 
 }  // namespace piecefs

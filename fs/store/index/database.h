@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "util/file.h"
 
@@ -19,15 +20,32 @@ namespace piecefs {
 // New values by key. An empty optional erases its key.
 using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
 
+// The same as views, for a commit that gathers several such maps without copying them.
+using Batch = std::vector<std::pair<std::string_view, std::optional<std::string_view>>>;
+Batch batch_of(const Changes& changes);
+
 struct Row {
   std::string_view key;
   std::string_view value;
 };
 
+struct KeyRange {
+  std::string start;
+  std::string end;  // not included
+
+  static KeyRange of_key(std::string_view key);
+  // Those that have `prefix`, from `start` on.
+  static KeyRange under(std::string_view prefix, std::string_view start = {});
+};
+
+// One device request. With its seal and LMDB's header, such a value fills 512 KiB.
+constexpr size_t kLargeValueBytes = 512 * 1024 - 64;
+
 class Database {
  public:
   // One consistent state, for one thread at a time. The views that it gives live as long as it
-  // does. While it lives LMDB reuses no page, so none may be kept waiting on a client.
+  // does, and are not read yet. While it lives LMDB reuses no page, so none may be kept waiting on
+  // a client.
   class Reader {
    public:
     explicit Reader(const Database& database);
@@ -51,10 +69,16 @@ class Database {
 
   // Whether the file ends before its last page. A commit that was interrupted may leave it so.
   bool cut_short() const;
-  void commit(const Changes& changes);
+  // Without free pages.
+  uint64_t used_bytes() const;
+  void commit(const Batch& batch);
 
-  // Starts reading a large value from disk, in few requests.
-  static void prefetch(std::string_view value);
+  // LMDB needs a run of free pages for a large value, and runs of mixed lengths would leave its
+  // file full of gaps. So each is padded to this size, which is the same for nearly all.
+  static size_t padded_size(size_t bytes);
+  // Starts reading a part of a value from disk, in few requests.
+  static void prefetch(std::string_view bytes);
+  static bool is_cached(std::string_view bytes);
 
  private:
   uint64_t expected_bytes() const;

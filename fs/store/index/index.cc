@@ -1,6 +1,8 @@
 #include "fs/store/index/index.h"
 
 #include "fs/store/codec.h"
+#include "fs/store/index/block_cursor.h"
+#include "fs/store/index/seals.h"
 #include "util/bytes.h"
 #include "util/hash.h"
 #include "util/text.h"
@@ -9,101 +11,23 @@ namespace piecefs {
 namespace {
 
 constexpr Duration kCheckpointDelay = std::chrono::seconds(4);
-// A checkpoint holds a page in memory for each name that changed, and each change is at least one
-// unit of load. This bounds that memory, the journal and the time of a replay.
+// Each change is at least one unit of load. This bounds the memory of a checkpoint, the journal and
+// the time of a replay.
 constexpr size_t kCheckpointLoad = 12'000;
 constexpr size_t kMostLoad = 2 * kCheckpointLoad;
 constexpr size_t kRecordBytesPerLoad = 2 * kKiB;
-
-enum class Operation { kPut = 0, kErase = 1, kClaim = 2, kSynced = 3 };
-
-// Visits the rows of `reader` as `layers` change them. An earlier layer hides a later one.
-void scan_layers(Database::Reader& reader, std::initializer_list<const Changes*> layers,
-                 std::string_view prefix, std::string_view start, const Index::Visitor& visit) {
-  std::vector<std::pair<Changes::const_iterator, Changes::const_iterator>> cursors;
-  for (const Changes* layer : layers) cursors.emplace_back(layer->lower_bound(start), layer->end());
-  std::optional<Row> stored = reader.seek(start);
-  while (true) {
-    const Changes::value_type* changed = nullptr;
-    for (const auto& [at, end] : cursors) {
-      if (at != end && (changed == nullptr || at->first < changed->first)) changed = &*at;
-    }
-    if (changed != nullptr && stored && stored->key < changed->first) changed = nullptr;
-    if (changed == nullptr && !stored) return;
-    const std::string_view key = changed != nullptr ? changed->first : stored->key;
-    if (!key.starts_with(prefix)) return;
-    if (changed == nullptr && !visit(*stored)) return;
-    if (changed != nullptr && changed->second && !visit({key, *changed->second})) return;
-    for (auto& [at, end] : cursors) {
-      if (at != end && at->first == key) ++at;
-    }
-    if (stored && stored->key == key) stored = reader.next();
-  }
-}
-
-// Content that fails one of these records' claims was damaged later. That is no torn write, and
-// must not end the replay before other pieces that were synced.
-uint64_t count_synced_records(const Journal& journal, const Journal::Mark& start) {
-  uint64_t records = 0;
-  uint64_t synced = 0;
-  journal.replay(start, [&](std::string_view record) {
-    Operation operation{};
-    std::string_view key;
-    Decoder{record}(operation, key);
-    if (operation == Operation::kSynced)
-      synced = records - std::min(records, decode<uint64_t>(key));
-    ++records;
-    return true;
-  });
-  return synced;
-}
-
-// For bytes that may be no record at all, or one that an earlier turn left.
-bool is_sync_record_of(std::string_view bytes, const Journal::Mark& start, int format_version) try {
-  constexpr size_t kLongestSyncRecordBytes = 22;
-  if (bytes.size() > kLongestSyncRecordBytes) return false;
-  if (!bytes.starts_with(encode(Operation::kSynced))) return false;
-  Operation operation{};
-  std::string_view fields;
-  Decoder record(bytes);
-  record(operation, fields);
-  uint64_t later_records = 0;
-  uint64_t turn = start.turn;
-  Decoder decoder(fields);
-  decoder(later_records);
-  if (format_version > 1) decoder(turn);
-  return record.rest().empty() && (turn == start.turn || turn == start.turn + 1);
-} catch (const Error&) {
-  return false;
-}
-
-const File& existing_index(const Layout& layout) {
-  const File database = layout.index.find_below("data.mdb", O_PATH);
-  if (!database || database.size() == 0) {
-    fail(EIO, "{}/data.mdb is missing or empty; if its disk is mounted, run `piecefs rebuild`",
-         layout.index.name());
-  }
-  return layout.index;
-}
-
-uint64_t known_turn(const File& turn_file) {
-  std::array<char, sizeof(uint64_t)> bytes{};
-  turn_file.read_at(0, bytes);
-  return load<uint64_t>(bytes.data());
-}
+// Mounting reads the waiting rows, so a small store keeps few.
+constexpr uint64_t kLeastWaitingBytes = kMiB;
+constexpr uint64_t kWaitingBytesPerBlock = kLargeValueBytes / 4;
+// Beyond what may wait, and then writers wait for the merges.
+constexpr uint64_t kMostExcessBytes = 4 * kMiB;
+constexpr size_t kRowsAbsorbedAtOnce = 1024;
 
 }  // namespace
 
-struct Index::Checkpoint {
-  uint64_t store_id = 0;
-  Journal::Mark journal;
-
-  void fields(auto& visit) { visit(store_id, journal); }
-};
-
-std::vector<Row> Index::Snapshot::rows() {
+std::vector<Row> Index::Snapshot::sealed_rows() {
   std::vector<Row> rows;
-  scan_layers(*reader_, {&changes_}, prefix_, prefix_, [&](const Row& row) {
+  scan_layers(*reader_, {&changes_}, range_, [&](const Row& row) {
     rows.push_back(row);
     return true;
   });
@@ -113,10 +37,11 @@ std::vector<Row> Index::Snapshot::rows() {
 void Index::create(const Layout& layout) {
   // A rebuilt index starts far ahead, so that its predecessor is refused if that turns up again.
   constexpr uint64_t kRebuildLead = uint64_t{1} << 32;
-  const File earlier = layout.root.find_below("turn", O_RDONLY);
-  const Checkpoint first{layout.store_id,
-                         {earlier ? known_turn(earlier) + kRebuildLead : 0, random_number()}};
-  Database(layout.index).commit({{key_in(Table::kCheckpoint), encode(first)}});
+  Checkpoint first{layout.store_id, {known_turn(layout) + kRebuildLead, random_number()}};
+  Changes no_rows;
+  BlockWriter(no_rows, "").finish(kLastBlockEnd);
+  Database database(layout.index);
+  commit_with_checkpoint(database, batch_of(no_rows), first);
   const Journal journal(layout.index);
   layout.index.sync();
   replace_file(layout.root, "turn", bytes_of(first.journal.turn));
@@ -137,86 +62,84 @@ Index::Index(const Layout& layout, Health& health, Space& space, IndexedContent&
 }
 
 void Index::recover() {
-  const auto refuse = [&](std::string_view cause) {
-    fail(EIO, "the index in {} {}; `piecefs rebuild` makes a new one", layout_.index.name(), cause);
-  };
-  if (journal_.empty() && database_.cut_short()) refuse("is cut short");
+  if (journal_.empty() && database_.cut_short()) refuse_index(layout_, "is cut short");
   const auto row = get(key_in(Table::kCheckpoint));
-  if (!row) refuse("is damaged");
-  const auto last = decode<Checkpoint>(*row);
-  if (last.store_id != layout_.store_id) refuse("belongs to another store");
-  // With an old copy of the index, every later piece would pass for the debris of a crash.
-  if (known_turn(turn_file_) > last.journal.turn) refuse("is older than the store");
-
-  // A crash tears only what came after the last sync.
-  const auto tells_of_a_sync = [&](auto bytes) {
-    return is_sync_record_of(bytes, last.journal, layout_.format_version);
-  };
-  if (journal_.has_past_break(last.journal, tells_of_a_sync)) content_.note_damaged_journal();
-  const uint64_t synced = count_synced_records(journal_, last.journal);
-  uint64_t replayed = 0;
-  journal_.replay(last.journal, [&](std::string_view record) IN_TRANSACTION {
-    return replay_record(record, ++replayed <= synced);
-  });
-  content_.sync();
-  // A new chain and an unused turn, so that no record of these files passes for a later one.
-  const Journal::Mark fresh{last.journal.turn + 2, random_number()};
-  seal(fresh);
-  commit(fresh);
-  committing_.clear();
+  if (!row) refuse_index(layout_, "is damaged");
+  last_ = decode<Checkpoint>(*row);
+  if (sum_of_seals(database_) != last_.sum_of_seals) {
+    refuse_index(layout_, "is damaged: its rows do not add up");
+  }
+  waiting_.load(database_);
+  Replay replay = replay_journal(layout_, journal_, last_, content_);
+  committing_ = std::move(replay.changes);
+  last_.damage_is_unrecorded = replay.damage_is_unrecorded;
+  const Journal::Mark fresh = mark_after_replay(last_);
+  commit(fresh, {});
+  waiting_.absorb(committing_, committing_.size());
+  count_waiting(true);
   journal_.restart(fresh);
   layout_.index.sync();
 }
 
-bool Index::replay_record(std::string_view record, bool synced) {
-  Changes changes;
-  for (Decoder decoder(record); !decoder.rest().empty();) {
-    Operation operation{};
-    std::string key;
-    decoder(operation, key);
-    if (operation == Operation::kPut) decoder(changes[key].emplace());
-    if (operation == Operation::kErase) changes[key].reset();
-    if (operation == Operation::kClaim && !synced && !content_.holds(key)) return false;
+void Index::set_pruner(RowPruner prune) {
+  const std::lock_guard lock(checkpoint_mutex_);
+  prune_ = std::move(prune);
+}
+
+const std::optional<std::string>* Index::find_in_memory(std::string_view key) const {
+  for (const Changes* layer : {&pending_, &committing_, &waiting_.rows()}) {
+    if (const auto found = layer->find(key); found != layer->end()) return &found->second;
   }
-  for (auto& [key, value] : changes) pending_[key] = std::move(value);
-  return true;
+  return nullptr;
 }
 
 std::optional<std::string> Index::get(std::string_view key) const {
-  for (const Changes* layer : {&pending_, &committing_}) {
-    if (const auto found = layer->find(key); found != layer->end()) return found->second;
-  }
+  const std::optional<std::string>* changed = find_in_memory(key);
+  if (changed != nullptr && (!*changed || is_kept_in_blocks(key))) return *changed;
+  if (changed != nullptr) return std::string(unseal({key, **changed}));
+
   Database::Reader reader(database_);
-  const auto stored = reader.get(key);
-  return stored ? std::optional<std::string>(*stored) : std::nullopt;
+  if (is_kept_in_blocks(key)) {
+    BlockCursor cursor(reader, KeyRange::of_key(key));
+    const auto row = cursor.next();
+    return row ? std::optional<std::string>(row->value) : std::nullopt;
+  }
+  const auto sealed = reader.get(key);
+  return sealed ? std::optional<std::string>(unseal({key, *sealed})) : std::nullopt;
 }
 
-void Index::scan(std::string_view prefix, std::string_view start, const Visitor& visit) const {
+void Index::scan(const KeyRange& range, const RowVisitor& visit) const {
   Database::Reader reader(database_);
-  scan_layers(reader, {&pending_, &committing_}, prefix, std::max(prefix, start), visit);
+  if (is_kept_in_blocks(range.start)) {
+    BlockCursor cursor(reader, range);
+    const auto next_stored = [&] { return cursor.next(); };
+    return scan_layers(next_stored, {&pending_, &committing_, &waiting_.rows()}, range, visit);
+  }
+  scan_layers(reader, {&pending_, &committing_}, range, [&](const Row& row) {
+    Database::prefetch(row.value);
+    return visit({row.key, unseal(row)});
+  });
 }
 
 void Index::for_each(Table table, const std::function<void(const Row&)>& visit) const {
-  scan(key_in(table), {}, [&](const Row& row) {
+  scan(KeyRange::under(key_in(table)), [&](const Row& row) {
     visit({row.key.substr(1), row.value});
     return true;
   });
 }
 
-Index::Snapshot Index::snapshot(std::string prefix) const {
+Index::Snapshot Index::snapshot(KeyRange range) const {
   Snapshot snapshot;
   snapshot.reader_ = std::make_unique<Database::Reader>(database_);
   for (const Changes* layer : {&pending_, &committing_}) {
-    for (auto at = layer->lower_bound(prefix); at != layer->end() && at->first.starts_with(prefix);
-         ++at) {
-      snapshot.changes_.insert(snapshot.changes_.end(), *at);
-    }
+    snapshot.changes_.insert(layer->lower_bound(range.start), layer->lower_bound(range.end));
   }
-  snapshot.prefix_ = std::move(prefix);
+  snapshot.range_ = std::move(range);
   return snapshot;
 }
 
 void Index::put(std::string key, std::string value) {
+  if (!is_kept_in_blocks(key)) value = seal(key, value);
   Encoder{record_}(Operation::kPut, key, value);
   pending_.insert_or_assign(std::move(key), std::move(value));
 }
@@ -228,11 +151,15 @@ void Index::erase(std::string key) {
 
 void Index::claim(std::string_view claim) { Encoder{record_}(Operation::kClaim, claim); }
 
+bool Index::is_overloaded() const {
+  return pending_load_ >= kMostLoad || waiting_bytes_ > allowed_waiting_bytes_ + kMostExcessBytes;
+}
+
 void Index::wait_for_room() {
-  if (pending_load_ < kMostLoad) return;
+  if (!is_overloaded()) return;
   // The checkpointer has fallen behind. Once its commit is done, it or this thread starts the next.
   { const std::lock_guard wait_for_commit(checkpoint_mutex_); }
-  if (pending_load_ >= kMostLoad) checkpoint();
+  if (is_overloaded()) checkpoint();
 }
 
 void Index::finish_change() {
@@ -250,13 +177,15 @@ void Index::finish_change() {
   checkpointer_.schedule(pending_load_ >= kCheckpointLoad ? Duration() : kCheckpointDelay);
 }
 
-void Index::warm(std::string_view start, size_t row_count) const {
+void Index::warm(KeyRange range, size_t row_count) const {
   Database::Reader reader(database_);
-  if (row_count == 1) {
-    reader.get(start);
-    return;
-  }
-  for (auto row = reader.seek(start); row && --row_count > 0;) row = reader.next();
+  BlockCursor cursor(reader, std::move(range), BlockCursor::Fetch::kAhead);
+  while (row_count > 0 && cursor.next()) --row_count;
+}
+
+bool Index::is_cached(std::string_view key) const {
+  Database::Reader reader(database_);
+  return is_block_row_cached(reader, key);
 }
 
 bool Index::record_sync(uint64_t covered) {
@@ -286,33 +215,61 @@ void Index::sync() {
 
 void Index::checkpoint() {
   const std::lock_guard lock(checkpoint_mutex_);
-  ReadTransaction sealing(*this);
-  if (pending_.empty()) return;
+  // First, so that the commit has every change on which the pruning relied.
+  BlockMerge merge;
+  if (waiting_bytes_ > allowed_waiting_bytes_) {
+    health_.vital([&] { merge = plan_merge(database_, waiting_.rows(), prune_); });
+  }
+  ReadTransaction turning(*this);
+  if (pending_.empty() && !merge.range) return;
   const Journal::Mark mark = journal_.next_turn();
-  seal(mark);
-  sealing.end();
+  committing_.swap(pending_);
+  pending_load_ = 0;
+  turning.end();
 
   sync();
+  const std::optional<KeyRange> merged = merge.range;
   health_.vital([&] {
-    commit(mark);
+    commit(mark, std::move(merge));
     journal_.discard_before(mark);
   });
-  Changes committed;  // freed after the lock is released
-  const ReadTransaction clearing(*this);
-  committed.swap(committing_);
+  absorb_commit(merged);
+  if (waiting_bytes_ > allowed_waiting_bytes_) checkpointer_.schedule();
 }
 
-void Index::seal(const Journal::Mark& mark) {
-  committing_.swap(pending_);
-  committing_[key_in(Table::kCheckpoint)] = encode(Checkpoint{layout_.store_id, mark});
-  pending_load_ = 0;
-}
-
-void Index::commit(const Journal::Mark& mark) {
+void Index::commit(const Journal::Mark& mark, BlockMerge merge) {
+  waiting_.log(merge.range, committing_, merge.stored);
+  Batch batch = batch_of(merge.stored);
+  for (const auto& [key, value] : committing_) {
+    if (!is_kept_in_blocks(key)) batch.emplace_back(key, value);
+  }
+  last_.journal = mark;
   space_.with_ballast_room([&] {
-    database_.commit(committing_);
+    commit_with_checkpoint(database_, std::move(batch), last_);
     turn_file_.write_at(0, bytes_of(mark.turn));
   });
+}
+
+void Index::absorb_commit(const std::optional<KeyRange>& merged) {
+  if (merged) {
+    Changes unneeded;  // freed after the lock is released
+    const ReadTransaction transaction(*this);
+    unneeded = waiting_.forget(*merged);
+  }
+  while (!committing_.empty()) {
+    Changes unneeded;
+    const ReadTransaction transaction(*this);
+    unneeded = waiting_.absorb(committing_, kRowsAbsorbedAtOnce);
+  }
+  count_waiting(merged.has_value());
+}
+
+void Index::count_waiting(bool blocks_have_changed) {
+  waiting_bytes_ = waiting_.memory_bytes();
+  if (!blocks_have_changed) return;
+  const uint64_t in_proportion = count_blocks(database_) * kWaitingBytesPerBlock;
+  allowed_waiting_bytes_ =
+      std::min(space_.memory.waiting_bytes, kLeastWaitingBytes + in_proportion);
 }
 
 }  // namespace piecefs

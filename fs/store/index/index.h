@@ -3,6 +3,8 @@
 // A change goes to the journal before it returns, and waits in memory until a checkpoint commits it
 // to LMDB. So it survives a kill at once, and a power cut after sync() or within five seconds.
 // Content is always synced before the journal or LMDB, and a replay checks what was not.
+//
+// Nothing is handed out unchecked, and a row that is not found is absent. Damage stops the store.
 #pragma once
 
 #include <mutex>
@@ -11,77 +13,76 @@
 #include "fs/store/base/health.h"
 #include "fs/store/base/layout.h"
 #include "fs/store/base/space.h"
-#include "fs/store/index/database.h"
-#include "fs/store/index/journal.h"
+#include "fs/store/index/block_merge.h"
 #include "fs/store/index/keys.h"
+#include "fs/store/index/layers.h"
 #include "fs/store/index/locking.h"
+#include "fs/store/index/replay.h"
+#include "fs/store/index/waiting_rows.h"
 #include "util/worker.h"
 
 namespace piecefs {
 
-// The bytes that rows refer to, which live outside the index.
-class IndexedContent {
- public:
-  virtual ~IndexedContent() = default;
-  // Makes everything that was written so far durable.
-  virtual void sync() = 0;
-  // Whether the content that a journal record claimed has reached the disk whole.
-  virtual bool holds(std::string_view claim) = 0;
-  // Called before a replay gives up changes that had been synced.
-  virtual void note_damaged_journal() = 0;
-};
-
 class Index {
  public:
-  using Visitor = std::function<bool(const Row&)>;  // returns false to stop
-
-  // The rows under one prefix at one moment. Any thread may read them, without the lock.
+  // Some of LMDB's own rows at one moment. Any thread may read them, without the lock.
   class Snapshot {
    public:
-    // Not thread-safe itself; the rows are, and live as long as the snapshot.
-    std::vector<Row> rows();
+    // Not thread-safe itself; the rows are, and live as long as the snapshot. Their values are not
+    // read until they are unsealed.
+    std::vector<Row> sealed_rows();
 
    private:
     friend class Index;
-    std::string prefix_;
+    KeyRange range_;
     std::unique_ptr<Database::Reader> reader_;
     Changes changes_;
   };
 
   static void create(const Layout& layout);
-  // Replays the journal. Refuses an index that is missing, cut short, foreign or out of date.
+  // Replays the journal. Refuses an index that is missing, damaged, foreign or out of date.
   Index(const Layout& layout, Health& health, Space& space, IndexedContent& content);
+  // Checkpoints call it outside any transaction. An empty one keeps every row.
+  void set_pruner(RowPruner prune) OUTSIDE_TRANSACTION;
 
   std::optional<std::string> get(std::string_view key) const IN_TRANSACTION;
-  // Visits the rows under `prefix` from `start` on, in order. `visit` must change nothing.
-  void scan(std::string_view prefix, std::string_view start,
-            const Visitor& visit) const IN_TRANSACTION;
+  // Visits rows of one table in order. `visit` must change nothing.
+  void scan(const KeyRange& range, const RowVisitor& visit) const IN_TRANSACTION;
   void for_each(Table table, const std::function<void(const Row&)>& visit) const IN_TRANSACTION;
-  Snapshot snapshot(std::string prefix) const IN_TRANSACTION;
+  Snapshot snapshot(KeyRange range) const IN_TRANSACTION;
+  // Whether get() would not even look at LMDB.
+  bool is_in_memory(std::string_view key) const IN_TRANSACTION {
+    return find_in_memory(key) != nullptr;
+  }
+  // Differs from one transaction to the next.
+  uint64_t transaction_number() const { return transaction_number_; }
 
   void put(std::string key, std::string value) IN_WRITE_TRANSACTION;
   void erase(std::string key) IN_WRITE_TRANSACTION;
   // A replay ends before this change unless the content holds `claim`.
   void claim(std::string_view claim) IN_WRITE_TRANSACTION;
 
-  // Reads rows' pages from disk now, so that nobody waits for the disk while the lock is held.
-  void warm(std::string_view start, size_t row_count = 1) const OUTSIDE_TRANSACTION;
+  // These two are for the tables in blocks. The first reads rows from disk now, so that nobody
+  // waits for the disk while the lock is held.
+  void warm(KeyRange range, size_t row_count = 1) const OUTSIDE_TRANSACTION;
+  bool is_cached(std::string_view key) const;
   void sync() OUTSIDE_TRANSACTION;
   void checkpoint() OUTSIDE_TRANSACTION;
 
  private:
   friend class ReadTransaction;
   friend class WriteTransaction;
-  struct Checkpoint;
 
   void recover() IN_TRANSACTION;
-  bool replay_record(std::string_view record, bool synced) IN_TRANSACTION;
-  // The two halves of a checkpoint, which covers every change before `mark`.
-  void seal(const Journal::Mark& mark) IN_TRANSACTION;
-  void commit(const Journal::Mark& mark);
+  const std::optional<std::string>* find_in_memory(std::string_view key) const IN_TRANSACTION;
+  // The steps of a checkpoint, which covers every change before `mark`.
+  void commit(const Journal::Mark& mark, BlockMerge merge);
+  void absorb_commit(const std::optional<KeyRange>& merged);
+  void count_waiting(bool blocks_have_changed);
   // Journals that the content of the first `covered` records is durable. Returns whether that
   // added the very next record.
   bool record_sync(uint64_t covered);
+  bool is_overloaded() const;
   void wait_for_room();
   // Journals what has been put and erased.
   void finish_change() IN_TRANSACTION;
@@ -94,16 +95,23 @@ class Index {
   File turn_file_;
 
   // Lock order: checkpoint_mutex_, sync_mutex_, mutex_.
-  std::mutex checkpoint_mutex_;
+  std::mutex checkpoint_mutex_;  // guards the next two
+  Checkpoint last_;
+  RowPruner prune_;
   std::mutex sync_mutex_;  // guards synced_records_
   uint64_t synced_records_ = 0;
   std::atomic<uint64_t> appended_records_ = 0;
   std::atomic<size_t> pending_load_ = 0;
+  std::atomic<uint64_t> waiting_bytes_ = 0;
+  std::atomic<uint64_t> allowed_waiting_bytes_ = 0;  // beyond it, checkpoints merge
 
   mutable std::mutex mutex_;  // guards the members below
   Journal journal_;
-  Changes pending_ UNDER_INDEX_LOCK;     // since the last checkpoint began
-  Changes committing_;                   // on their way into LMDB
+  Changes pending_ UNDER_INDEX_LOCK;  // since the last checkpoint began
+  // These two change only under checkpoint_mutex_ as well, so either lock is enough to read them.
+  Changes committing_;  // on their way into LMDB
+  WaitingRows waiting_;
+  uint64_t transaction_number_ = 0;
   std::string record_ UNDER_INDEX_LOCK;  // of the change under way
 
   Worker checkpointer_;

@@ -74,6 +74,7 @@ bool Journal::has_past_break(const Mark& start,
 
 void Journal::restart(const Mark& start) {
   for (const File& file : files_) file.truncate(0);
+  for (std::atomic<bool>& unsynced : unsynced_) unsynced = true;
   turn_ = start.turn;
   chain_ = start.chain;
   offset_ = 0;

@@ -7,22 +7,34 @@
 namespace piecefs {
 
 enum class Table : char {
+  // Each of these rows is one of LMDB's.
+  kBlockLabels = 'A',
   kBitmaps = 'B',
   kCounters = 'C',
-  kDirectories = 'D',
   kClockTrust = 'E',
   kCheckpoint = 'J',
   kTimeline = 'K',
   kLedger = 'L',
-  kNames = 'N',
-  kPruning = 'P',
+  kMigration = 'M',
+  kBlockBodies = 'R',
   kSweeps = 'S',
   kNamespaces = 'T',
   kUploads = 'U',
+  kWaitingLog = 'W',
+  // These grow with the number of pieces and change at random, so they are kept in blocks.
+  kDirectories = 'c',
+  kDirectoryIds = 'd',
+  kNames = 'n',
 };
 
 inline std::string key_in(Table table, std::string_view rest = {}) {
   return std::string(1, static_cast<char>(table)).append(rest);
 }
+
+inline bool is_in(Table table, std::string_view key) {
+  return key.starts_with(static_cast<char>(table));
+}
+
+inline bool is_kept_in_blocks(std::string_view key) { return key >= "a"; }
 
 }  // namespace piecefs

@@ -2,8 +2,7 @@
 // where other code would get an errno, and that must stop the store and not end the daemon.
 //
 // Inside trapped(), a fault abandons the call. Elsewhere it can only be a read of a value that LMDB
-// gave out, and that page then reads as zeros. The store has stopped by then, so whoever acts on
-// such a value without changing the index has to check its health first.
+// gave out, and that page then reads as zeros. The value then fails its checksum.
 #pragma once
 
 #include <csetjmp>

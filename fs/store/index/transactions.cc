@@ -2,11 +2,15 @@
 
 namespace piecefs {
 
-ReadTransaction::ReadTransaction(Index& index) : lock_(index.mutex_) { index.health_.check(); }
+ReadTransaction::ReadTransaction(Index& index) : lock_(index.mutex_) {
+  ++index.transaction_number_;
+  index.health_.check();
+}
 
 WriteTransaction::WriteTransaction(Index& index) : index_(index) {
   index.wait_for_room();
   lock_ = std::unique_lock(index.mutex_);
+  ++index.transaction_number_;
   index.health_.check();
 }
 

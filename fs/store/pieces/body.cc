@@ -8,11 +8,6 @@
 #include "util/log.h"
 
 namespace piecefs {
-namespace {
-
-constexpr uint64_t kMostBufferedBytes = 64 * kMiB;
-
-}  // namespace
 
 Body::Body(Contents& contents, Space& space, std::string path, const std::optional<Version>& stored,
            std::function<Slots()> reserved_slots)
@@ -91,7 +86,7 @@ void Body::prepare_change(uint64_t new_size) {
   space_.resize_within_capacity(growth_, new_size - std::min(new_size, stored_size_));
   if (!changed_ && size_ == 0) start_empty();
   if (buffer_) {
-    if (new_size > kLargestPackedBytes || buffered_.set(new_size) > kMostBufferedBytes) {
+    if (new_size > kLargestPackedBytes || buffered_.set(new_size) > space_.memory.upload_bytes) {
       move_to_new_file();
     } else if (new_size > kChunkBytes) {
       buffer_->reserve(kLargestPackedBytes);  // only address space, and saves copying as it grows

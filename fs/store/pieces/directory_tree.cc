@@ -14,12 +14,13 @@ constexpr size_t kListingBatch = 512;
 std::vector<ListedEntry> Listing::next() {
   std::vector<ListedEntry> entries;
   Index& index = registry_.catalog.index;
-  if (phase_ == Phase::kDirectories) {
+  while (phase_ == Phase::kDirectories && entries.empty()) {
+    registry_.catalog.directories.warm_children(directory_, next_name_, kListingBatch);
     const ReadTransaction transaction(index);
     list_directories(entries);
   }
   while (phase_ == Phase::kPieces && entries.empty()) {
-    index.warm(next_name_, kListingBatch);
+    index.warm({next_name_, names_in(view_.names).end}, kListingBatch);
     const ReadTransaction transaction(index);
     list_pieces(entries);
   }
@@ -31,34 +32,31 @@ void Listing::list_directories(std::vector<ListedEntry>& entries) {
   const Directory* directory = catalog.directories.find(directory_);
   phase_ = Phase::kDone;
   if (directory == nullptr) return;
-  for (auto at = directory->children.lower_bound(next_name_); at != directory->children.end();
-       ++at) {
-    if (entries.size() == kListingBatch) {
-      next_name_ = at->first;
-      phase_ = Phase::kDirectories;
-      return;
-    }
-    if (!catalog.directories.find(at->second)->hidden) {
-      entries.push_back({at->first, true, at->second});
-    }
+  const auto children = catalog.directories.children(*directory, next_name_, kListingBatch);
+  for (const Directory& child : children) {
+    if (!child.hidden) entries.push_back({child.name, true, child.id});
+  }
+  if (children.size() == kListingBatch) {
+    next_name_ = children.back().name + '\0';
+    phase_ = Phase::kDirectories;
+    return;
   }
   const auto view = catalog.directories.view_of(*directory);
   if (!view) return;
   view_ = *view;
-  next_name_ = directory_prefix(view_.names);
+  next_name_ = names_in(view_.names).start;
   first_new_seq_ = catalog.namespace_of(view_.names).next_seq;
   phase_ = Phase::kPieces;
 }
 
 void Listing::list_pieces(std::vector<ListedEntry>& entries) {
   Catalog& catalog = registry_.catalog;
-  const std::string prefix = directory_prefix(view_.names);
-  const std::string start = next_name_;
+  const KeyRange rest{next_name_, names_in(view_.names).end};
   const Directory* directory = catalog.directories.find(directory_);
   phase_ = Phase::kDone;
   if (directory == nullptr) return;
   size_t rows = 0;
-  catalog.index.scan(prefix, start, [&](const Row& row) IN_TRANSACTION {
+  catalog.index.scan(rest, [&](const Row& row) IN_TRANSACTION {
     if (++rows == kListingBatch) {
       next_name_ = row.key;
       phase_ = Phase::kPieces;
@@ -70,14 +68,15 @@ void Listing::list_pieces(std::vector<ListedEntry>& entries) {
     // A client that renames each entry as it reads must not meet the new names, or it never ends.
     if (!shown || (shown->renamed_in && shown->seq >= first_new_seq_)) return true;
     std::string leaf = name_in_key(row.key).leaf;
-    if (catalog.directories.visible_child(*directory, leaf) == nullptr) {
+    // Only in the trash can a piece and a directory have one name.
+    if (view_.live() || catalog.directories.visible_child(*directory, leaf) == nullptr) {
       entries.push_back({std::move(leaf), false, shown->inode});
     }
     return true;
   });
   if (!view_.live()) return;
-  for (auto draft = registry_.drafts.lower_bound(start);
-       draft != registry_.drafts.end() && draft->first.starts_with(prefix) &&
+  for (auto draft = registry_.drafts.lower_bound(rest.start);
+       draft != registry_.drafts.end() && draft->first < rest.end &&
        (phase_ == Phase::kDone || draft->first < next_name_);
        ++draft) {
     entries.push_back({name_in_key(draft->first).leaf, false, draft->second->inode()});
@@ -85,6 +84,7 @@ void Listing::list_pieces(std::vector<ListedEntry>& entries) {
 }
 
 std::optional<Attributes> DirectoryTree::attributes(DirectoryId directory) {
+  catalog_.directories.warm(directory);
   const ReadTransaction transaction(catalog_.index);
   const Directory* found = catalog_.directories.find(directory);
   return found != nullptr && !found->hidden ? std::optional(found->attributes) : std::nullopt;
@@ -172,26 +172,25 @@ void DirectoryTree::remove(DirectoryId parent, std::string_view name) {
 
   const WriteTransaction transaction(catalog_.index);
   Directory& directory = find();
-  for (const auto& [child_name, id] : directory.children) {
-    if (!directories.find(id)->hidden) refuse();
-  }
+  const auto is_visible = [](const Directory& child) { return !child.hidden; };
+  if (directories.any_child(directory, is_visible)) refuse();
   const auto view = directories.view_of(directory);
-  const std::string prefix = directory_prefix(view ? view->names : 0);
-  const auto draft = registry_.drafts.lower_bound(prefix);
   const bool live = view && view->live();
-  if (live && draft != registry_.drafts.end() && draft->first.starts_with(prefix)) refuse();
+  if (live && registry_.has_draft_in(directory.id)) refuse();
   Versions remaining;
-  catalog_.index.scan(prefix, {}, [&](const Row& row) IN_TRANSACTION {
-    const Versions versions = decode_versions(row.value);
+  catalog_.index.scan(names_in(view ? view->names : 0), [&](const Row& row) IN_TRANSACTION {
+    Versions versions = decode_versions(row.value);
     if (live ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view->day)) {
       refuse();
     }
+    catalog_.drop_stale(versions);
     if (live) remaining.insert(remaining.end(), versions.begin(), versions.end());
     return true;
   });
 
   directories.touch(*directories.find(parent), catalog_.clock.now());
-  if (remaining.empty() && directory.children.empty()) return directories.forget(directory);
+  if (remaining.empty() && !directories.has_children(directory))
+    return directories.forget(directory);
   catalog_.contest(remaining);
   directory.hidden = true;
   directories.save(directory);

@@ -18,6 +18,11 @@ constexpr size_t kPiecesPerCheckpoint = 32768;
 constexpr uint64_t kLeastFreeBytes = 2 * kMiB;
 constexpr Duration kIndexRetryDelay = std::chrono::minutes(10);
 
+bool has_unindexed(Catalog& catalog) {
+  const ReadTransaction transaction(catalog.index);
+  return !catalog.directories.unindexed().empty();
+}
+
 }  // namespace
 
 struct Indexer::Source {
@@ -35,7 +40,7 @@ Indexer::Indexer(Registry& registry, Health& health, const Layout& layout)
       catalog_(registry.catalog),
       health_(health),
       layout_(layout),
-      unfinished_(!catalog_.directories.unindexed().empty()),
+      unfinished_(has_unindexed(catalog_)),
       busy_(unfinished_.load()) {}
 
 void Indexer::start(std::function<void()> on_rest) {
@@ -44,8 +49,7 @@ void Indexer::start(std::function<void()> on_rest) {
     try {
       index_marked(Pace::kBackground);
       if (worker_.stopping()) return;
-      const ReadTransaction transaction(catalog_.index);
-      unfinished_ = !catalog_.directories.unindexed().empty();
+      unfinished_ = has_unindexed(catalog_);
     } catch (const Error& error) {
       health_.report(fmt::format("indexing the adopted pieces has paused: {}", error.what()));
     }
@@ -80,13 +84,15 @@ void Indexer::index_marked(Pace pace) {
 }
 
 DirectoryId Indexer::next_marked(DirectoryId after, bool in_trash) {
-  const ReadTransaction transaction(catalog_.index);
   Directories& directories = catalog_.directories;
-  const std::set<DirectoryId>& marked = directories.unindexed();
-  for (auto next = marked.upper_bound(after); next != marked.end(); ++next) {
-    if (directories.in_trash(*directories.find(*next)) == in_trash) return *next;
+  while (true) {
+    const ReadTransaction transaction(catalog_.index);
+    const std::optional<DirectoryId> next = directories.unindexed().first_after(after);
+    if (!next) return 0;
+    const Directory* marked = directories.find(*next);
+    if (marked != nullptr && directories.in_trash(*marked) == in_trash) return *next;
+    after = *next;
   }
-  return 0;
 }
 
 std::optional<Indexer::Source> Indexer::locate(DirectoryId directory) {
@@ -187,7 +193,7 @@ void Indexer::index_entries(Source& source, std::span<const DirectoryEntry> entr
       if (!piece && !S_ISDIR(status->st_mode)) return move_to_others(source, entry.name);
       if (piece && !twin) twin = index_twin(source);
       if (piece && !source.day.empty()) index_name({*twin, entry.name});
-      if (piece) catalog_.index.warm(name_key({*twin, entry.name}));
+      if (piece) catalog_.warm({*twin, entry.name});
       names.push_back(entry.name);
     };
     try {

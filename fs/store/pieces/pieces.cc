@@ -37,35 +37,58 @@ Found Pieces::find_path(std::string_view path) {
 }
 
 Found Pieces::find_indexed(const PieceName& name) {
-  Found found;
-  ReadTransaction in_directories(catalog_.index);
+  catalog_.directories.warm(name.directory, name.leaf);
+  ReadTransaction in_memory(catalog_.index);
   const Directory* directory = catalog_.directories.find(name.directory);
-  if (directory == nullptr) return found;
+  if (directory == nullptr) return {};
   if (const Directory* child = catalog_.directories.visible_child(*directory, name.leaf)) {
-    found.directory = child->id;
-    return found;
+    return {.directory = child->id};
   }
   const std::optional<View> view = catalog_.directories.view_of(*directory);
-  in_directories.end();
-  if (!view) return found;
-
+  if (!view) return {};
   const PieceName stored{view->names, name.leaf};
   const std::string key = name_key(stored);
-  catalog_.index.warm(key);
-  const ReadTransaction in_names(catalog_.index);
-  const auto draft = view->live() ? registry_.drafts.find(key) : registry_.drafts.end();
-  if (draft != registry_.drafts.end()) {
-    found.piece = draft->second->shared_from_this();
-    return found;
+  const Lead lead = catalog_.lead_to(key);
+  if (!lead.needs_disk) return find_by_row(stored, *view);
+  in_memory.end();
+
+  // A download needs the record anyway. But after a listing the row is at hand, and `du` must not
+  // read every piece.
+  if (!catalog_.index.is_cached(key)) {
+    auto piece = lead.record && view->live() ? find_by_record(stored, *lead.record) : nullptr;
+    if (piece) return {.piece = std::move(piece)};
+    catalog_.index.warm(KeyRange::of_key(key));
   }
-  const Versions versions = decode_versions(catalog_.index.get(key).value_or(""));
+  const ReadTransaction on_disk(catalog_.index);
+  return find_by_row(stored, *view);
+}
+
+std::shared_ptr<Piece> Pieces::find_by_record(const PieceName& name, const Sighting& record) {
+  const auto header = registry_.contents.packs.fetch_header(record.address, record.blocks);
+  if (!header) return nullptr;
+  const ReadTransaction transaction(catalog_.index);
+  if (!catalog_.is_live(record.seq) || catalog_.altered().contains(record.seq)) return nullptr;
+  if (catalog_.directories.name_at(PiecePath(header->path)) != name) return nullptr;
+  Version version = version_of_record(*header, record.address);
+  version.seq = record.seq;
+  version.inode = record.inode;
+  const std::shared_ptr<StoredPiece> piece = registry_.piece_for(name, version);
+  piece->found_in_trash(false);
+  return piece;
+}
+
+Found Pieces::find_by_row(const PieceName& name, const View& view) {
+  Found found;
+  const auto draft = view.live() ? registry_.drafts.find(name_key(name)) : registry_.drafts.end();
+  if (draft != registry_.drafts.end()) return {.piece = draft->second->shared_from_this()};
+  const Versions versions = catalog_.versions_of(name);
   const auto shown =
-      view->live() ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view->day);
+      view.live() ? catalog_.live_among(versions) : catalog_.trashed_among(versions, view.day);
   if (shown) {
-    const std::shared_ptr<StoredPiece> piece = registry_.piece_for(stored, *shown);
-    piece->found_in_trash(!view->live());
+    const std::shared_ptr<StoredPiece> piece = registry_.piece_for(name, *shown);
+    piece->found_in_trash(!view.live());
     found.piece = piece;
-  } else if (view->live()) {
+  } else if (view.live()) {
     for (const Version& version : versions) found.swept |= catalog_.is_trashed(version.seq);
   }
   return found;
@@ -78,7 +101,7 @@ std::shared_ptr<Piece> Pieces::find_by_seq(Seq seq) {
   for (const Version& version : catalog_.versions_of(name)) {
     if (version.seq == seq) return registry_.piece_for(name, version);
   }
-  fail(EIO, "the name table lacks version {}; unmount and run `piecefs rebuild`", seq);
+  fail_damaged_index(fmt::format("the name table lacks version {}", seq));
 }
 
 OpenPiece Pieces::create(const PieceName& name, const Attributes& attributes) {
@@ -96,6 +119,7 @@ OpenPiece Pieces::create(const PieceName& name, const Attributes& attributes) {
 
 void Pieces::remove(const PieceName& name) {
   indexer_.index_name(name);
+  catalog_.warm(name);
   const WriteTransaction transaction(catalog_.index);
   Directory& directory = catalog_.directories.visible(name.directory);
   const auto view = catalog_.directories.view_of(directory);
@@ -119,6 +143,7 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
   registry_.space.resize_within_capacity(growth, status.st_size);
   registry_.space.admit_new_piece();
   indexer_.index_name(name);
+  catalog_.warm(name);
   std::string path;
   Body::Slots slots;
   {

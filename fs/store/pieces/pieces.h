@@ -29,6 +29,10 @@ class Pieces {
 
  private:
   Found find_indexed(const PieceName& name);
+  // These take the name in blobs/. The first gives null unless the record settles it.
+  std::shared_ptr<Piece> find_by_record(const PieceName& name,
+                                        const Sighting& record) OUTSIDE_TRANSACTION;
+  Found find_by_row(const PieceName& name, const View& view) IN_TRANSACTION;
 
   Registry& registry_;
   Catalog& catalog_;

@@ -38,6 +38,11 @@ bool Registry::has_piece(const PieceName& name) {
   return drafts.contains(name_key(name)) || catalog.live_among(catalog.versions_of(name));
 }
 
+bool Registry::has_draft_in(DirectoryId directory) const {
+  const KeyRange names = names_in(directory);
+  return drafts.lower_bound(names.start) != drafts.lower_bound(names.end);
+}
+
 bool Registry::is_taken(const PieceName& name) {
   const Directory& directory = *catalog.directories.find(name.directory);
   return catalog.directories.visible_child(directory, name.leaf) != nullptr || has_piece(name);

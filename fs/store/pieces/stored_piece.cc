@@ -83,6 +83,7 @@ void StoredPiece::change_attributes(const std::function<void(Attributes&)>& chan
   change(attributes_);
   if (!version_ || (body_ && body_->changed())) return;  // the next flush stores them
   Catalog& catalog = registry_.catalog;
+  catalog.warm(name_);
   WriteTransaction transaction(catalog.index);
   version_->attributes = attributes_;
   if (!is_live() && !is_trashed()) return;
@@ -114,6 +115,7 @@ std::optional<uint64_t> StoredPiece::open(bool writing) {
   // The kernel reports a last close late, and this writer may build on what that one stored.
   if (writing && upload_ && upload_->writer() != writer) finish_upload();
   Catalog& catalog = registry_.catalog;
+  if (writing && version_) catalog.warm(name_);
   ReadTransaction opening(catalog.index);
   check_may_open(writing);
   const std::string path = body_ ? "" : catalog.directories.path_of(name_);
@@ -288,6 +290,8 @@ void StoredPiece::rename(const PieceName& name, bool may_replace) {
   const Moving moving(*this);
   settle();
   Catalog& catalog = registry_.catalog;
+  catalog.warm(name_);
+  catalog.warm(name);
   std::string path;
   Body::Slots slots;
   {
@@ -319,7 +323,7 @@ void StoredPiece::succeed_with(const PieceName& name, Version next, const Locati
   if (!version_ || name != name_) {
     catalog.directories.touch(*catalog.directories.find(name_.directory), next.uploaded);
   }
-  catalog.publish(name, next);
+  catalog.publish(name, next, Header::kAgrees);
   name_ = name;
   version_ = next;
 }
@@ -327,6 +331,7 @@ void StoredPiece::succeed_with(const PieceName& name, Version next, const Locati
 void StoredPiece::move_out(const File& directory, const std::string& file_name, bool may_replace) {
   const std::lock_guard lock(mutex_);
   const Moving moving(*this);
+  registry_.catalog.warm(name_);
   // As a stored file of its own, it leaves by one rename, which no crash can split.
   with_body([&] { body_->make_own_file(); });
   const bool is_new_file = body_->changed();
@@ -343,6 +348,7 @@ void StoredPiece::move_to_trash(const PieceName& target, bool may_replace) {
   const std::lock_guard lock(mutex_);
   if (body_) settle();
   Catalog& catalog = registry_.catalog;
+  if (!may_replace) catalog.warm(name_);
   const WriteTransaction transaction(catalog.index);
   if (!version_ || !is_live()) fail(ENOENT, "{} is gone", name_.leaf);
   const auto view = catalog.directories.view_of(catalog.directories.visible(target.directory));

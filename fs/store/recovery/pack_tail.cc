@@ -106,7 +106,6 @@ class TailSurvey {
       const Location location = block.location(row);
       if (!location.loose() && record_end(location, block.bytes(row)) > tail_) reaches = true;
     });
-    store_.health.check();  // a ledger that could not be read proves nothing
     return reaches;
   }
 

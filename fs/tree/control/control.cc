@@ -73,7 +73,7 @@ void ControlDirectory::remove_expired() {
 }
 
 void ControlDirectory::admit_new_name(const std::string& name) {
-  if (!name.starts_with('.')) return;
+  if (!name.starts_with('.') || listed(name)) return;
   or_refuse(new_virtual_inode(), name, [&] {
     const std::lock_guard lock(mutex_);
     const auto waits = [](const auto& entry) { return entry.first.starts_with('.'); };

@@ -18,6 +18,7 @@ constexpr uint64_t inode_number(InodeKind kind, uint64_t number) {
   return number * 4 + static_cast<uint64_t>(kind);
 }
 constexpr InodeKind kind_of_inode(uint64_t inode) { return static_cast<InodeKind>(inode % 4); }
+constexpr uint64_t number_in_inode(uint64_t inode) { return inode / 4; }
 // For the nodes that exist only in memory.
 uint64_t new_virtual_inode();
 

@@ -35,11 +35,12 @@ struct PieceArea {
 
 class DirectoryNode final : public Node {
  public:
-  DirectoryNode(PieceArea& area, DirectoryId directory_id) : id(directory_id), area_(area) {}
+  DirectoryNode(PieceArea& area, DirectoryId directory_id, std::string_view name = {});
 
   struct stat stat() override;
-  // Sweeps and expiry make and remove the directories of the trash.
-  bool stable() const override { return !in_trash(); }
+  // Sweeps and expiry make and remove the directories of the trash, and expiry removes one that is
+  // named by its piece's id.
+  bool stable() const override { return !in_trash() && !is_named_by_id_; }
   void change(const AttributeChange& change) override;
 
   NodePtr find(const std::string& name) override;
@@ -66,6 +67,7 @@ class DirectoryNode final : public Node {
   NewEntry with_group(NewEntry entry);
 
   PieceArea& area_;
+  const bool is_named_by_id_;
 };
 
 }  // namespace piecefs

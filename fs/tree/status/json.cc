@@ -53,6 +53,8 @@ std::string render_json(const Status& status) {
             {"margin_seconds", seconds_of(status.settings.margin)},
             {"read_only", status.settings.read_only},
             {"packs", status.packs},
+            {"memory_budget_bytes", status.memory_budget_bytes},
+            {"located_share", status.located_share ? Json(*status.located_share) : Json()},
             {"freeing_pieces", status.freeing_pieces},
             {"problems", status.problems.count},
             {"attention", needs_attention(status)},

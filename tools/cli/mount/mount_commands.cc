@@ -23,6 +23,8 @@ void add_mount(Command piecefs) {
               "Spare pieces uploaded this long before a filter's date (72h)")
       .option("--capacity", "SIZE", into(settings.capacity_bytes, parse_size),
               "Refuse uploads once live and trashed pieces take this much")
+      .option("--memory", "SIZE", into(settings.memory_bytes, parse_size),
+              "The store's budget of memory (a quarter of what there is)")
       .flag("--allow-other", options->mount.allow_other, "Let other users reach the mount")
       .flag("--no-hold", options->no_hold, "Let suspect sweeps expire like any other")
       .flag("--read-only", options->mount.read_only, "Refuse writes; nothing expires or is swept")

@@ -32,6 +32,8 @@ void apply_mount_option(const std::string& option, DaemonOptions& options) {
     options.settings.margin = parse_duration(value);
   } else if (name == "capacity") {
     options.settings.capacity_bytes = parse_size(value);
+  } else if (name == "memory") {
+    options.settings.memory_bytes = parse_size(value);
   } else if (word == "no_hold") {
     options.settings.hold = false;
   } else if (word == "allow_other") {
@@ -41,9 +43,9 @@ void apply_mount_option(const std::string& option, DaemonOptions& options) {
   } else if (word == "noexec" || word == "exec") {
     options.mount.no_exec = word == "noexec";
   } else if (!is_ignored_option(name)) {
-    fail(
-        EINVAL,
-        "unknown; piecefs has ro, noexec, retention=, margin=, capacity=, allow_other and no_hold");
+    fail(EINVAL,
+         "unknown; piecefs has ro, noexec, retention=, margin=, capacity=, memory=, allow_other "
+         "and no_hold");
   }
 }
 

@@ -1,0 +1,78 @@
+#include "fs/store/collect/directory_pruning.h"
+
+#include "util/directory.h"
+
+namespace piecefs {
+namespace {
+
+constexpr size_t kNamesWarmed = 1024;
+
+}  // namespace
+
+DirectoryPruning::DirectoryPruning(Registry& registry, const Layout& layout,
+                                   std::span<const LedgerRow> freed)
+    : registry_(registry), catalog_(registry.catalog), layout_(layout) {
+  std::map<DirectoryId, std::optional<PieceId>> directories;
+  ReadTransaction reading(catalog_.index);
+  for (const LedgerRow& row : freed) {
+    std::optional<PieceId>& expired = directories[row.name.directory];
+    if (catalog_.expired().contains(row.seq)) expired = row.id;
+  }
+  reading.end();
+  for (const auto& [id, expired] : directories) consider(id, expired);
+}
+
+void DirectoryPruning::consider(DirectoryId id, const std::optional<PieceId>& expired) {
+  catalog_.directories.warm(id);
+  ReadTransaction reading(catalog_.index);
+  const Directory* directory = catalog_.directories.find(id);
+  if (directory == nullptr) return;
+  const bool is_named = expired && is_named_by(*directory, *expired);
+  if (!directory->hidden && !is_named) return;
+  reading.end();
+  candidates_[id] = is_named ? expired : std::nullopt;
+  catalog_.index.warm(names_in(id), kNamesWarmed);
+}
+
+bool DirectoryPruning::is_named_by(const Directory& directory, const PieceId& id) {
+  if (directory.parent == 0 || directory.parent == kBlobsRoot) return false;
+  return spelled_id(directory.name) == id ||
+         is_named_by(*catalog_.directories.find(directory.parent), id);
+}
+
+bool DirectoryPruning::is_unused(const Directory& directory) {
+  if (directory.unindexed || registry_.has_draft_in(directory.id)) return false;
+  if (catalog_.directories.has_children(directory)) return false;
+  bool has_versions = false;
+  catalog_.index.scan(names_in(directory.id), [&](const Row& row) IN_TRANSACTION {
+    Versions versions = decode_versions(row.value);
+    catalog_.drop_stale(versions);
+    has_versions = !versions.empty();
+    return !has_versions;
+  });
+  if (has_versions) return false;
+  if (directory.hidden) return true;
+  // What is no piece, such as a symbolic link, shows only while its directory does.
+  const std::string path = catalog_.directories.path_of({directory.parent, directory.name});
+  try {
+    return remove_if_hollow(layout_.files, "blobs/" + path);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void DirectoryPruning::apply() {
+  Directories& directories = catalog_.directories;
+  for (const auto& [id, expired] : candidates_) {
+    for (Directory* directory = directories.find(id); directory != nullptr;) {
+      const bool may_go = directory->hidden || (expired && is_named_by(*directory, *expired));
+      if (!may_go || !is_unused(*directory)) break;
+      Directory* parent = directories.find(directory->parent);
+      if (!directory->hidden) directories.touch(*parent, catalog_.clock.now());
+      directories.forget(*directory);
+      directory = parent;
+    }
+  }
+}
+
+}  // namespace piecefs

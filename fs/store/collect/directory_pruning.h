@@ -1,0 +1,32 @@
+// Removes the directories that freeing has left with no purpose.
+//
+// A hidden directory stays only for the versions that hang on it. One that is named by its piece's
+// id goes once expiry has emptied it, as no client knows that it could be removed.
+#pragma once
+
+#include "fs/store/pieces/registry.h"
+
+namespace piecefs {
+
+class DirectoryPruning {
+ public:
+  // For versions that are about to be reclaimed. It reads from disk what apply() will need.
+  DirectoryPruning(Registry& registry, const Layout& layout,
+                   std::span<const LedgerRow> freed) OUTSIDE_TRANSACTION;
+
+  // Call in the transaction that reclaims them, afterwards.
+  void apply() IN_WRITE_TRANSACTION;
+
+ private:
+  void consider(DirectoryId id, const std::optional<PieceId>& expired) OUTSIDE_TRANSACTION;
+  bool is_named_by(const Directory& directory, const PieceId& id) IN_TRANSACTION;
+  bool is_unused(const Directory& directory) IN_TRANSACTION;
+
+  Registry& registry_;
+  Catalog& catalog_;
+  const Layout& layout_;
+  // With the id of an expired piece, if that names the directory.
+  std::map<DirectoryId, std::optional<PieceId>> candidates_;
+};
+
+}  // namespace piecefs
