@@ -1,6 +1,7 @@
 // A node of full size. Only the index is filled: the pieces have no content.
 #include <algorithm>
 #include <future>
+#include <utility>
 
 #include "fs/store/engine/engine.h"
 #include "tools/bench/benchmarks.h"
@@ -12,6 +13,8 @@ namespace piecefs {
 namespace {
 
 constexpr uint64_t kMeanPieceBlocks = 50;
+constexpr uint64_t kBurstUploads = 200'000;
+constexpr uint64_t kPacedUploads = 3000;
 constexpr uint64_t kFillBatch = 8192;
 constexpr uint64_t kLedgerRowsAtOnce = 200'000;
 
@@ -106,7 +109,7 @@ std::string upload_latency(const Node& node, uint64_t& next_number,
 
 void bench_large_index(uint64_t pieces) {
   print_heading(fmt::format("A large node: {} pieces in the index alone, 9% swept", pieces));
-  const Disk disk(2 * kGiB + pieces * 250, 100'000);
+  const Disk disk(4 * kGiB + pieces * 180, 100'000);
   Node node(disk);
   fill_index(node.store, pieces);
   print_row("Index", fmt::format("{} bytes a piece", node.index_bytes() / pieces));
@@ -116,7 +119,9 @@ void bench_large_index(uint64_t pieces) {
 
   disk.make_cold();
   print_row("Mount, cold", disk.measure([&] { node.mount(); }).text());
-  print_row("Sweep, cold", disk.measure(sweep).text());
+  print_row("Building the locator", disk.measure([&] { node.await_locator(); }).text());
+  print_row("Anonymous memory then", format_size(node.anonymous_bytes()));
+  print_row("Sweep, the first", disk.measure(sweep).text());
   print_row("Restore", disk.measure([&] { node.command("restore"); }).text());
   print_row("Status", disk.measure([&] { shell("piecefs status " + node.root); }).text());
   const double bare = bare_probe_seconds(filter, pieces);
@@ -143,6 +148,23 @@ void bench_large_index(uint64_t pieces) {
               node.command("purge-3");
               node.settle();
             }));
+
+  // The first fill the memory for waiting names, so that the others pay for their merges.
+  const auto take_numbers = [&](uint64_t count) {
+    return numbers_from(std::exchange(next_number, next_number + count), count);
+  };
+  upload_all(node.blobs, take_numbers(kBurstUploads), all_of_size(kKiB));
+  print_row(
+      fmt::format("{} uploads of 1 KiB, flat out", kBurstUploads),
+      disk.measure([&] { upload_all(node.blobs, take_numbers(kBurstUploads), all_of_size(kKiB)); })
+          .text());
+  print_row("Anonymous memory after that", format_size(node.anonymous_bytes()));
+  node.make_cold();
+  const Cost paced =
+      disk.measure([&] { upload_at_a_nodes_pace(node.blobs, take_numbers(kPacedUploads)); });
+  print_row("Requests for each 1 KiB upload, 50 a second, cold",
+            fmt::format("{:.2f}, and {} written", 1.0 * paced.requests() / kPacedUploads,
+                        format_size(paced.bytes_written / kPacedUploads)));
 }
 
 }  // namespace piecefs

@@ -19,7 +19,7 @@ constexpr std::array<Benchmark, 5> kBenchmarks{{
     {"collection", "Sweep, restore and expiry against a walker", bench_collection, 2'000'000},
     {"transfers", "Uploads and downloads against bindfs and mergerfs", bench_transfers, 100'000},
     {"large", "A node of full size, index alone", bench_large_index, 50'000'000},
-    {"aged", "An aged store, and one that is short of memory", bench_aged_store, 500'000},
+    {"aged", "Device requests of a new store and an aged one", bench_aged_store, 2'000'000},
     {"tools", "find, ls, rm, a node's own collection, and large files", bench_tools, 200'000},
 }};
 

@@ -102,14 +102,19 @@ void Node::mount() {
 void Node::unmount() {
   if (!pid_.empty()) shell("piecefs unmount " + root);
   pid_.clear();
-  if (!cgroup_.empty()) shell("sleep 1; rmdir " + cgroup_);
-  cgroup_.clear();
 }
 
 void Node::make_cold() {
   unmount();
   disk.make_cold();
   mount();
+  await_locator();
+}
+
+void Node::await_locator() const {
+  while (status("if .located_share == null then 0 else 1 end") == 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
 }
 
 void Node::command(const std::string& name) const {
@@ -132,15 +137,6 @@ uint64_t Node::index_bytes() const {
 uint64_t Node::anonymous_bytes() const {
   return kKiB *
          std::stoull(shell(fmt::format("awk '/RssAnon/ {{print $2}}' /proc/{}/status", pid_)));
-}
-
-void Node::limit_memory(uint64_t bytes) {
-  cgroup_ = shell(fmt::format(
-      R"sh(group=$(findmnt -n -o TARGET -t cgroup -O memory) && limit=memory.limit_in_bytes ||
-             {{ group=$(findmnt -n -o TARGET -t cgroup2); limit=memory.max; }}
-           group=$group/piecefs-bench-{0}
-           mkdir $group && echo {1} > $group/$limit && echo {0} > $group/cgroup.procs && echo $group)sh",
-      pid_, bytes));
 }
 
 void print_heading(const std::string& title) {

@@ -50,7 +50,9 @@ class Node {
 
   void mount();
   void unmount();
+  // Mounts it anew, and waits for the locator. No name and no piece is cached then.
   void make_cold();
+  void await_locator() const;
 
   // Runs `touch` in .control/.
   void command(const std::string& name) const;
@@ -60,8 +62,6 @@ class Node {
   void settle() const;
   uint64_t index_bytes() const;
   uint64_t anonymous_bytes() const;
-  // Caps the daemon's memory, cache included, until it is unmounted.
-  void limit_memory(uint64_t bytes);
 
   const Disk& disk;
   const std::string store;
@@ -70,7 +70,6 @@ class Node {
 
  private:
   std::string pid_;
-  std::string cgroup_;
 };
 
 void print_heading(const std::string& title);

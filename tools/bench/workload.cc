@@ -6,6 +6,7 @@
 #include <future>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "gc/filter/filter_file.h"
 #include "util/bytes.h"
@@ -78,8 +79,17 @@ void upload_piece(const std::string& blobs, uint64_t number, size_t size) {
   for (size_t at = 0; at < size; at += kWriteBytes) {
     file.write_at(at, std::string_view(bytes).substr(0, size - at));
   }
-  file.write_at(0, std::string_view(bytes).substr(0, kPieceHeaderBytes));
+  file.write_at(0, std::string_view(bytes).substr(0, std::min(size, kPieceHeaderBytes)));
   file.close();
+}
+
+void upload_at_a_nodes_pace(const std::string& blobs, const Numbers& numbers) {
+  auto due = std::chrono::steady_clock::now();
+  for (const uint64_t number : numbers) {
+    upload_piece(blobs, number, kKiB);
+    due += std::chrono::milliseconds(20);
+    std::this_thread::sleep_until(due);
+  }
 }
 
 void upload_all(const std::string& blobs, const Numbers& numbers, const Sizes& sizes) {

@@ -26,6 +26,8 @@ Sizes all_of_size(size_t bytes);
 size_t mixed_size(uint64_t number);
 
 void upload_piece(const std::string& blobs, uint64_t number, size_t size);
+// 1 KiB each, 50 a second.
+void upload_at_a_nodes_pace(const std::string& blobs, const Numbers& numbers);
 // With all clients at once.
 void upload_all(const std::string& blobs, const Numbers& numbers, const Sizes& sizes);
 void download_all(const std::string& blobs, const Numbers& numbers);
