@@ -200,6 +200,8 @@ class StoreModel : public StoreTest, public testing::WithParamInterface<int> {
 
 TEST_P(StoreModel, AgreesWithTheStoreAndLeavesNothingBehind) {
   settings_.retention = 5 * 24h + 12h;
+  // With none, no directory stays cached and no row waits for its block.
+  if (GetParam() % 2 == 0) settings_.memory_bytes = 0;
   create({.packs = GetParam() % 3 != 0});
   directory("ns");
   const char* steps = std::getenv("PIECEFS_MODEL_STEPS");

@@ -1,6 +1,7 @@
 // Device requests of a store when it is new, and after three turnovers.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "tools/bench/benchmarks.h"
@@ -14,32 +15,37 @@ namespace {
 
 // Each week replaces 9% of the pieces.
 constexpr uint64_t kWeeksOfThreeTurnovers = 33;
-constexpr uint64_t kLargerPieceEvery = 251;
-
-// Most are tiny, so that millions fit. The others have any size up to 256 KiB.
-size_t aged_size(uint64_t number) {
-  if (number % kLargerPieceEvery != 0) return 3 * kKiB;
-  return (number / kLargerPieceEvery % 64 + 1) * 4 * kKiB;
-}
+// A node's own pace.
+constexpr uint64_t kUploadsPerCheckpoint = 200;
 
 std::string per_piece(uint64_t requests, uint64_t pieces, const Cost& cost) {
   return fmt::format("**{:.3g}**: {} for {} pieces", 1.0 * requests / pieces, cost.text(), pieces);
 }
 
+// With each record's header.
+uint64_t bytes_on_disk(const Numbers& numbers, const Sizes& sizes) {
+  uint64_t bytes = 0;
+  for (const uint64_t number : numbers) bytes += (sizes(number) / (4 * kKiB) + 1) * 4 * kKiB;
+  return bytes;
+}
+
 class Ageing {
  public:
-  explicit Ageing(uint64_t pieces)
+  Ageing(uint64_t pieces, Sizes sizes)
       : live_(numbers_from(0, pieces)),
         next_number_(pieces),
-        disk_(2 * kGiB + pieces * 6 * kKiB, pieces + 100'000) {
+        sizes_(std::move(sizes)),
+        bytes_(bytes_on_disk(live_, sizes_)),
+        disk_(3 * kGiB + bytes_ + bytes_ / 8 + pieces * 600, pieces + 100'000) {
     measure_plain_du();
+    shell(fmt::format("fallocate -l 512M {}/unbroken", disk_.root));
     node_.mount();
-    upload_all(node_.blobs, live_, aged_size);
+    upload_all(node_.blobs, live_, sizes_);
     node_.settle();
     // Pads the disk, so that uploads have a ninth of what the pieces take once the ballast and the
     // reserve have grown to their limit.
-    shell(fmt::format("fallocate -l {} {}/padding",
-                      disk_.free_bytes() - kGiB - pieces * 5 * kKiB / 9, disk_.root));
+    shell(fmt::format("fallocate -l {} {}/padding", disk_.free_bytes() - kGiB - bytes_ / 9,
+                      disk_.root));
   }
 
   void live_a_week() {
@@ -51,7 +57,8 @@ class Ageing {
 
   void print_requests(const std::string& age) {
     print_downloads(age);
-    print_paced_uploads(age);
+    print_paced_uploads(age + ": requests of 1 KiB uploads, 50 a second");
+    print_bare_appends(age);
 
     node_.make_cold();
     const Cost du = disk_.measure([&] { shell("du -s " + node_.blobs); });
@@ -61,16 +68,12 @@ class Ageing {
 
     const uint64_t examined = live_.size();
     const std::string filter = write_filter();
-    node_.unmount();
-    disk_.make_cold();
-    // Mounting reads the ledger too, so a sweep alone would find it cached.
+    node_.make_cold();
     const Cost sweep = disk_.measure([&] {
-      node_.mount();
       shell(fmt::format("piecefs sweep {} {}", node_.root, filter));
       node_.unmount();
     });
-    print_row(age + ": requests to mount, sweep and unmount",
-              per_piece(sweep.requests(), examined, sweep));
+    print_row(age + ": requests of a sweep", per_piece(sweep.requests(), examined, sweep));
 
     node_.make_cold();
     const Cost expiry = disk_.measure([&] { purge(); });
@@ -78,6 +81,11 @@ class Ageing {
     replace_swept();
     print_row(age + ": index file",
               fmt::format("**{}** bytes a piece", node_.index_bytes() / live_.size()));
+  }
+
+  void print_uploads_into_unbroken_space() {
+    std::filesystem::remove(disk_.root + "/unbroken");
+    print_paced_uploads("Aged: requests of those uploads, given 512 MiB of unbroken free space");
   }
 
  private:
@@ -111,54 +119,73 @@ class Ageing {
     return fresh;
   }
 
-  void replace_swept() { upload_all(node_.blobs, take_numbers(swept_), aged_size); }
+  void replace_swept() { upload_all(node_.blobs, take_numbers(swept_), sizes_); }
 
   void print_downloads(const std::string& age) {
-    Numbers larger = live_;
-    std::erase_if(larger, [](uint64_t number) { return number % kLargerPieceEvery != 0; });
-    node_.make_cold();
-    const auto download = [&](const char* which, const Numbers& numbers) {
-      const Cost cost = disk_.measure([&] { download_all(node_.blobs, numbers); });
-      print_row(fmt::format("{}: reads of {}", age, which),
-                per_piece(cost.reads, numbers.size(), cost));
-    };
-    // The first also pay for the host filesystem's map of the packs.
-    const Numbers sample = random_sample(live_, live_.size() / 50, week_);
-    const auto middle = sample.begin() + static_cast<ptrdiff_t>(sample.size() / 2);
-    download("the first downloads after a cold mount", {sample.begin(), middle});
-    download("the next downloads", {middle, sample.end()});
-    download("downloads of 4 to 256 KiB", random_sample(larger, larger.size() / 2, week_));
+    Numbers small = live_;
+    std::erase_if(small, [&](uint64_t number) { return sizes_(number) > 256 * kKiB; });
+    const Numbers sample = random_sample(small, live_.size() / 100, week_);
+    for (const bool with_maps : {false, true}) {
+      node_.make_cold();
+      if (with_maps) shell(fmt::format("filefrag {}/.piecefs/packs/*", node_.store));
+      const Cost cost = disk_.measure([&] { download_all(node_.blobs, sample); });
+      print_row(age + (with_maps ? ": the same, with ext4's maps of the packs cached"
+                                 : ": reads of downloads up to 256 KiB"),
+                per_piece(cost.reads, sample.size(), cost));
+    }
   }
 
-  void print_paced_uploads(const std::string& age) {
+  void print_paced_uploads(const std::string& measure) {
     // Enough for at least one merge of names.
-    const Numbers numbers = take_numbers(std::min<uint64_t>(live_.size() / 200, 10'000));
+    const Numbers numbers = take_numbers(std::clamp<uint64_t>(live_.size() / 250, 2000, 8000));
     node_.make_cold();
     const Cost cost = disk_.measure([&] {
       upload_at_a_nodes_pace(node_.blobs, numbers);
       node_.unmount();
     });
-    print_row(age + ": requests of 1 KiB uploads, 50 a second",
-              per_piece(cost.requests(), numbers.size(), cost));
+    print_row(measure, per_piece(cost.requests(), numbers.size(), cost));
+  }
+
+  // The least that any store pays on this disk, unless it moves live pieces.
+  void print_bare_appends(const std::string& age) {
+    constexpr uint64_t kAppends = 40 * kUploadsPerCheckpoint;
+    const File file = File::open(disk_.root + "/appended", O_WRONLY | O_CREAT);
+    const Cost cost = disk_.measure([&] {
+      for (uint64_t done = 0; done < kAppends; done += kUploadsPerCheckpoint) {
+        file.write_at(done * 4 * kKiB, std::string(kUploadsPerCheckpoint * 4 * kKiB, 'x'));
+        file.sync_data();
+      }
+    });
+    print_row(age + ": the same for bare appends to a plain file",
+              per_piece(cost.requests(), kAppends, cost));
+    std::filesystem::remove(file.name());
   }
 
   Numbers live_;
   uint64_t next_number_;
   uint64_t week_ = 0;
   uint64_t swept_ = 0;
+  const Sizes sizes_;
+  const uint64_t bytes_;
   Cost plain_du_;
   const Disk disk_;
   Node node_{disk_};
 };
 
-}  // namespace
-
-void bench_aged_store(uint64_t pieces) {
-  print_heading(fmt::format("Ageing: {} pieces; device requests for each piece, cold", pieces));
-  Ageing store(pieces);
+void age_store(const char* kind, uint64_t pieces, const Sizes& sizes) {
+  print_heading(
+      fmt::format("Ageing: {} pieces of {}; cold device requests for each", pieces, kind));
+  Ageing store(pieces, sizes);
   store.print_requests("New");
   for (uint64_t week = 0; week < kWeeksOfThreeTurnovers; ++week) store.live_a_week();
   store.print_requests("Aged");
+  store.print_uploads_into_unbroken_space();
 }
+
+}  // namespace
+
+void bench_aged_store(uint64_t pieces) { age_store("3 KiB", pieces, all_of_size(3 * kKiB)); }
+
+void bench_aged_mixed_store(uint64_t pieces) { age_store("mixed sizes", pieces, mixed_size); }
 
 }  // namespace piecefs

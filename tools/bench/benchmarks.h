@@ -9,6 +9,7 @@ void bench_collection(uint64_t pieces);
 void bench_transfers(uint64_t pieces);
 void bench_large_index(uint64_t pieces);
 void bench_aged_store(uint64_t pieces);
+void bench_aged_mixed_store(uint64_t pieces);
 void bench_tools(uint64_t pieces);
 
 }  // namespace piecefs

@@ -121,7 +121,8 @@ void bench_large_index(uint64_t pieces) {
   print_row("Mount, cold", disk.measure([&] { node.mount(); }).text());
   print_row("Building the locator", disk.measure([&] { node.await_locator(); }).text());
   print_row("Anonymous memory then", format_size(node.anonymous_bytes()));
-  print_row("Sweep, the first", disk.measure(sweep).text());
+  node.evict_index();
+  print_row("Sweep, cold", disk.measure(sweep).text());
   print_row("Restore", disk.measure([&] { node.command("restore"); }).text());
   print_row("Status", disk.measure([&] { shell("piecefs status " + node.root); }).text());
   const double bare = bare_probe_seconds(filter, pieces);

@@ -1,5 +1,7 @@
 #include "tools/bench/rig.h"
 
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -109,6 +111,27 @@ void Node::make_cold() {
   disk.make_cold();
   mount();
   await_locator();
+  evict_index();
+}
+
+void Node::evict_index() const {
+  // The kernel keeps a page that is mapped, so the daemon has to lose its mappings first.
+  const std::string range =
+      shell(fmt::format("awk '/data.mdb$/ {{print $1}}' /proc/{}/maps", pid_));
+  const uint64_t start = std::stoull(range, nullptr, 16);
+  const File daemon(
+      check(static_cast<int>(syscall(SYS_pidfd_open, std::stoi(pid_), 0)), "pidfd_open"),
+      "the daemon");
+  for (uint64_t at = 0; at < index_bytes(); at += kGiB) {
+    const std::array<uint64_t, 2> part{start + at, kGiB};  // an iovec in that process
+    check(syscall(SYS_process_madvise, daemon.descriptor(), part.data(), 1, MADV_PAGEOUT, 0),
+          "process_madvise");
+  }
+  const File index = File::open(store + "/.piecefs/index/data.mdb", O_RDONLY);
+  posix_fadvise(index.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+  const uint64_t cached =
+      std::stoull(shell("fincore --bytes --noheadings --output RES " + index.name()));
+  if (cached > kMiB) fail(EBUSY, "{} of the index stay cached", format_size(cached));
 }
 
 void Node::await_locator() const {

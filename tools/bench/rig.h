@@ -50,9 +50,10 @@ class Node {
 
   void mount();
   void unmount();
-  // Mounts it anew, and waits for the locator. No name and no piece is cached then.
+  // Mounts it anew and waits for the locator. Then no piece and no page of the index is cached.
   void make_cold();
   void await_locator() const;
+  void evict_index() const;
 
   // Runs `touch` in .control/.
   void command(const std::string& name) const;

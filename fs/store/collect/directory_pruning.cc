@@ -40,6 +40,17 @@ bool DirectoryPruning::is_named_by(const Directory& directory, const PieceId& id
          is_named_by(*catalog_.directories.find(directory.parent), id);
 }
 
+bool DirectoryPruning::fans_out_to(const Directory& directory, const PieceId& id) {
+  const std::string hex = to_hex(id);
+  const Route route = catalog_.directories.route_to(directory);
+  std::string digits;
+  for (size_t depth = route.size(); depth > 1; --depth) {
+    digits.insert(0, lower_case(route[depth - 1]));
+    if (hex.starts_with(digits)) return true;
+  }
+  return false;
+}
+
 bool DirectoryPruning::is_unused(const Directory& directory) {
   if (directory.unindexed || registry_.has_draft_in(directory.id)) return false;
   if (catalog_.directories.has_children(directory)) return false;
@@ -65,7 +76,9 @@ void DirectoryPruning::apply() {
   Directories& directories = catalog_.directories;
   for (const auto& [id, expired] : candidates_) {
     for (Directory* directory = directories.find(id); directory != nullptr;) {
-      const bool may_go = directory->hidden || (expired && is_named_by(*directory, *expired));
+      const bool is_its_own =
+          expired && (is_named_by(*directory, *expired) || fans_out_to(*directory, *expired));
+      const bool may_go = directory->hidden || is_its_own;
       if (!may_go || !is_unused(*directory)) break;
       Directory* parent = directories.find(directory->parent);
       if (!directory->hidden) directories.touch(*parent, catalog_.clock.now());

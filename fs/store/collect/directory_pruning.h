@@ -1,7 +1,8 @@
 // Removes the directories that freeing has left with no purpose.
 //
 // A hidden directory stays only for the versions that hang on it. One that is named by its piece's
-// id goes once expiry has emptied it, as no client knows that it could be removed.
+// id goes once expiry has emptied it, as no client knows that it could be removed. So do those
+// above it that spell the id's first digits, as in aa/bb/HASH.
 #pragma once
 
 #include "fs/store/pieces/registry.h"
@@ -20,6 +21,7 @@ class DirectoryPruning {
  private:
   void consider(DirectoryId id, const std::optional<PieceId>& expired) OUTSIDE_TRANSACTION;
   bool is_named_by(const Directory& directory, const PieceId& id) IN_TRANSACTION;
+  bool fans_out_to(const Directory& directory, const PieceId& id) IN_TRANSACTION;
   bool is_unused(const Directory& directory) IN_TRANSACTION;
 
   Registry& registry_;

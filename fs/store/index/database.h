@@ -19,6 +19,8 @@ namespace piecefs {
 
 // New values by key. An empty optional erases its key.
 using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
+// Beside its key and value: a node of the map, and the allocations of its strings.
+constexpr uint64_t kMemoryBytesPerChange = 150;
 
 // The same as views, for a commit that gathers several such maps without copying them.
 using Batch = std::vector<std::pair<std::string_view, std::optional<std::string_view>>>;

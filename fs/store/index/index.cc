@@ -1,5 +1,7 @@
 #include "fs/store/index/index.h"
 
+#include <algorithm>
+
 #include "fs/store/codec.h"
 #include "fs/store/index/block_cursor.h"
 #include "fs/store/index/seals.h"
@@ -11,16 +13,15 @@ namespace piecefs {
 namespace {
 
 constexpr Duration kCheckpointDelay = std::chrono::seconds(4);
-// Each change is at least one unit of load. This bounds the memory of a checkpoint, the journal and
-// the time of a replay.
-constexpr size_t kCheckpointLoad = 12'000;
-constexpr size_t kMostLoad = 2 * kCheckpointLoad;
-constexpr size_t kRecordBytesPerLoad = 2 * kKiB;
+// A checkpoint starts at this much memory of changes, or less under a small budget. That also
+// bounds the journal and the time of a replay.
+constexpr uint64_t kMostCheckpointBytes = 6 * kMiB;
+constexpr uint64_t kLeastCheckpointBytes = kMiB;
+// The journal has every state of a row, and memory only the last.
+constexpr uint64_t kJournalBytesPerMemoryByte = 2;
 // Mounting reads the waiting rows, so a small store keeps few.
 constexpr uint64_t kLeastWaitingBytes = kMiB;
 constexpr uint64_t kWaitingBytesPerBlock = kLargeValueBytes / 4;
-// Beyond what may wait, and then writers wait for the merges.
-constexpr uint64_t kMostExcessBytes = 4 * kMiB;
 constexpr size_t kRowsAbsorbedAtOnce = 1024;
 
 }  // namespace
@@ -52,6 +53,8 @@ Index::Index(const Layout& layout, Health& health, Space& space, IndexedContent&
       health_(health),
       space_(space),
       content_(content),
+      checkpoint_bytes_(
+          std::clamp(space.memory.waiting_bytes / 4, kLeastCheckpointBytes, kMostCheckpointBytes)),
       database_(existing_index(layout)),
       turn_file_(layout.root.open_below("turn", O_RDWR | O_CREAT)),
       journal_(layout.index) {
@@ -152,7 +155,8 @@ void Index::erase(std::string key) {
 void Index::claim(std::string_view claim) { Encoder{record_}(Operation::kClaim, claim); }
 
 bool Index::is_overloaded() const {
-  return pending_load_ >= kMostLoad || waiting_bytes_ > allowed_waiting_bytes_ + kMostExcessBytes;
+  return pending_bytes_ >= 2 * checkpoint_bytes_ ||
+         waiting_bytes_ > allowed_waiting_bytes_ + checkpoint_bytes_;
 }
 
 void Index::wait_for_room() {
@@ -172,9 +176,11 @@ void Index::finish_change() {
     space_.with_ballast_room([&]() IN_TRANSACTION { journal_.append(record_); });
   }
   ++appended_records_;
-  pending_load_ += 1 + record_.size() / kRecordBytesPerLoad;
+  journaled_bytes_ += record_.size();
+  pending_bytes_ =
+      pending_.size() * kMemoryBytesPerChange + journaled_bytes_ / kJournalBytesPerMemoryByte;
   record_.clear();
-  checkpointer_.schedule(pending_load_ >= kCheckpointLoad ? Duration() : kCheckpointDelay);
+  checkpointer_.schedule(pending_bytes_ >= checkpoint_bytes_ ? Duration() : kCheckpointDelay);
 }
 
 void Index::warm(KeyRange range, size_t row_count) const {
@@ -224,7 +230,7 @@ void Index::checkpoint() {
   if (pending_.empty() && !merge.range) return;
   const Journal::Mark mark = journal_.next_turn();
   committing_.swap(pending_);
-  pending_load_ = 0;
+  pending_bytes_ = journaled_bytes_ = 0;
   turning.end();
 
   sync();

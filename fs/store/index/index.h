@@ -91,6 +91,7 @@ class Index {
   Health& health_;
   Space& space_;
   IndexedContent& content_;
+  const uint64_t checkpoint_bytes_;
   Database database_;
   File turn_file_;
 
@@ -101,7 +102,7 @@ class Index {
   std::mutex sync_mutex_;  // guards synced_records_
   uint64_t synced_records_ = 0;
   std::atomic<uint64_t> appended_records_ = 0;
-  std::atomic<size_t> pending_load_ = 0;
+  std::atomic<uint64_t> pending_bytes_ = 0;  // about what pending_ takes
   std::atomic<uint64_t> waiting_bytes_ = 0;
   std::atomic<uint64_t> allowed_waiting_bytes_ = 0;  // beyond it, checkpoints merge
 
@@ -112,7 +113,8 @@ class Index {
   Changes committing_;  // on their way into LMDB
   WaitingRows waiting_;
   uint64_t transaction_number_ = 0;
-  std::string record_ UNDER_INDEX_LOCK;  // of the change under way
+  uint64_t journaled_bytes_ UNDER_INDEX_LOCK = 0;  // in this turn
+  std::string record_ UNDER_INDEX_LOCK;            // of the change under way
 
   Worker checkpointer_;
 };

@@ -10,8 +10,6 @@ namespace {
 
 // Each costs a mount one read.
 constexpr uint64_t kMostSegments = 256;
-// A node of the map, and the allocations of its strings.
-constexpr uint64_t kMemoryBytesPerRow = 150;
 
 // These numbers are stored.
 enum class LogEntry { kPut = 0, kErase = 1, kMerged = 2 };
@@ -61,7 +59,7 @@ void WaitingRows::replay(std::string_view segment) {
 }
 
 uint64_t WaitingRows::memory_bytes() const {
-  return row_bytes_ + rows_.size() * kMemoryBytesPerRow;
+  return row_bytes_ + rows_.size() * kMemoryBytesPerChange;
 }
 
 void WaitingRows::log(const std::optional<KeyRange>& merged, const Changes& fresh,

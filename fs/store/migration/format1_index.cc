@@ -66,7 +66,12 @@ void Format1Index::load_sets() {
   freeing = sets["freeing"];
   kept = sets["live"];
   uint64_t counted = 0;
-  scan('T', "", [&](const Row& row) { counted += decode<Namespace>(row.value).live.pieces; });
+  scan('T', "", [&](const Row& row) {
+    const auto record = decode<Namespace>(row.value);
+    counted += record.live.pieces;
+    const uint64_t live = kept.count(first_seq(record.number), record.next_seq - 1);
+    if (record.live.pieces > 0 && live != record.live.pieces) refuse("its pieces do not add up");
+  });
   scan('S', "", [&](const Row& row) {
     const auto sweep = decode<Sweep>(row.value);
     counted += sweep.in_trash.pieces;

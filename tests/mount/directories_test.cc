@@ -1,0 +1,82 @@
+// A directory for each piece, with room in memory for only a few.
+#include "tests/support/mount_test.h"
+
+namespace piecefs {
+namespace {
+
+class DirectoryPerPiece : public MountTest {
+ protected:
+  static std::string directory_of(int number) {
+    const std::string hex = to_hex(numbered_id(number));
+    return hex.substr(0, 1) + "/" + hex;
+  }
+
+  void put(const std::string& path) const {
+    std::filesystem::create_directories((blobs_ / "ns" / path).parent_path());
+    write_file(blobs_ / "ns" / path, path);
+  }
+
+  void purge(int number) const {
+    output_of(fmt::format("piecefs purge mnt {}", number));
+    ASSERT_TRUE(eventually([&] { return status("/freeing_pieces") == "0"; }));
+  }
+
+  bool has(const std::string& path) const { return std::filesystem::exists(blobs_ / "ns" / path); }
+};
+
+TEST_F(DirectoryPerPiece, ManyAreSweptBrowsedRestoredAndExpired) {
+  constexpr int kPieces = 900;
+  mount("--memory 256K --no-hold");
+  Names all;
+  std::string kept;
+  for (int number = 0; number < kPieces; ++number) {
+    put(directory_of(number) + "/data");
+    all.insert(directory_of(number) + "/data");
+    if (number % 3 == 0) kept += directory_of(number) + "/data ";
+  }
+  sweep_keeping("ns", kept);
+  remount("--memory 256K --no-hold");
+  EXPECT_EQ(files_below(blobs_ / "ns").size(), kPieces / 3);
+  EXPECT_EQ(files_below(trash_day("ns")).size(), kPieces / 3 * 2);
+  output_of("piecefs restore mnt");
+  EXPECT_EQ(files_below(blobs_ / "ns"), all);
+  EXPECT_EQ(output_of("ls -A mnt/.trash"), "");
+
+  sweep_keeping("ns", kept);
+  purge(2);
+  EXPECT_EQ(output_of("find mnt/blobs/ns -mindepth 2 -type d | wc -l"), "300\n");
+  EXPECT_EQ(output_of("ls mnt/blobs/ns | wc -l"), "16\n");
+  put(directory_of(1) + "/data");
+  EXPECT_THAT(output_of("piecefs verify mnt"), HasSubstr("301"));
+}
+
+TEST_F(DirectoryPerPiece, OnlyOneThatExpiryHasEmptiedGoes) {
+  mount("--no-hold");
+  for (int number = 0; number < 5; ++number) put(directory_of(number) + "/data");
+  put(directory_of(5) + "/deeper/data");
+  const std::string hex = to_hex(numbered_id(6));
+  put(fmt::format("sha256/{}/{}/{}/data", hex.substr(0, 2), hex.substr(2, 2), hex));
+  put("files/" + hex.substr(0, 2) + "/" + hex);
+  put("plain/data");
+  put("kept");
+  std::filesystem::remove(blobs_ / "ns" / directory_of(1) / "data");
+  sweep_keeping("ns", "kept");
+  put(directory_of(2) + "/data");
+  std::filesystem::create_symlink("data", blobs_ / "ns" / directory_of(3) / "link");
+  std::filesystem::create_directory(blobs_ / "ns" / directory_of(4) / "empty");
+  EXPECT_TRUE(has(directory_of(0))) << "a restore may still need it";
+  purge(1);
+
+  EXPECT_FALSE(has(directory_of(0)));
+  EXPECT_FALSE(has(directory_of(5)));
+  EXPECT_TRUE(has(directory_of(1))) << "its client will remove it";
+  EXPECT_TRUE(has(directory_of(2) + "/data"));
+  EXPECT_TRUE(std::filesystem::is_symlink(blobs_ / "ns" / directory_of(3) / "link"));
+  EXPECT_TRUE(has(directory_of(4) + "/empty"));
+  EXPECT_EQ(output_of("ls mnt/blobs/ns/sha256"), "");
+  EXPECT_TRUE(has("files/" + hex.substr(0, 2)));
+  EXPECT_TRUE(has("plain"));
+}
+
+}  // namespace
+}  // namespace piecefs
