@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "util/error.h"
+#include "util/tree_walk.h"
 
 namespace piecefs {
 
@@ -34,17 +35,12 @@ void move_entry(const File& from, const std::string& name, const File& to,
 }
 
 bool remove_if_hollow(const File& directory, const std::string& name) {
-  const auto status = examine(directory, name);
-  if (!status || !S_ISDIR(status->st_mode)) return !status;
-  const File inside = directory.open_below(name, kListable);
-  bool hollow = true;
-  for (const DirectoryEntry& entry : inside.list()) {
-    hollow &= S_ISDIR(entry.type) && remove_if_hollow(inside, entry.name);
-  }
-  if (!hollow) return false;
-  check(unlinkat(directory.descriptor(), name.c_str(), AT_REMOVEDIR), "cannot remove {}",
-        inside.name());
-  return true;
+  const auto remove = [](const File& parent, const std::string& hollow) {
+    check(unlinkat(parent.descriptor(), hollow.c_str(), AT_REMOVEDIR), "cannot remove {}/{}",
+          parent.name(), hollow);
+  };
+  TreeWalk(directory, name, {.on_hollow = remove}).finish();
+  return !examine(directory, name);
 }
 
 uint64_t available_bytes(const File& directory) {

@@ -12,6 +12,7 @@
 #include "util/error.h"
 #include "util/log.h"
 #include "util/text.h"
+#include "util/tree_walk.h"
 
 namespace piecefs {
 namespace {
@@ -104,12 +105,10 @@ void rename_durably(const File& directory, const std::string& from, const std::s
 
 // Files that are not a node's stay, and so do the directories above them.
 void remove_empty_directories(const File& parent, const std::string& name) {
-  const File directory = parent.find_below(name, kReadDirectory);
-  if (!directory) return;
-  for (const DirectoryEntry& entry : directory.list()) {
-    if (entry.type == S_IFDIR) remove_empty_directories(directory, entry.name);
-  }
-  unlinkat(parent.descriptor(), name.c_str(), AT_REMOVEDIR);
+  const auto try_to_remove = [](const File& above, const std::string& hollow) {
+    unlinkat(above.descriptor(), hollow.c_str(), AT_REMOVEDIR);
+  };
+  TreeWalk(parent, name, {.on_hollow = try_to_remove}).finish();
 }
 
 }  // namespace

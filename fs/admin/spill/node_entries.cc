@@ -7,6 +7,7 @@
 #include "fs/store/base/layout.h"
 #include "gc/namespace_name.h"
 #include "util/directory.h"
+#include "util/tree_walk.h"
 
 namespace piecefs {
 namespace {
@@ -65,12 +66,15 @@ Maker find_maker(const File& bare, const std::string& name) {
 }
 
 bool has_filled_log(const File& hashstore) {
-  return std::ranges::any_of(hashstore.list(), [&](const DirectoryEntry& entry) {
-    if (S_ISDIR(entry.type)) return has_filled_log(hashstore.open_below(entry.name, kListable));
-    if (!entry.name.starts_with("log-")) return false;
-    const auto status = examine(hashstore, entry.name);
-    return status && status->st_size > 0;
-  });
+  TreeWalk walk(hashstore, ".");
+  while (const auto batch = walk.next()) {
+    for (const DirectoryEntry& entry : batch->entries) {
+      if (!entry.name.starts_with("log-")) continue;
+      const auto status = examine(*batch->directory, entry.name);
+      if (status && status->st_size > 0) return true;
+    }
+  }
+  return false;
 }
 
 bool may_hold_uploads(const File& bare, const DirectoryEntry& entry) {
