@@ -1,11 +1,8 @@
 #include <memory>
 
-#include "gc/filter/fleet.h"
-#include "gc/filter/list_filter.h"
+#include "gc/coordinator/build.h"
 #include "gc/lists/words.h"
-#include "tools/cli/filter/files.h"
 #include "tools/cli/filter/filter_commands.h"
-#include "tools/cli/filter/node_files.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
 #include "util/error.h"
@@ -13,23 +10,10 @@
 namespace piecefs {
 namespace {
 
-struct BuildOptions {
-  std::string list;
-  std::string output;
-  ListFormat format;
-  Sizing sizing;
+struct BuildOptions : BuildRequest {
   std::shared_ptr<const bool> is_seed_given;
-  StampOptions stamp;
-  std::optional<uint64_t> count;
-  std::optional<Shard> shard;
   bool by_node = false;
-  std::string node_column;
-  std::string counts;
   bool json = false;
-
-  FilterFile file_of(BloomFilter filter, Time date, const std::string& node = "") const {
-    return {std::move(filter), date, format.namespace_name, stamp.margin, node, shard};
-  }
 };
 
 Shard parse_shard(std::string_view text) {
@@ -59,43 +43,23 @@ std::string_view usage_mistake(const BuildOptions& options) {
   return {};
 }
 
-void build_one(const BuildOptions& options, const File& list, Time date) {
-  const Output output(options.output);
-  output.check_is_not(list);
-  auto [filter, tally] = build_filter(list, options.format, options.sizing, options.count);
-  options.stamp.check_not_empty(tally.entries > 0 || options.shard, list.name());
-  const FilterFile file = options.file_of(std::move(filter), date);
-  output.write(encode_filter_file(file));
+void build_one(const BuildOptions& options) {
+  const auto [file, tally] = build_filter_file(options);
   Report()
       .add("entries", tally.entries)
       .add("ambiguous_entries", tally.ambiguous_entries,
            fmt::format("{}{}", tally.ambiguous_entries,
                        tally.ambiguous_entries == 0 ? "" : " (every reading is kept)"))
       .add_filter(file)
-      .print(options.json, output.report_stream());
+      .print_beside(options.output, options.json);
 }
 
-void build_by_node(const BuildOptions& options, const File& table, Time date) {
-  const File counts = options.counts.empty() ? File() : File::open(options.counts, O_RDONLY);
-  const File directory = open_node_directory(options.output);
-  std::vector<NodeFilter> fleet =
-      build_fleet(table, {.format = options.format,
-                          .node_column = options.node_column,
-                          .sizing = options.sizing,
-                          .counts = counts ? &counts : nullptr,
-                          .other_count = options.count,
-                          .only_counted_nodes = options.shard.has_value()});
-  uint64_t ids = 0;
-  std::vector<FilterFile> files;
-  for (NodeFilter& node : fleet) {
-    ids += node.ids;
-    files.push_back(options.file_of(std::move(node.filter), date, node.node));
-  }
-  options.stamp.check_not_empty(ids > 0 || options.shard, table.name());
-  Report report = write_node_files(directory, files, options.stamp.allow_empty);
-  if (!options.shard) replace_file(directory, "counts.tsv", format_node_counts(fleet));
-  report.add("ids", ids)
-      .add("date", format_time(date))
+void build_by_node(const BuildOptions& options) {
+  const BuiltFleet built = build_node_files(options);
+  Report()
+      .add_node_files(built.files)
+      .add("ids", built.ids)
+      .add("date", format_time(built.date))
       .add("seed", uint64_t{options.sizing.seed})
       .print(options.json);
 }
@@ -134,9 +98,7 @@ void add_filter_build(Command filter) {
                      "piecefs filter build", mistake);
           return ExitCode::kUsage;
         }
-        const File list = open_list(options->list);
-        const Time date = options->stamp.as_of.value_or(list_date(list));
-        (options->by_node ? build_by_node : build_one)(*options, list, date);
+        (options->by_node ? build_by_node : build_one)(*options);
         return ExitCode::kSuccess;
       });
 }

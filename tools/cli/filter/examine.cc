@@ -1,8 +1,8 @@
 // filter show and filter test.
 #include <memory>
 
+#include "gc/coordinator/coverage.h"
 #include "gc/namespace_name.h"
-#include "tools/cli/filter/files.h"
 #include "tools/cli/filter/filter_commands.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
@@ -22,28 +22,16 @@ struct ExamineOptions {
 constexpr size_t kMissingShown = 20;
 
 ExitCode test_list(const ExamineOptions& options) {
-  const FilterFile file = read_filter_file(options.filter);
-  ListFormat format = options.format;
-  if (format.namespace_name.empty()) format.namespace_name = file.namespace_name;
-  uint64_t entries = 0;
-  uint64_t missing = 0;
   std::vector<Report> shown;
-  std::vector<uint8_t> found;
-  read_keep_list(open_list(options.list), format, [&](const ListBatch& batch) {
-    found.resize(batch.ids.size());
-    file.filter.probe(batch.ids, found);
-    entries += found.size();
-    for (size_t i = 0; i < found.size(); ++i) {
-      if (found[i] != 0) continue;
-      ++missing;
-      const ListEntry& entry = batch.entries[i];
-      if (options.all) {
-        fmt::print("{}\n", printable(entry.text));
-      } else if (shown.size() < kMissingShown) {
-        shown.emplace_back().add("line", entry.line_number).add("entry", std::string(entry.text));
-      }
+  const auto show = [&](const ListEntry& entry) {
+    if (options.all) {
+      fmt::print("{}\n", printable(entry.text));
+    } else if (shown.size() < kMissingShown) {
+      shown.emplace_back().add("line", entry.line_number).add("entry", std::string(entry.text));
     }
-  });
+  };
+  const auto [entries, missing] =
+      check_coverage(options.filter, options.list, options.format, show);
   Report()
       .add("entries", entries)
       .add("kept", entries - missing)

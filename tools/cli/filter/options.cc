@@ -77,15 +77,6 @@ void add_namespace_option(Command& command, ListFormat& format) {
                  "The directory in blobs/ that holds the pieces", Command::kRequired);
 }
 
-void StampOptions::check_not_empty(bool has_entries, const std::string& source) const {
-  if (!has_entries && !allow_empty) {
-    fail(EINVAL,
-         "{} names no piece, so the filter would trash the whole namespace; give --allow-empty if "
-         "you mean that (or, if a line that looks like a header is a piece, build with --literal)",
-         source);
-  }
-}
-
 void add_allow_empty_flag(Command& command, StampOptions& stamp) {
   command.flag("--allow-empty", stamp.allow_empty, "Write a filter even if it keeps nothing");
 }

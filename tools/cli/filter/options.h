@@ -2,10 +2,10 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
+#include "gc/coordinator/stamp.h"
 #include "gc/filter/filter_file.h"
 #include "gc/lists/keep_list.h"
 #include "gc/lists/words.h"
@@ -23,15 +23,6 @@ void add_sizing_options(Command& command, Sizing& sizing);
 // Draws the seed that holds unless --seed is given. The result comes to say whether it was.
 std::shared_ptr<const bool> add_seed_option(Command& command, Sizing& sizing);
 
-// What every command that makes a filter from entries asks.
-struct StampOptions {
-  std::optional<Time> as_of;
-  std::optional<Duration> margin;
-  bool allow_empty = false;
-
-  // Throws unless there are entries, or an empty filter is allowed.
-  void check_not_empty(bool has_entries, const std::string& source) const;
-};
 void add_allow_empty_flag(Command& command, StampOptions& stamp);
 void add_stamp_options(Command& command, StampOptions& stamp, const std::string& default_date);
 

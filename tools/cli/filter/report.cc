@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "gc/coordinator/files.h"
 #include "util/error.h"
 
 namespace piecefs {
@@ -62,6 +63,17 @@ Report& Report::add_filter(const FilterFile& file) {
       .add_share("false_positive_rate", file.filter.false_positive_rate());
 }
 
+Report& Report::add_node_files(const NodeFiles& files) {
+  std::vector<Report> left_out;
+  for (const std::string& node : files.left_out) {
+    left_out.emplace_back().add("node", node).add("reason", "no rows; see --allow-empty");
+  }
+  return add("filters", files.written)
+      .add_size("bytes", files.bytes)
+      .add_share("worst_false_positive_rate", files.worst_false_positive_rate)
+      .add("left_out", std::move(left_out));
+}
+
 template <typename Json>
 Json Report::to_json() const {
   Json object = Json::object();
@@ -104,6 +116,10 @@ void Report::print(bool as_json, std::FILE* stream) const {
       fmt::print(stream, "{:<20} {}\n", label_of(fact.key) + ":", fact.text);
     }
   }
+}
+
+void Report::print_beside(const std::string& output, bool as_json) const {
+  print(as_json, is_standard_output(output) ? stderr : stdout);
 }
 
 }  // namespace piecefs

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "gc/coordinator/node_files.h"
 #include "gc/filter/filter_file.h"
 
 namespace piecefs {
@@ -21,8 +22,11 @@ class Report {
   Report& add_share(const std::string& key, double share);
   Report& add_shape(const FilterShape& shape);
   Report& add_filter(const FilterFile& file);
+  Report& add_node_files(const NodeFiles& files);
 
   void print(bool as_json, std::FILE* stream = stdout) const;
+  // Prints where it does not run into the filter that went to the path `output`.
+  void print_beside(const std::string& output, bool as_json) const;
 
  private:
   struct Fact {

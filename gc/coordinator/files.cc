@@ -1,4 +1,4 @@
-#include "tools/cli/filter/files.h"
+#include "gc/coordinator/files.h"
 
 #include <unistd.h>
 
@@ -37,10 +37,13 @@ Time list_date(const File& list) {
   return S_ISREG(status.st_mode) ? std::min(now, from_timespec(status.st_mtim)) : now;
 }
 
-Output::Output(const std::string& path)
-    : path_(path), is_stdout_(path == "-" || is_same_file(path, STDOUT_FILENO)) {
+bool is_standard_output(const std::string& path) {
+  return path == "-" || is_same_file(path, STDOUT_FILENO);
+}
+
+Output::Output(const std::string& path) : path_(path) {
   namespace fs = std::filesystem;
-  if (is_stdout_) {
+  if (is_standard_output(path)) {
     if (isatty(STDOUT_FILENO) != 0) fail(EINVAL, "a filter is binary; give -o a file or a pipe");
     stream_ = standard_stream(STDOUT_FILENO, "standard output");
   } else if (path.empty() || path.ends_with('/') || fs::is_directory(path)) {

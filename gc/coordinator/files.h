@@ -1,10 +1,8 @@
-// The files that filter commands are given.
+// The lists that a coordinator reads, and the files that it writes.
 #pragma once
 
-#include <cstdio>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "util/clock.h"
 #include "util/file.h"
@@ -17,6 +15,9 @@ File open_list(const std::string& path);
 // When the list was complete at the latest: its mtime, or now for a pipe.
 Time list_date(const File& list);
 
+// Whether `path` is "-", or another name of standard output.
+bool is_standard_output(const std::string& path);
+
 // Where -o points. It is checked when made, before any long work.
 class Output {
  public:
@@ -27,12 +28,9 @@ class Output {
   void check_is_not(const File& input) const;
   // A file appears whole or not at all.
   void write(std::string_view content) const;
-  // Where the command's report goes, so as not to run into the content.
-  std::FILE* report_stream() const { return is_stdout_ ? stderr : stdout; }
 
  private:
   std::string path_;
-  bool is_stdout_ = false;
   File stream_;  // for a pipe or a device, which is written to and never replaced
   File directory_;
   std::string name_;
