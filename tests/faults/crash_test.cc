@@ -11,11 +11,6 @@
 namespace piecefs {
 namespace {
 
-uint64_t from_environment(const char* name, uint64_t otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::stoull(value) : otherwise;
-}
-
 class RandomCrashes : public FaultTest, public testing::WithParamInterface<Disks> {
  protected:
   void run_rounds(Client::Crash crash, uint64_t rounds) {

@@ -10,11 +10,6 @@ namespace {
 
 constexpr uint64_t kCutsPerStore = 10;
 
-uint64_t setting(const char* variable, uint64_t standard) {
-  const char* text = std::getenv(variable);
-  return text == nullptr ? standard : std::stoull(text);
-}
-
 // One store, through kCutsPerStore cuts.
 class Trial {
  public:
@@ -72,7 +67,7 @@ class SimulatedPowerCuts : public ScratchTest {
  protected:
   // Empty if `cuts` break no promise.
   std::string first_failure(uint64_t cuts, bool packs, const std::string& ignored_syncs = "") {
-    const uint64_t first_seed = setting("PIECEFS_SEED", 1);
+    const uint64_t first_seed = from_environment("PIECEFS_SEED", 1);
     for (uint64_t seed = first_seed; (seed - first_seed) * kCutsPerStore < cuts; ++seed) {
       SCOPED_TRACE(fmt::format("PIECEFS_SEED={}", seed));
       const Path directory = scratch_ / std::to_string(seed);
@@ -84,7 +79,8 @@ class SimulatedPowerCuts : public ScratchTest {
   }
 
   void expect_no_failure(bool packs) {
-    const std::string failure = first_failure(setting("PIECEFS_SIMULATED_CUTS", 40), packs);
+    const std::string failure =
+        first_failure(from_environment("PIECEFS_SIMULATED_CUTS", 40), packs);
     EXPECT_TRUE(failure.empty()) << failure;
   }
 };

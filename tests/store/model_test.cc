@@ -204,8 +204,7 @@ TEST_P(StoreModel, AgreesWithTheStoreAndLeavesNothingBehind) {
   if (GetParam() % 2 == 0) settings_.memory_bytes = 0;
   create({.packs = GetParam() % 3 != 0});
   directory("ns");
-  const char* steps = std::getenv("PIECEFS_MODEL_STEPS");
-  for (int count = 0; count < (steps != nullptr ? std::stoi(steps) : 300); ++count) {
+  for (uint64_t count = 0; count < from_environment("PIECEFS_MODEL_STEPS", 300); ++count) {
     SCOPED_TRACE(count);
     step();
     compare();

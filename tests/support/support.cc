@@ -29,6 +29,11 @@ std::string sample_content(uint64_t seed, size_t size) {
   return content;
 }
 
+uint64_t from_environment(const char* name, uint64_t otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::stoull(value) : otherwise;
+}
+
 LoadedFilter loaded_filter(std::string_view bytes, std::string file_name) {
   return {std::make_shared<LeasedBytes>(bytes), std::move(file_name)};
 }

@@ -30,6 +30,9 @@ PieceId numbered_id(uint64_t number);
 // Bytes that depend only on the arguments.
 std::string sample_content(uint64_t seed, size_t size);
 
+// For the length of a soak.
+uint64_t from_environment(const char* name, uint64_t otherwise);
+
 LoadedFilter loaded_filter(std::string_view bytes, std::string file_name);
 
 std::string read_file(const Path& path);

@@ -31,7 +31,7 @@ void fill_index(const std::string& path, uint64_t pieces) {
     directories.push_back(
         store.directory_tree.make(top, to_base32(bench_id(number)).substr(0, 2), {0700}));
   }
-  const Time start = store.clock.now() - std::chrono::years(1) / 2;
+  const Time start = store.clock.now() - std::chrono::years(1);
   const auto row = [&](uint64_t number) {
     const PieceId id = bench_id(number);
     return LedgerRow{number,
@@ -123,6 +123,7 @@ void bench_large_index(uint64_t pieces) {
   print_row("Anonymous memory then", format_size(node.anonymous_bytes()));
   node.evict_index();
   print_row("Sweep, cold", disk.measure(sweep).text());
+  if (node.status(".sweeps[0].pieces") < pieces / 12) fail(EIO, "the sweep took too few pieces");
   print_row("Restore", disk.measure([&] { node.command("restore"); }).text());
   print_row("Status", disk.measure([&] { shell("piecefs status " + node.root); }).text());
   const double bare = bare_probe_seconds(filter, pieces);
@@ -160,6 +161,7 @@ void bench_large_index(uint64_t pieces) {
       disk.measure([&] { upload_all(node.blobs, take_numbers(kBurstUploads), all_of_size(kKiB)); })
           .text());
   print_row("Anonymous memory after that", format_size(node.anonymous_bytes()));
+  shell("sleep 15");  // for the merges that the burst has left
   node.make_cold();
   const Cost paced =
       disk.measure([&] { upload_at_a_nodes_pace(node.blobs, take_numbers(kPacedUploads)); });

@@ -9,6 +9,7 @@
 #include "fs/admin/repair/name_writer.h"
 #include "fs/store/codec.h"
 #include "fs/store/content/pack_files.h"
+#include "util/tree_walk.h"
 
 namespace piecefs {
 namespace {
@@ -61,13 +62,11 @@ std::optional<std::string> clear_index(const Layout& layout, bool may_be_shared)
 // What is no piece lies in files/, and shows only where the index has its directory.
 void show_ordinary_directories(Catalog& catalog, const Layout& layout) {
   for (const auto& [root, name] : {std::pair(kBlobsRoot, "blobs"), {kTrashRoot, ".trash"}}) {
-    const stdfs::path top = stdfs::path(layout.files.proc_path()) / name;
-    for (const stdfs::directory_entry& entry : stdfs::recursive_directory_iterator(top)) {
-      if (!entry.is_symlink() && entry.is_directory()) continue;
-      const std::string path = entry.path().lexically_relative(top).parent_path();
-      const DirectoryId from = root;
+    TreeWalk walk(layout.files, name);
+    while (const auto batch = walk.next()) {
+      if (batch->entries.empty()) continue;
       const WriteTransaction transaction(catalog.index);
-      make_path(catalog, from, path);
+      make_path(catalog, root, batch->path_of(""));
     }
   }
 }

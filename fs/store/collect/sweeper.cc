@@ -260,6 +260,7 @@ void Sweeper::run(const Job& job) {
   }
   apply(number, found);
   trash_.make_directories(number, found.directories());
+  if (!found.to_heal().empty()) catalog_.index.sync_with_evidence();
   catalog_.index.sync();
 }
 

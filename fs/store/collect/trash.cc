@@ -21,14 +21,14 @@ void Trash::restore_all() {
   // Newest first, so that of a name's versions the last one comes back.
   std::ranges::reverse(numbers);
   for (const uint64_t number : numbers) restore_sweep(number);
-  catalog_.index.sync();
+  catalog_.index.sync_with_evidence();
 }
 
 void Trash::restore(uint64_t number) {
   directory_tree_.index_trash();
   const std::lock_guard lock(mutex_);
   restore_sweep(number);
-  catalog_.index.sync();
+  catalog_.index.sync_with_evidence();
 }
 
 void Trash::restore_sweep(uint64_t number) {

@@ -60,7 +60,12 @@ Index::Index(const Layout& layout, Health& health, Space& space, IndexedContent&
       journal_(layout.index) {
   recover();
   checkpointer_.start([this] {
-    if (!health_.stopped()) checkpoint();
+    try {
+      if (!health_.stopped()) checkpoint();
+    } catch (const std::exception& error) {
+      health_.mark_stopped(error.what());
+    }
+    announce_room();
   });
 }
 
@@ -161,9 +166,16 @@ bool Index::is_overloaded() const {
 
 void Index::wait_for_room() {
   if (!is_overloaded()) return;
-  // The checkpointer has fallen behind. Once its commit is done, it or this thread starts the next.
-  { const std::lock_guard wait_for_commit(checkpoint_mutex_); }
-  if (is_overloaded()) checkpoint();
+  // The checkpointer has fallen behind. It does the work, as each thread that did would keep the
+  // memory of a merge.
+  checkpointer_.schedule();
+  std::unique_lock lock(room_mutex_);
+  room_.wait(lock, [&] { return !is_overloaded() || health_.stopped(); });
+}
+
+void Index::announce_room() {
+  const std::lock_guard lock(room_mutex_);
+  room_.notify_all();
 }
 
 void Index::finish_change() {
@@ -194,13 +206,14 @@ bool Index::is_cached(std::string_view key) const {
   return is_block_row_cached(reader, key);
 }
 
-bool Index::record_sync(uint64_t covered) {
-  const ReadTransaction transaction(*this);
-  if (pending_.empty()) return false;  // a checkpoint is about to empty the journal
-  const uint64_t later_records = appended_records_ - covered;
-  Encoder{record_}(Operation::kSynced, encode(later_records, journal_.turn()));
+std::optional<Journal::Position> Index::record_sync(Operation operation, std::string_view fields,
+                                                    uint64_t& covered) {
+  if (pending_.empty()) return std::nullopt;  // a checkpoint is about to empty the journal
+  // This record is no reason for another sync.
+  if (covered == appended_records_) ++covered;
+  Encoder{record_}(operation, fields);
   finish_change();
-  return later_records == 0;
+  return journal_.end();
 }
 
 void Index::sync() {
@@ -213,10 +226,21 @@ void Index::sync() {
   // After a failed sync the kernel forgets the dirty pages, so a second try would prove nothing.
   health_.vital([&] {
     content_.sync();
-    if (record_sync(covered)) ++covered;
+    ReadTransaction before(*this);
+    const auto end =
+        record_sync(Operation::kContentSynced, encode(appended_records_ - covered), covered);
+    before.end();
     journal_.sync();
+    const ReadTransaction after(*this);
+    if (end) record_sync(Operation::kJournalSynced, encode(*end), covered);
   });
   synced_records_ = covered;
+}
+
+void Index::sync_with_evidence() {
+  sync();
+  const std::lock_guard lock(sync_mutex_);
+  health_.vital([&] { journal_.sync(); });
 }
 
 void Index::checkpoint() {
@@ -232,6 +256,7 @@ void Index::checkpoint() {
   committing_.swap(pending_);
   pending_bytes_ = journaled_bytes_ = 0;
   turning.end();
+  announce_room();
 
   sync();
   const std::optional<KeyRange> merged = merge.range;

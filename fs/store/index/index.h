@@ -7,6 +7,7 @@
 // Nothing is handed out unchecked, and a row that is not found is absent. Damage stops the store.
 #pragma once
 
+#include <condition_variable>
 #include <mutex>
 #include <vector>
 
@@ -67,6 +68,8 @@ class Index {
   void warm(KeyRange range, size_t row_count = 1) const OUTSIDE_TRANSACTION;
   bool is_cached(std::string_view key) const;
   void sync() OUTSIDE_TRANSACTION;
+  // Also syncs the record of that sync, so that damage to the journal never passes for a crash.
+  void sync_with_evidence() OUTSIDE_TRANSACTION;
   void checkpoint() OUTSIDE_TRANSACTION;
 
  private:
@@ -79,11 +82,12 @@ class Index {
   void commit(const Journal::Mark& mark, BlockMerge merge);
   void absorb_commit(const std::optional<KeyRange>& merged);
   void count_waiting(bool blocks_have_changed);
-  // Journals that the content of the first `covered` records is durable. Returns whether that
-  // added the very next record.
-  bool record_sync(uint64_t covered);
+  // Journals a step of a sync that covers the first `covered` records, and gives the journal's end.
+  std::optional<Journal::Position> record_sync(Operation operation, std::string_view fields,
+                                               uint64_t& covered) IN_TRANSACTION;
   bool is_overloaded() const;
   void wait_for_room();
+  void announce_room();
   // Journals what has been put and erased.
   void finish_change() IN_TRANSACTION;
 
@@ -105,6 +109,8 @@ class Index {
   std::atomic<uint64_t> pending_bytes_ = 0;  // about what pending_ takes
   std::atomic<uint64_t> waiting_bytes_ = 0;
   std::atomic<uint64_t> allowed_waiting_bytes_ = 0;  // beyond it, checkpoints merge
+  std::mutex room_mutex_;                            // innermost
+  std::condition_variable room_;
 
   mutable std::mutex mutex_;  // guards the members below
   Journal journal_;

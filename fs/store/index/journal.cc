@@ -57,19 +57,22 @@ void Journal::replay(const Mark& start, const std::function<bool(std::string_vie
   }
 }
 
-bool Journal::has_past_break(const Mark& start,
-                             const std::function<bool(std::string_view)>& is_wanted) const {
+Journal::Survey Journal::survey(const Mark& start) const {
+  constexpr size_t kLongestShortRecordBytes = 24;
+  Survey found;
   uint64_t chain = start.chain;
   for (const uint64_t turn : {start.turn, start.turn + 1}) {
     const std::string bytes = whole_file(files_[turn % 2]);
     std::string_view rest = bytes;
     while (take_record(rest, chain)) continue;
+    found.replayed_bytes[turn - start.turn] = bytes.size() - rest.size();
     for (; !rest.empty(); rest.remove_prefix(1)) {
-      const auto record = framed_record(rest);
-      if (record && is_wanted(*record)) return true;
+      const std::string_view record = framed_record(rest).value_or("");
+      if (record.empty() || record.size() > kLongestShortRecordBytes) continue;
+      found.records_past_break.emplace_back(record);
     }
   }
-  return false;
+  return found;
 }
 
 void Journal::restart(const Mark& start) {

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <functional>
 #include <string_view>
+#include <vector>
 
 #include "util/file.h"
 
@@ -24,15 +25,25 @@ class Journal {
     void fields(auto& visit) { visit(turn, chain); }
   };
 
+  struct Position {
+    uint64_t turn = 0;
+    uint64_t offset = 0;
+
+    void fields(auto& visit) { visit(turn, offset); }
+  };
+
   explicit Journal(const File& directory);
 
   bool empty() const;
   // Gives `apply` each record from `start` on, until one is damaged or `apply` returns false.
   void replay(const Mark& start, const std::function<bool(std::string_view)>& apply) const;
-  // Whether the bytes that such a replay cannot reach have what looks like a record that
-  // `is_wanted`. Nothing past a break in the chain can be checked.
-  bool has_past_break(const Mark& start,
-                      const std::function<bool(std::string_view)>& is_wanted) const;
+  // What such a replay makes of the turns from `start` on.
+  struct Survey {
+    std::array<uint64_t, 2> replayed_bytes{};
+    // Those that look like short records, in the rest. Nothing past a break can be checked.
+    std::vector<std::string> records_past_break;
+  };
+  Survey survey(const Mark& start) const;
   // Forgets every record, and appends from `start` on.
   void restart(const Mark& start);
 
@@ -40,7 +51,7 @@ class Journal {
   void append(std::string_view record);
   void sync();
 
-  uint64_t turn() const { return turn_; }
+  Position end() const { return {turn_, offset_}; }
   // Turns to the other file, which must have been discarded.
   Mark next_turn();
   void discard_before(const Mark& mark);

@@ -1,5 +1,7 @@
 #include "fs/store/index/replay.h"
 
+#include <algorithm>
+
 #include "fs/store/codec.h"
 #include "util/bytes.h"
 #include "util/error.h"
@@ -17,7 +19,7 @@ uint64_t count_synced_records(const Journal& journal, const Journal::Mark& start
     Operation operation{};
     std::string_view key;
     Decoder{record}(operation, key);
-    if (operation == Operation::kSynced)
+    if (operation == Operation::kContentSynced)
       synced = records - std::min(records, decode<uint64_t>(key));
     ++records;
     return true;
@@ -25,21 +27,21 @@ uint64_t count_synced_records(const Journal& journal, const Journal::Mark& start
   return synced;
 }
 
-// For bytes that may be no record at all, or one that an earlier turn left.
-bool is_sync_record_of(std::string_view bytes, const Journal::Mark& start, int format_version) try {
-  constexpr size_t kLongestSyncRecordBytes = 22;
-  if (bytes.size() > kLongestSyncRecordBytes) return false;
-  if (!bytes.starts_with(encode(Operation::kSynced))) return false;
-  Operation operation{};
-  std::string_view fields;
-  Decoder record(bytes);
-  record(operation, fields);
-  uint64_t later_records = 0;
-  uint64_t turn = start.turn;
-  Decoder decoder(fields);
-  decoder(later_records);
-  if (format_version > 1) decoder(turn);
-  return record.rest().empty() && (turn == start.turn || turn == start.turn + 1);
+// Whether a record says that more was synced than the replay reaches. A crash tears only what was
+// not. The bytes may be no record at all, or one that an earlier turn left.
+bool tells_of_damage(std::string_view bytes, const Journal::Mark& start,
+                     const Journal::Survey& survey, int format_version) try {
+  // Format 1 has no better evidence than that a sync was begun.
+  const Operation wanted =
+      format_version == 1 ? Operation::kContentSynced : Operation::kJournalSynced;
+  if (!bytes.starts_with(encode(wanted))) return false;
+  Decoder record(bytes.substr(1));
+  const std::string_view fields = record.take(record.varint());
+  if (!record.rest().empty()) return false;
+  if (format_version == 1) return !fields.empty();
+  const auto synced = decode<Journal::Position>(fields);
+  const uint64_t file = synced.turn - start.turn;
+  return file < survey.replayed_bytes.size() && synced.offset > survey.replayed_bytes[file];
 } catch (const Error&) {
   return false;
 }
@@ -86,12 +88,13 @@ Replay replay_journal(const Layout& layout, const Journal& journal, const Checkp
   // With an old copy of the index, every later piece would pass for the debris of a crash.
   if (known_turn(layout) > last.journal.turn) refuse_index(layout, "is older than the store");
 
-  // A crash tears only what came after the last sync.
-  const auto tells_of_a_sync = [&](std::string_view bytes) {
-    return is_sync_record_of(bytes, last.journal, format_version);
-  };
+  const Journal::Survey survey = journal.survey(last.journal);
+  const bool is_damaged =
+      std::ranges::any_of(survey.records_past_break, [&](const std::string& bytes) {
+        return tells_of_damage(bytes, last.journal, survey, format_version);
+      });
   Replay replay;
-  if (last.damage_is_unrecorded || journal.has_past_break(last.journal, tells_of_a_sync)) {
+  if (last.damage_is_unrecorded || is_damaged) {
     replay.damage_is_unrecorded = !content.note_damaged_journal();
   }
   const uint64_t synced = count_synced_records(journal, last.journal);

@@ -7,7 +7,7 @@
 namespace piecefs {
 
 // These numbers are stored.
-enum class Operation { kPut = 0, kErase = 1, kClaim = 2, kSynced = 3 };
+enum class Operation { kPut = 0, kErase = 1, kClaim = 2, kContentSynced = 3, kJournalSynced = 4 };
 
 // The bytes that rows refer to, which live outside the index.
 class IndexedContent {

@@ -18,9 +18,7 @@ constexpr size_t kMostFramingBytes = 48;
 
 std::string BlockLabel::key() const { return key_in(Table::kBlockLabels, end); }
 
-std::string BlockLabel::body_key() const {
-  return key_in(Table::kBlockBodies, bytes_of(contents_checksum));
-}
+std::string BlockLabel::body_key() const { return key_in(Table::kBlockBodies, end); }
 
 BlockLabel find_label(Database::Reader& reader, std::string_view key) {
   const auto row = reader.seek(key_in(Table::kBlockLabels, key) + '\0');
