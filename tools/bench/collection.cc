@@ -55,15 +55,9 @@ class Collection {
     const Cost du = measure([&] { shell("du -s " + node_.blobs); });
     print_comparison("`du`, cold", du, "plain", measure([&] { shell("du -s " + plain_); }));
     print_row("Anonymous memory after that", format_size(node_.anonymous_bytes()));
-    node_.unmount();
-    disk_.make_cold();
-    // Mounting reads the ledger too, so a sweep alone would find it cached.
-    const Cost swept = measure([&] {
-      node_.mount();
-      send_filter();
-    });
-    count_trashed();
-    print_comparison("Mount and sweep, cold", swept, "walker", walker_sweep());
+    node_.make_cold();
+    const Cost swept = sweep();
+    print_comparison("Sweep, cold", swept, "walker", walker_sweep());
 
     node_.make_cold();
     const uint64_t free_before = disk_.free_bytes();
@@ -85,11 +79,10 @@ class Collection {
  private:
   Cost measure(const std::function<void()>& action) const { return disk_.measure(action); }
 
-  void send_filter() const { shell(fmt::format("cp {} {}/.control/", filter_path_, node_.root)); }
-  void count_trashed() { trashed_ = node_.status(fmt::format(".sweeps[{}].pieces", sweeps_++)); }
   Cost sweep() {
-    const Cost cost = measure([&] { send_filter(); });
-    count_trashed();
+    const Cost cost =
+        measure([&] { shell(fmt::format("cp {} {}/.control/", filter_path_, node_.root)); });
+    trashed_ = node_.status(fmt::format(".sweeps[{}].pieces", sweeps_++));
     return cost;
   }
   Cost restore() {
