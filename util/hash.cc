@@ -9,19 +9,37 @@
 #include "util/error.h"
 
 namespace piecefs {
+namespace {
+
+void check_sha256(int result) {
+  if (result != 1) fail(EIO, "OpenSSL cannot compute SHA-256");
+}
+
+}  // namespace
+
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) { start(); }
+
+void Sha256::start() {
+  // Finding the algorithm costs more than hashing a name.
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  check_sha256(EVP_DigestInit_ex(context_.get(), algorithm, nullptr));
+}
+
+void Sha256::add(std::string_view bytes) {
+  check_sha256(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()));
+}
+
+Digest Sha256::finish() {
+  Digest digest;
+  check_sha256(EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr));
+  start();
+  return digest;
+}
 
 Digest sha256(std::string_view bytes) {
-  // Finding the algorithm and making a context cost more than hashing a name.
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  thread_local const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(),
-                                                                                EVP_MD_CTX_free);
-  Digest digest;
-  if (EVP_DigestInit_ex(context.get(), algorithm, nullptr) != 1 ||
-      EVP_DigestUpdate(context.get(), bytes.data(), bytes.size()) != 1 ||
-      EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
-    fail(EIO, "OpenSSL cannot compute SHA-256");
-  }
-  return digest;
+  thread_local Sha256 hasher;  // making one costs more than hashing a name
+  hasher.add(bytes);
+  return hasher.finish();
 }
 
 uint64_t checksum(std::string_view bytes, uint64_t seed) {

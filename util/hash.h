@@ -3,11 +3,29 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string_view>
+
+struct evp_md_ctx_st;
 
 namespace piecefs {
 
 using Digest = std::array<uint8_t, 32>;
+
+// For bytes that come a part at a time.
+class Sha256 {
+ public:
+  Sha256();
+
+  void add(std::string_view bytes);
+  // Starts anew afterwards.
+  Digest finish();
+
+ private:
+  void start();
+
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
 
 Digest sha256(std::string_view bytes);
 Digest blake3(std::string_view bytes);

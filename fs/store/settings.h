@@ -12,7 +12,8 @@ namespace piecefs {
 struct Settings {
   Duration retention = std::chrono::days(7);
   Duration margin = std::chrono::hours(72);
-  std::optional<uint64_t> capacity_bytes;  // for live and trashed pieces together
+  Duration scrub_interval = std::chrono::days(90);  // zero for no scrub
+  std::optional<uint64_t> capacity_bytes;           // for live and trashed pieces together
   std::optional<uint64_t> memory_bytes;
   bool hold = true;
   bool read_only = false;  // nothing expires, and queued sweeps wait

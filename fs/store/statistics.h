@@ -52,17 +52,26 @@ struct DamageStatus {
   bool of_a_piece = false;
 };
 
+struct ScrubStatus {
+  double share = 0;             // of the store, that the round under way has read
+  uint64_t damaged_pieces = 0;  // that it has found
+  std::optional<Time> last_finished;
+  uint64_t last_damaged_pieces = 0;  // that the last finished round found
+};
+
 struct Statistics {
   std::vector<NamespaceStatus> namespaces;  // those that clients can see
   std::vector<SweepStatus> sweeps;
   uint64_t directories = 0;
   uint64_t unindexed_directories = 0;  // of those that are known so far
   uint64_t freeing_pieces = 0;
+  uint64_t unsummed_pieces = 0;   // whose checksums are still to be made
   uint64_t recovered_pieces = 0;  // that the index lacked when the store was opened
   uint64_t memory_budget_bytes = 0;
   std::optional<double> located_share;  // of all names; empty while the locator is being built
   bool packs = true;
   std::optional<ClockDoubt> clock_doubt;
+  ScrubStatus scrub;
   Problems problems;
   std::vector<DamageStatus> damage;
 

@@ -11,7 +11,7 @@ bool has_same_content(Engine& store, const std::string& path, const Version& ver
   if (version.size != bytes.size()) return false;
   std::string stored(version.size, '\0');
   try {
-    Body(store.contents, store.space, path, version, {}).read(0, stored);
+    Body(store.contents, store.space, store.catalog.sums, path, version, {}).read(0, stored);
   } catch (const Error& error) {
     if (error.code() != EBADMSG) throw;
     return false;
@@ -38,20 +38,21 @@ void add_version(Engine& store, const PieceName& name, const std::string& path,
                   .attributes = {piece.directory.mode & DEFFILEMODE, piece.directory.uid,
                                  piece.directory.gid, piece.uploaded}};
   store.space.admit_new_piece();
-  Body body(store.contents, store.space, path, std::nullopt, [&] {
+  Body body(store.contents, store.space, store.catalog.sums, path, std::nullopt, [&] {
     const ReadTransaction transaction(store.index);
     return store.registry.slots_of(name);
   });
   body.write(0, piece.bytes);
-  body.store(version, [&](const Location& location) {
+  body.store(version, [&](const Location& location, const ChunkSums* sums) {
     const WriteTransaction transaction(store.index);
     if (store.registry.is_taken(name)) throw Refusal(EEXIST, fmt::format("{} exists", path));
     for (const Version& old : replaced) {
       if (catalog.is_trashed(old.seq)) catalog.remove(name, old);
     }
     version.location = location;
-    catalog.publish(name, version, Header::kAgrees);
+    catalog.publish(name, version, Header::kAgrees, sums);
     if (piece.trashed) put_in_trash(store, name, version, *piece.trashed);
+    return version.seq;
   });
 }
 

@@ -2,8 +2,6 @@
 
 #include <thread>
 
-#include "gc/storj_piece.h"
-
 namespace piecefs {
 
 Audit::Audit(Registry& store_registry, const Layout& store_layout, bool is_mounted)
@@ -53,41 +51,20 @@ void Audit::wait_for_uploader(Seq seq) {
   if (age >= Duration()) std::this_thread::sleep_for(kGrace - age);
 }
 
-std::string Audit::path_in_mount(const LedgerRow& row) {
-  if (catalog.directories.find(row.name.directory) == nullptr) return row.name.leaf;
-  std::string path = catalog.directories.path_of(row.name);
-  const Sweep* sweep = catalog.sweeps.holding(row.seq);
-  if (sweep == nullptr) return "blobs/" + path;
-  return ".trash/" + path.insert(path.find('/') + 1, sweep->day + "/");
-}
-
-void Audit::confirm(const Suspect& suspect) {
-  const Seq seq = suspect.seq;
-  if (mounted && suspect.kind == DamageKind::kStorj) wait_for_uploader(seq);
+void Audit::confirm(const Flaw& flaw) {
+  if (mounted && flaw.kind == Flaw::Kind::kStorj) wait_for_uploader(flaw.seq);
   ReadTransaction transaction(catalog.index);
-  if (!catalog.is_kept(seq)) return;
-  const LedgerRow row = catalog.ledger.find(seq);
-  // A writer changes a loose file in place, and may have synced half of any piece.
-  const bool may_change = suspect.kind == DamageKind::kStorj ||
-                          (suspect.kind == DamageKind::kContent && row.location.loose());
-  if (may_change && registry.versions_open_for_writing().contains(seq)) return;
-  std::string place = path_in_mount(row);
-  KnownDamage found;
-  const bool has_path = catalog.directories.find(row.name.directory) != nullptr;
-  if (has_path && suspect.kind != DamageKind::kIndex) {
-    found = {KnownDamage::Kind::kPiece, "", catalog.directories.path_of(row.name), row.location};
-  }
+  if (!catalog.is_kept(flaw.seq)) return;
+  const LedgerRow row = catalog.ledger.find(flaw.seq);
   transaction.end();
-
-  found.description = fmt::format("{}: {}", place, suspect.cause);
-  registry.contents.remember(std::move(found));
-  outcome.damage.push_back({suspect.kind, std::move(place), suspect.cause});
+  if (auto place = remember_flaw(registry, row, flaw)) {
+    outcome.damage.push_back({kind_of(flaw), std::move(*place), flaw.cause});
+  }
 }
 
-std::optional<Suspect> check_storj_piece(Seq seq, std::string_view path, std::string_view content) {
-  if (!has_storj_header(path.substr(path.find('/') + 1))) return std::nullopt;
-  const auto defect = storj_piece_defect(content);
-  return defect ? std::optional(Suspect{seq, DamageKind::kStorj, *defect}) : std::nullopt;
+DamageKind kind_of(const Flaw& flaw) {
+  if (flaw.kind == Flaw::Kind::kIndex) return DamageKind::kIndex;
+  return flaw.kind == Flaw::Kind::kStorj ? DamageKind::kStorj : DamageKind::kContent;
 }
 
 }  // namespace piecefs

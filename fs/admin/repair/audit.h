@@ -1,12 +1,11 @@
 // What the checks of one verification share.
 //
-// Clients may change the store all the while. So the checks work from the versions that it had at
-// the start, and what looks wrong is damage only if the version is still live or trashed
-// afterwards: until then, nothing may touch its bytes.
+// Clients may change the store all the while, so the checks work from the versions that it had at
+// the start.
 #pragma once
 
 #include "fs/admin/repair/verdict.h"
-#include "fs/store/pieces/registry.h"
+#include "fs/store/scrub/flaws.h"
 
 namespace piecefs {
 
@@ -16,12 +15,6 @@ class Check {
   virtual ~Check() = default;
   // Does a little more. Returns false once there is no more to do.
   virtual bool step() = 0;
-};
-
-struct Suspect {
-  Seq seq = 0;
-  DamageKind kind{};
-  std::string cause;
 };
 
 class Audit {
@@ -36,7 +29,7 @@ class Audit {
   // It remembers a leak only if that may be a piece, as nothing mends any other.
   void report_leak(std::string place, uint64_t bytes, std::string_view what, bool may_be_piece);
   // Reports it unless the version is gone by now, or is being written.
-  void confirm(const Suspect& suspect) OUTSIDE_TRANSACTION;
+  void confirm(const Flaw& flaw) OUTSIDE_TRANSACTION;
 
   uint64_t current_pack_tail() const;
   // Call after a check of everything, which has found again whatever is not mended.
@@ -57,12 +50,10 @@ class Audit {
 
  private:
   void wait_for_uploader(Seq seq);
-  std::string path_in_mount(const LedgerRow& row) IN_TRANSACTION;
 
   const uint64_t last_earlier_sighting_;
 };
 
-// What is wrong with a whole piece at `path` below blobs/, if that is a Storj piece's.
-std::optional<Suspect> check_storj_piece(Seq seq, std::string_view path, std::string_view content);
+DamageKind kind_of(const Flaw& flaw);
 
 }  // namespace piecefs

@@ -119,7 +119,7 @@ class IndexCheck final : public Check {
   void read_names() {
     const KeyRange rest =
         KeyRange::under(key_in(Table::kNames), std::exchange(next_key_, std::nullopt).value());
-    std::vector<Suspect> suspects;
+    std::vector<Flaw> suspects;
     catalog_.index.warm(rest, kNameRowsPerStep);
     {
       const ReadTransaction transaction(catalog_.index);
@@ -130,15 +130,15 @@ class IndexCheck final : public Check {
         return !next_key_;
       });
     }
-    for (const Suspect& suspect : suspects) audit_.confirm(suspect);
+    for (const Flaw& suspect : suspects) audit_.confirm(suspect);
   }
 
-  void read_name(const Row& row, std::vector<Suspect>& suspects) IN_TRANSACTION {
+  void read_name(const Row& row, std::vector<Flaw>& suspects) IN_TRANSACTION {
     bool has_live = false;
     for (const Version& version : decode_versions(row.value)) {
       if (!audit_.kept.contains(version.seq)) continue;
       const auto suspect = [&](const char* cause) {
-        suspects.push_back({version.seq, DamageKind::kIndex, cause});
+        suspects.push_back({version.seq, Flaw::Kind::kIndex, cause});
       };
       balances_[version.seq / kSeqsPerGroup] -= fingerprint(row.key, version);
       if (named_.contains(version.seq)) suspect("the index lists it under two names");
@@ -160,7 +160,7 @@ class IndexCheck final : public Check {
     for (Seq seq = group * kSeqsPerGroup; seq < (group + 1) * kSeqsPerGroup; ++seq) {
       if (!audit_.kept.contains(seq)) continue;
       if (!name_agrees_with_ledger(seq)) {
-        audit_.confirm({seq, DamageKind::kIndex, "its name's row disagrees with the ledger"});
+        audit_.confirm({seq, Flaw::Kind::kIndex, "its name's row disagrees with the ledger"});
       }
     }
   }

@@ -1,5 +1,6 @@
 #include "fs/admin/repair/ledger_writer.h"
 
+#include "fs/store/catalog/adopted.h"
 #include "fs/store/codec.h"
 
 namespace piecefs {
@@ -39,6 +40,7 @@ void LedgerWriter::flush() {
     const WriteTransaction transaction(catalog_.index);
     std::map<Namespace*, std::vector<LedgerRow>> blocks;
     SeqSet seqs;
+    SeqSet without_sums;
     for (auto& [path, candidate] : gathered_) {
       Version& version = candidate.version;
       auto [directory, leaf] = split_path(path);
@@ -50,6 +52,9 @@ void LedgerWriter::flush() {
       version.inode = catalog_.counters.next_inode++;
       record.live += Tally::one(version.size);
       seqs.insert(version.seq);
+      if (version.location.loose() && !is_adopted(version.location)) {
+        without_sums.insert(version.seq);
+      }
       Time& newest = newest_[name.directory];
       newest = std::max(newest, candidate.stored);
       names_.add(name_key(name), encode(candidate));
@@ -62,6 +67,7 @@ void LedgerWriter::flush() {
       catalog_.save(*record);
     }
     live_.add(seqs);
+    catalog_.sums.defer(without_sums);
     catalog_.save_counters();
   }
   count_ += gathered_.size();

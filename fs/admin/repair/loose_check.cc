@@ -4,8 +4,10 @@
 
 #include "fs/admin/repair/checks.h"
 #include "fs/admin/repair/loose_walk.h"
+#include "fs/admin/repair/name_check.h"
 #include "fs/store/catalog/adopted.h"
 #include "fs/store/collect/ledger_scan.h"
+#include "fs/store/scrub/file_check.h"
 #include "util/directory.h"
 #include "util/parallel.h"
 
@@ -13,26 +15,26 @@ namespace piecefs {
 namespace {
 
 constexpr size_t kFilesPerStep = 1024;
-// Far above Storj's largest piece. A larger file is only read through.
-constexpr uint64_t kLargestHashedBytes = 16 * kMiB;
 
 struct PieceFile {
   std::string leaf;
   uint64_t size = 0;
   Seq seq = 0;
   std::optional<struct stat> unindexed;  // instead of the seq, for one that was adopted
+  std::optional<Digest> named_hash;      // to compare its content with
+};
+
+struct FileOutcome {
+  std::optional<Flaw> flaw;
+  bool agrees_with_name = false;
 };
 
 class LooseCheck final : public Check {
  public:
-  explicit LooseCheck(Audit& audit)
-      : audit_(audit),
-        catalog_(audit.catalog),
-        walk_(audit.layout,
-              [&audit](const Error& error) {
-                audit.report(DamageKind::kContent, "loose", error.what());
-              }),
-        buffers_(core_count()) {
+  explicit LooseCheck(Audit& audit) : audit_(audit), catalog_(audit.catalog) {
+    walk_.emplace(audit.layout, [&audit](const Error& error) {
+      audit.report(DamageKind::kContent, "loose", error.what());
+    });
     if (audit.mounted) return;
     // The next mount takes these as they are, whatever the index says.
     for (const LeftNote& note : audit.registry.contents.loose.notes.left_by_last_mount()) {
@@ -49,14 +51,43 @@ class LooseCheck final : public Check {
       return true;
     }
     done_ = 0;
-    batch_ = walk_.next();
+    batch_ = walk_->next();
+    if (batch_ && names_are_judged_) keep_only_suspects();
     if (batch_) return true;
+    if (!names_are_judged_) {
+      judge_names();
+      return true;
+    }
     if (unseen_.empty()) unseen_ = std::exchange(audit_.kept_loose, {}) - seen_;
     find_missing(unseen_.take_front(kFilesPerStep));
     return !unseen_.empty();
   }
 
  private:
+  // The suspects are known only by checksums, so a second walk finds them.
+  void judge_names() {
+    audit_.outcome.totals.named_by_hash = names_.judge();
+    names_are_judged_ = true;
+    if (names_.has_suspects()) walk_.emplace(audit_.layout, [](const Error&) {});
+  }
+
+  void keep_only_suspects() {
+    std::erase_if(batch_->entries, [&](const DirectoryEntry& entry) {
+      return !names_.is_suspect(place(entry.name));
+    });
+  }
+
+  // Only for an adopted file that no client has written.
+  std::optional<Digest> named_hash(const std::string& leaf, const std::optional<Version>& owner) {
+    if (batch_->slot < kAdoptedSlot) return std::nullopt;
+    if (owner) {
+      const ReadTransaction transaction(catalog_.index);
+      const SumTable& sums = catalog_.sums;
+      if (sums.is_summed(owner->seq) || sums.awaiting().contains(owner->seq)) return std::nullopt;
+    }
+    return names_.hash_to_try(place(leaf));
+  }
+
   std::optional<Version> owner_of(const std::string& leaf) {
     const std::string path = batch_->path_of(leaf);
     ReadTransaction finding(catalog_.index);
@@ -68,9 +99,8 @@ class LooseCheck final : public Check {
     return catalog_.owner_of(path, Location::in_slot(batch_->slot));
   }
 
-  std::string relative(const std::string& leaf) const {
-    return LoosePath{batch_->slot, batch_->path_of(leaf)}.relative();
-  }
+  LoosePath place(const std::string& leaf) const { return {batch_->slot, batch_->path_of(leaf)}; }
+  std::string relative(const std::string& leaf) const { return place(leaf).relative(); }
 
   // Ask before asking for an owner: a directory's mark goes only once its files have theirs.
   bool may_await_indexing() const {
@@ -81,7 +111,8 @@ class LooseCheck final : public Check {
 
   void check_some() {
     const bool adopting = may_await_indexing();
-    VerifyTotals& totals = audit_.outcome.totals;
+    VerifyTotals counted_before;
+    VerifyTotals& totals = names_are_judged_ ? counted_before : audit_.outcome.totals;
     std::vector<PieceFile> files;
     std::vector<std::string> strays;
     const uint64_t until_bytes = totals.checked_bytes + Audit::kStepBytes;
@@ -94,14 +125,15 @@ class LooseCheck final : public Check {
         seen_.insert(owner->seq);
         totals.checked_bytes += owner->size;
         if (!unsettled_.contains(relative(entry.name))) {
-          files.push_back({entry.name, owner->size, owner->seq});
+          files.push_back({entry.name, owner->size, owner->seq, {}, named_hash(entry.name, owner)});
         }
       } else if (!owner && !adopting) {
         strays.push_back(entry.name);
       } else if (const auto status = was_adopted(owner) ? examine(entry.name) : std::nullopt) {
         totals.unindexed += Tally::one(status->st_size);
         totals.checked_bytes += status->st_size;
-        files.push_back({entry.name, static_cast<uint64_t>(status->st_size), 0, status});
+        files.push_back({entry.name, static_cast<uint64_t>(status->st_size), 0, status,
+                         named_hash(entry.name, owner)});
       }
     }
     check_files(files);
@@ -116,46 +148,55 @@ class LooseCheck final : public Check {
   }
 
   void check_files(const std::vector<PieceFile>& files) {
-    std::vector<std::optional<Suspect>> suspects(files.size());
+    std::vector<FileOutcome> outcomes(files.size());
     // As with packs, the cores take turns at the disk.
     std::mutex disk;
     size_t next = 0;
-    parallel_for(files.size(), [&](size_t, size_t worker) {
+    parallel_for(files.size(), [&](size_t, size_t) {
       std::unique_lock turn(disk);
       const size_t at = next++;
-      suspects[at] = check_file(files[at], turn, buffers_[worker]);
+      outcomes[at] = inspect(files[at], turn);
     });
     for (size_t at = 0; at < files.size(); ++at) {
-      if (suspects[at]) confirm(files[at], *suspects[at]);
+      conclude(files[at], outcomes[at]);
     }
   }
 
-  void confirm(const PieceFile& file, Suspect suspect) {
+  void conclude(const PieceFile& file, const FileOutcome& outcome) {
+    if (outcome.flaw) return confirm(file, *outcome.flaw);
+    if (!file.named_hash) return;
+    if (!names_are_judged_) return names_.count(place(file.leaf), outcome.agrees_with_name);
+    if (outcome.agrees_with_name) return;
+    confirm(file,
+            {file.seq, Flaw::Kind::kContent, "its content does not match the SHA-256 in its name"});
+  }
+
+  void confirm(const PieceFile& file, Flaw suspect) {
     if (!file.unindexed) return audit_.confirm(suspect);
     const auto owner = owner_of(file.leaf);
     if (!is_untouched(file.leaf, *file.unindexed)) return;
-    if (!owner) return audit_.report(suspect.kind, "loose/" + relative(file.leaf), suspect.cause);
+    if (!owner)
+      return audit_.report(kind_of(suspect), "loose/" + relative(file.leaf), suspect.cause);
     suspect.seq = owner->seq;
     audit_.confirm(suspect);
   }
 
-  std::optional<Suspect> check_file(const PieceFile& piece, std::unique_lock<std::mutex>& turn,
-                                    std::string& buffer) const try {
-    const File file = batch_->directory->open_below(piece.leaf, O_RDONLY);
-    if (const uint64_t found = file.size(); found != piece.size) {
-      fail(EBADMSG, "its file loose/{} has {} bytes, not {}", relative(piece.leaf), found,
-           piece.size);
+  FileOutcome inspect(const PieceFile& piece, std::unique_lock<std::mutex>& turn) const {
+    std::optional<Sha256> digest;
+    ExpectedFile expected{.seq = piece.seq,
+                          .where = place(piece.leaf),
+                          .size = piece.size,
+                          .range = {0, piece.size},
+                          .checks_storj_piece = true,
+                          .digest = piece.named_hash ? &digest.emplace() : nullptr};
+    if (!piece.unindexed) expected.sums = catalog_.sums.load(piece.seq, expected.range);
+    try {
+      const File file = batch_->directory->open_below(piece.leaf, O_RDONLY);
+      auto flaw = check_file(file, expected, [&] { turn.unlock(); });
+      return {std::move(flaw), digest && digest->finish() == piece.named_hash};
+    } catch (const Error& error) {
+      return {Flaw{piece.seq, Flaw::Kind::kContent, error.what()}};
     }
-    buffer.resize(std::min(piece.size, kLargestHashedBytes));
-    for (uint64_t at = 0; at < piece.size; at += buffer.size()) {
-      file.read_at(at, buffer);
-      posix_fadvise(file.descriptor(), at, buffer.size(), POSIX_FADV_DONTNEED);
-    }
-    turn.unlock();
-    if (piece.size > kLargestHashedBytes) return std::nullopt;
-    return check_storj_piece(piece.seq, batch_->path_of(piece.leaf), buffer);
-  } catch (const Error& error) {
-    return Suspect{piece.seq, DamageKind::kContent, error.what()};
   }
 
   std::set<std::string> noted_files() const {
@@ -208,25 +249,26 @@ class LooseCheck final : public Check {
   }
 
   void find_missing(const SeqSet& seqs) {
-    std::vector<Suspect> suspects;
+    std::vector<Flaw> suspects;
     visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
       if (is_unsettled(block.row(row))) return;
       suspects.push_back(
-          {block.seq(row), DamageKind::kContent,
+          {block.seq(row), Flaw::Kind::kContent,
            fmt::format("its file was not found in loose/{}", block.location(row).place)});
     });
-    for (const Suspect& suspect : suspects) audit_.confirm(suspect);
+    for (const Flaw& suspect : suspects) audit_.confirm(suspect);
   }
 
   Audit& audit_;
   Catalog& catalog_;
-  LooseWalk walk_;
+  std::optional<LooseWalk> walk_;
   std::optional<LooseBatch> batch_;
   size_t done_ = 0;  // of its entries
   SeqSet seen_;
   SeqSet unseen_;  // once the walk has ended
   std::set<std::string> unsettled_;
-  std::vector<std::string> buffers_;  // for each core
+  NameCheck names_;
+  bool names_are_judged_ = false;
 };
 
 }  // namespace

@@ -4,36 +4,16 @@
 #include "fs/admin/repair/checks.h"
 #include "fs/store/collect/ledger_scan.h"
 #include "fs/store/content/pack_walk.h"
+#include "fs/store/scrub/record_check.h"
 #include "util/parallel.h"
 
 namespace piecefs {
 namespace {
 
-// Neighbours are read with one request, up to this much of them.
-constexpr uint64_t kSpanBlocks = 2 * kMiB / kBlockBytes;
-constexpr uint64_t kWidestGapBlocks = 256 * kKiB / kBlockBytes;
-
-// What the ledger says of a record. A pack may have a million.
-struct Expected {
-  Seq seq = 0;
-  uint64_t address = 0;
-  uint64_t path_sum = 0;
-  uint32_t size = 0;
-  uint32_t header_bytes = 0;
-
-  uint64_t end() const { return address + record_blocks(header_bytes, size); }
-};
-using Span = std::span<const Expected>;
-
-struct Scratch {
-  std::string raw;
-  std::string content;
-  std::vector<Suspect> suspects;
-};
-
 class PackCheck final : public Check {
  public:
-  explicit PackCheck(Audit& audit) : audit_(audit), scratch_(core_count()) {
+  explicit PackCheck(Audit& audit)
+      : audit_(audit), checks_(core_count(), RecordCheck(audit.registry.contents.packs, true)) {
     for (const uint64_t number : list_packs(audit.layout)) audit.unreclaimed_by_pack[number];
   }
 
@@ -48,7 +28,8 @@ class PackCheck final : public Check {
     pack_.emplace(audit_.layout, next.key());
     load_records(next.mapped());
     check_ownership();
-    std::erase_if(records_, [&](const Expected& at) { return !audit_.kept.contains(at.seq); });
+    std::erase_if(records_,
+                  [&](const ExpectedRecord& at) { return !audit_.kept.contains(at.seq); });
     rest_ = records_;
     return true;
   }
@@ -58,24 +39,15 @@ class PackCheck final : public Check {
     Catalog& catalog = audit_.catalog;
     records_.clear();
     visit_ledger(catalog, seqs, [&](const LedgerBlock& block, size_t at) {
-      const LedgerRow row = block.row(at);
-      records_.push_back({row.seq, row.location.place, checksum(path_of(row.name)),
-                          static_cast<uint32_t>(row.size), row.location.header_bytes});
+      records_.push_back(ExpectedRecord::of(catalog, block.row(at)));
     });
-    std::ranges::sort(records_, {}, &Expected::address);
-  }
-
-  std::string path_of(const PieceName& name) {
-    Directories& directories = audit_.catalog.directories;
-    directories.warm(name.directory);
-    const ReadTransaction transaction(audit_.catalog.index);
-    return directories.find(name.directory) != nullptr ? directories.path_of(name) : "";
+    std::ranges::sort(records_, {}, &ExpectedRecord::address);
   }
 
   // A version whose row has left the ledger since the start was punched out before that.
   void check_ownership() {
     uint64_t owned_until = pack_->start();
-    for (const Expected& record : records_) {
+    for (const ExpectedRecord& record : records_) {
       if (record.address < owned_until) {
         audit_.report(DamageKind::kIndex, pack_->describe(record.address), "two pieces own it");
       }
@@ -104,9 +76,10 @@ class PackCheck final : public Check {
 
   // A filesystem with larger blocks than ours fills the edges of a hole with zeros.
   bool holds_anything(uint64_t address, uint64_t end) try {
+    std::string buffer;
     for (; address < end; address += kSpanBlocks) {
       const uint64_t blocks = std::min(kSpanBlocks, end - address);
-      if (!is_zeros(pack_->read(address, blocks, scratch_.front().raw))) return true;
+      if (!is_zeros(pack_->read(address, blocks, buffer))) return true;
     }
     return false;
   } catch (const Error&) {
@@ -121,95 +94,37 @@ class PackCheck final : public Check {
     return false;
   }
 
-  std::vector<Span> take_spans() {
-    std::vector<Span> spans;
+  std::vector<RecordSpan> take_spans() {
+    std::vector<RecordSpan> spans;
     while (!rest_.empty() && spans.size() < Audit::kStepBytes / (kSpanBlocks * kBlockBytes)) {
-      size_t count = 1;
-      while (count < rest_.size() && rest_[count].end() <= rest_[0].address + kSpanBlocks &&
-             rest_[count].address <= rest_[count - 1].end() + kWidestGapBlocks) {
-        ++count;
-      }
-      spans.push_back(rest_.first(count));
-      rest_ = rest_.subspan(count);
+      spans.push_back(take_span(rest_));
     }
     return spans;
   }
 
-  void check_spans(const std::vector<Span>& spans) {
+  void check_spans(const std::vector<RecordSpan>& spans) {
     // The cores take turns at the disk, so that it is read in order while the others hash.
     std::mutex disk;
     size_t next = 0;
+    std::vector<std::vector<Flaw>> flaws(spans.size());
     parallel_for(spans.size(), [&](size_t, size_t worker) {
       std::unique_lock turn(disk);
-      check_span(spans[next++], turn, scratch_[worker]);
+      const size_t at = next++;
+      flaws[at] = checks_[worker].check(*pack_, spans[at], [&] { turn.unlock(); });
     });
-    for (const Span span : spans) {
-      for (const Expected& record : span) audit_.outcome.totals.checked_bytes += record.size;
+    for (const RecordSpan span : spans) {
+      for (const ExpectedRecord& record : span) audit_.outcome.totals.checked_bytes += record.size;
     }
-    std::vector<Suspect> suspects;
-    for (Scratch& scratch : scratch_) {
-      std::ranges::move(std::exchange(scratch.suspects, {}), std::back_inserter(suspects));
+    for (const std::vector<Flaw>& of_span : flaws) {
+      for (const Flaw& flaw : of_span) audit_.confirm(flaw);
     }
-    std::ranges::sort(suspects, {}, &Suspect::seq);
-    for (const Suspect& suspect : suspects) audit_.confirm(suspect);
-  }
-
-  void check_span(Span span, std::unique_lock<std::mutex>& turn, Scratch& scratch) const {
-    const uint64_t first = span.front().address;
-    std::string_view raw;
-    try {
-      if (!turn) turn.lock();
-      raw = pack_->read(first, span.back().end() - first, scratch.raw);
-      turn.unlock();
-    } catch (const Error& error) {
-      if (span.size() == 1) {
-        return scratch.suspects.push_back({span[0].seq, DamageKind::kContent, error.what()});
-      }
-      for (size_t at = 0; at < span.size(); ++at) check_span(span.subspan(at, 1), turn, scratch);
-      return;
-    }
-    for (const Expected& record : span) {
-      const size_t start = std::min<uint64_t>((record.address - first) * kBlockBytes, raw.size());
-      if (auto suspect = check_record(record, raw.substr(start), scratch.content)) {
-        scratch.suspects.push_back(std::move(*suspect));
-      }
-    }
-  }
-
-  std::optional<Suspect> check_record(const Expected& record, std::string_view raw,
-                                      std::string& content) const {
-    const auto damaged = [&](std::string_view how) {
-      return Suspect{record.seq, DamageKind::kContent,
-                     fmt::format("its record in {} {}", pack_->describe(record.address), how)};
-    };
-    const uint64_t chunks = chunk_count(record.size);
-    if (raw.size() < record.header_bytes + chunks * kChunkSumBytes + record.size) {
-      return damaged("is cut short or missing");
-    }
-    const uint64_t salt = audit_.registry.contents.packs.salt(record.address);
-    const auto header = decode_record_header(raw.substr(0, record.header_bytes), salt);
-    if (!header) return damaged("has a damaged header");
-    if (header->size != record.size || checksum(header->path) != record.path_sum) {
-      return damaged("is that of blobs/" + header->path);
-    }
-    content.clear();
-    for (uint64_t chunk = 0; chunk < chunks; ++chunk) {
-      const uint64_t at = chunk_offset(record.header_bytes, chunk);
-      const std::string_view bytes =
-          raw.substr(at + kChunkSumBytes, std::min(kChunkBytes, record.size - content.size()));
-      if (load<uint64_t>(&raw[at]) != chunk_sum(checksum(bytes), chunk, salt)) {
-        return damaged("fails its checksum");
-      }
-      content += bytes;
-    }
-    return check_storj_piece(record.seq, header->path, content);
   }
 
   Audit& audit_;
   std::optional<PackFile> pack_;
-  std::vector<Expected> records_;  // of pack_, by address
-  Span rest_;                      // of them, still to be read
-  std::vector<Scratch> scratch_;   // for each core
+  std::vector<ExpectedRecord> records_;  // of pack_, by address
+  RecordSpan rest_;                      // of them, still to be read
+  std::vector<RecordCheck> checks_;      // for each core
 };
 
 }  // namespace

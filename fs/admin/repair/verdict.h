@@ -30,8 +30,11 @@ struct VerifyTotals {
   Tally unindexed;             // adopted pieces that the index did not have yet, so far
   uint64_t checked_bytes = 0;  // of all but the freeing, so far
   uint64_t leaked_bytes = 0;
+  uint64_t named_by_hash = 0;  // adopted pieces that their names vouch for
 
-  void fields(auto& visit) { visit(live, trash, freeing, unindexed, checked_bytes, leaked_bytes); }
+  void fields(auto& visit) {
+    visit(live, trash, freeing, unindexed, checked_bytes, leaked_bytes, named_by_hash);
+  }
 };
 
 struct VerifyStep {

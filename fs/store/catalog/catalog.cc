@@ -17,6 +17,7 @@ Catalog::Catalog(Index& store_index, const Layout& layout, const Settings& setti
                   space.memory.directory_bytes),
       ledger(index),
       sweeps(index),
+      sums(index),
       timeline(index, clock),
       locator([this](const Sighting& sighting)
                   IN_TRANSACTION { return is_needed(sighting.seq, sighting.blocks == 0); }),
@@ -144,6 +145,7 @@ bool Catalog::drop_stale(Versions& versions) {
 void Catalog::prune(std::span<std::pair<std::string, std::string>> rows) {
   const ReadTransaction transaction(index);
   for (auto& [key, value] : rows) {
+    if (sums.is_dead_row(key)) value.clear();
     if (!is_in(Table::kNames, key)) continue;
     Versions versions = decode_versions(value);
     if (drop_stale(versions)) value = encode_versions(versions);
@@ -155,11 +157,17 @@ void Catalog::save(const PieceName& name, const Versions& versions) {
   index.put(name_key(name), encode_versions(versions));
 }
 
-void Catalog::publish(const PieceName& name, Version& version, Header header) {
+void Catalog::publish(const PieceName& name, Version& version, Header header,
+                      const ChunkSums* file_sums) {
   NamedVersion added{name, version};
   add_all({&added, 1}, header);
   version = added.version;
   if (is_adopted(version.location)) altered_.add(SeqSet(version.seq));
+  if (file_sums != nullptr) {
+    sums.put(version.seq, *file_sums);
+  } else if (version.location.loose()) {
+    sums.defer(SeqSet(version.seq));
+  }
   index.claim(Contents::claim_for(directories.path_of(name), version));
 }
 
@@ -223,7 +231,11 @@ void Catalog::remove(const PieceName& name, const Version& version, Bytes bytes)
     live_.remove(chosen.seqs);
   }
   space_.used_bytes -= version.size;
-  if (bytes == Bytes::kFree) freeing_.add(chosen.seqs);
+  if (bytes == Bytes::kFree) {
+    freeing_.add(chosen.seqs);
+  } else {
+    sums.forget(chosen.seqs);
+  }
   save(name, versions_of(name));
   chores_.schedule(kChoreDelay);
 }
@@ -321,6 +333,7 @@ void Catalog::reclaimed(const SeqSet& seqs) {
   freeing_.remove(seqs);
   expired_.remove(seqs);
   altered_.remove(seqs);
+  sums.forget(seqs);
   seqs.for_each([&](Seq seq) IN_TRANSACTION { ++untidy_rows[namespace_number(seq)]; });
 }
 

@@ -13,6 +13,7 @@
 #include "fs/store/catalog/directories.h"
 #include "fs/store/catalog/ledger.h"
 #include "fs/store/catalog/names.h"
+#include "fs/store/catalog/sum_table.h"
 #include "fs/store/catalog/sweeps.h"
 #include "fs/store/catalog/timeline.h"
 #include "fs/store/settings.h"
@@ -106,9 +107,10 @@ class Catalog {
   void prune(std::span<std::pair<std::string, std::string>> rows) OUTSIDE_TRANSACTION;
 
   // Makes `version` the live one of a name that has none. Gives it its seq, and an inode if it has
-  // none. A replay keeps it only if its bytes have reached the disk.
-  void publish(const PieceName& name, Version& version,
-               Header header = Header::kMayDiffer) IN_WRITE_TRANSACTION;
+  // none. A replay keeps it only if its bytes have reached the disk. A loose one without
+  // `file_sums` awaits them.
+  void publish(const PieceName& name, Version& version, Header header = Header::kMayDiffer,
+               const ChunkSums* file_sums = nullptr) IN_WRITE_TRANSACTION;
   // The same for files of one directory that are durable already, as one block of the ledger.
   Selection add_all(std::span<NamedVersion> added,
                     Header header = Header::kMayDiffer) IN_WRITE_TRANSACTION;
@@ -141,6 +143,7 @@ class Catalog {
   Directories directories;
   Ledger ledger;
   Sweeps sweeps UNDER_INDEX_LOCK;
+  SumTable sums;
   Timeline timeline;
   CurrentLocator locator;
   Counters counters UNDER_INDEX_LOCK;

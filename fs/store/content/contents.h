@@ -1,6 +1,8 @@
 // Every piece's bytes, packed or loose.
 #pragma once
 
+#include <mutex>
+
 #include "fs/store/base/damage_log.h"
 #include "fs/store/base/disk.h"
 #include "fs/store/base/health.h"
@@ -30,6 +32,8 @@ class Contents final : public IndexedContent {
   bool has_lost_syncs() const { return lost_syncs_; }
   void forget_lost_syncs();
 
+  // Whether an errno says that something has run out, and nothing about a piece.
+  static bool is_exhaustion(int code);
   void stop_if_disk_is_gone(std::string_view cause) noexcept;
   // Reports a failure to reach the piece at `path`, and stops the store if the disk is gone.
   // Damage to the stored version at `location` is remembered until it is mended.
@@ -59,9 +63,11 @@ class Contents final : public IndexedContent {
   Packs packs;
   LooseFiles loose;
   DamageLog damage;
+  // Held while a file is in memory on its way into a pack, so that one at a time is. Taken before
+  // the packs' append lock.
+  std::mutex packing_mutex;
 
  private:
-  static bool is_exhaustion(int code);
   void watch_disks();
 
   bool lost_syncs_;  // used only while the store opens

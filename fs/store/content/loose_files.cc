@@ -74,6 +74,12 @@ File LooseFiles::find(const LoosePath& file, int flags) const {
   return layout_.loose.find_below(file.relative(), flags);
 }
 
+File LooseFiles::open_stored(const LoosePath& file) const {
+  File found = find(file, O_RDONLY);
+  if (!found) fail(EBADMSG, "its file loose/{} is missing", file.relative());
+  return found;
+}
+
 void LooseFiles::remove(const LoosePath& file) {
   const auto [path, name] = split_path(file.relative());
   if (const File directory = layout_.loose.find_below(path, O_PATH | O_DIRECTORY)) {
@@ -133,11 +139,20 @@ void LooseFiles::sync_before_move(const File& file) const {
   if (!syncfs_suffices_) file.sync_data();
 }
 
+void LooseFiles::sync_notes() const {
+  layout_.notes.sync();
+  if (!syncfs_suffices_) commit_directories_below();
+}
+
 void LooseFiles::sync_one_by_one(const std::set<std::string>& paths) const {
   for (const std::string& path : paths) {
     if (const File file = layout_.loose.find_below(path, O_RDONLY)) file.sync();
   }
-  // mergerfs ignores the sync of a directory. A write has the filesystem below commit them.
+  commit_directories_below();
+}
+
+// mergerfs ignores the sync of a directory. A write has the filesystem below commit them.
+void LooseFiles::commit_directories_below() const {
   if (!takes_writes(layout_.root)) fail(EIO, "cannot sync {}", layout_.loose.name());
 }
 

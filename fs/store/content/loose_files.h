@@ -35,6 +35,8 @@ class LooseFiles {
 
   // Empty if there is nothing at that path.
   File find(const LoosePath& file, int flags) const;
+  // Of a version, for reading. EBADMSG if it is missing.
+  File open_stored(const LoosePath& file) const;
   // An O_PATH descriptor. Empty unless a regular file is there.
   File find_file(const LoosePath& file) const;
   // Whether the last mount ended while it renamed the file away, or soon after.
@@ -53,11 +55,15 @@ class LooseFiles {
   void sync();
   // Call before a file is renamed, as a sync that is under way may look for it by its path.
   void sync_before_move(const File& file) const;
+  // Call before stored bytes are overwritten. Unlike a new size or name, they can reach the disk
+  // ahead of their note.
+  void sync_notes() const;
 
   Notes notes;
 
  private:
   bool is_free(const LoosePath& file) const;
+  void commit_directories_below() const;
   void sync_one_by_one(const std::set<std::string>& paths) const;
 
   const Layout& layout_;

@@ -52,6 +52,10 @@ std::string_view PackFile::read(uint64_t address, uint64_t blocks, std::string& 
   return {buffer.data(), count};
 }
 
+void PackFile::forbid_reading_ahead() const {
+  if (file_) posix_fadvise(file_.descriptor(), 0, 0, POSIX_FADV_RANDOM);
+}
+
 bool is_zeros(std::string_view bytes) {
   return bytes.find_first_not_of('\0') == std::string_view::npos;
 }

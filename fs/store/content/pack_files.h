@@ -29,6 +29,8 @@ class PackFile {
   // Fewer bytes at the end of the file. They are not left in the kernel's cache, where they would
   // push the index out.
   std::string_view read(uint64_t address, uint64_t blocks, std::string& buffer) const;
+  // What the kernel reads ahead stays in its cache, unless that is read in turn.
+  void forbid_reading_ahead() const;
 
  private:
   uint64_t start_;

@@ -109,4 +109,9 @@ uint64_t chunk_sum(uint64_t chunk_hash, uint64_t chunk, uint64_t salt) {
   return checksum(bytes_of(chunk_hash), salt + 1 + chunk);
 }
 
+bool is_whole_chunk(std::string_view stored, uint64_t chunk, uint64_t salt) {
+  const uint64_t hash = checksum(stored.substr(kChunkSumBytes));
+  return load<uint64_t>(stored.data()) == chunk_sum(hash, chunk, salt);
+}
+
 }  // namespace piecefs

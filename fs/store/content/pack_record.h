@@ -48,5 +48,7 @@ std::optional<RecordHeader> decode_record_header(std::string_view bytes, uint64_
 // In two steps, because the slow one needs no address and so no lock.
 std::vector<uint64_t> hash_chunks(std::string_view content);
 uint64_t chunk_sum(uint64_t chunk_hash, uint64_t chunk, uint64_t salt);
+// `stored` is a chunk's checksum and then its bytes.
+bool is_whole_chunk(std::string_view stored, uint64_t chunk, uint64_t salt);
 
 }  // namespace piecefs

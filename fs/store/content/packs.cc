@@ -14,8 +14,6 @@ namespace piecefs {
 namespace {
 
 constexpr size_t kMostOpenPacks = 256;
-// Past this, a reader keeps no chunk between reads, and checks it again for the next.
-constexpr uint64_t kMostReadersBytes = 16 * kMiB;
 constexpr int kPunchHole = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
 
 void write_parts(const File& pack, uint64_t offset, const std::vector<std::string_view>& parts) {
@@ -177,11 +175,10 @@ PackReader::PackReader(Packs& packs, const Location& location, uint64_t size)
       location_(location),
       size_(size),
       salt_(packs.salt(location.place)),
-      held_(packs.readers_bytes_) {}
+      cache_(packs.readers_bytes) {}
 
-bool PackReader::load_chunk(uint64_t chunk) {
-  if (chunk_ && last_chunk_ == chunk) return true;
-  if (!pack_) return false;
+std::optional<LoadedChunk> PackReader::load_chunk(uint64_t chunk) {
+  if (!pack_) return std::nullopt;
   const uint64_t record = Packs::offset_in_pack(location_.place);
   const uint64_t start = record + chunk_offset(location_.header_bytes, chunk);
   // A second chunk means a download and not an audit, so fetch the rest in few requests.
@@ -193,35 +190,21 @@ bool PackReader::load_chunk(uint64_t chunk) {
     }
   }
   last_chunk_ = chunk;
-  drop_chunk();
   const size_t length = std::min(kChunkBytes, size_ - chunk * kChunkBytes);
   const size_t stored_bytes = kChunkSumBytes + length;
-  auto stored = std::make_unique_for_overwrite<char[]>(stored_bytes);
-  if (pack_->read_at(start, {stored.get(), stored_bytes}) != stored_bytes) return false;
-  const uint64_t hash = checksum({&stored[kChunkSumBytes], length});
-  if (load<uint64_t>(stored.get()) != chunk_sum(hash, chunk, salt_)) return false;
-  chunk_ = std::move(stored);
-  return true;
-}
-
-void PackReader::drop_chunk() {
-  chunk_.reset();
-  held_.set(0);
+  auto memory = std::make_unique_for_overwrite<char[]>(stored_bytes);
+  if (pack_->read_at(start, {memory.get(), stored_bytes}) != stored_bytes) return std::nullopt;
+  const std::string_view stored(memory.get(), stored_bytes);
+  if (!is_whole_chunk(stored, chunk, salt_)) return std::nullopt;
+  return LoadedChunk{std::move(memory), stored.substr(kChunkSumBytes)};
 }
 
 void PackReader::read(uint64_t offset, std::span<char> buffer) {
-  while (!buffer.empty()) {
-    if (!load_chunk(offset / kChunkBytes)) {
-      fail(EBADMSG, "its record in pack {} is damaged or missing",
-           pack_name(location_.place / kPackBlocks));
-    }
-    const size_t count = std::min<uint64_t>(buffer.size(), kChunkBytes - offset % kChunkBytes);
-    std::memcpy(buffer.data(), &chunk_[kChunkSumBytes + offset % kChunkBytes], count);
-    buffer = buffer.subspan(count);
-    offset += count;
-  }
-  const bool used_up = offset == size_ || offset % kChunkBytes == 0;
-  if (used_up || held_.set(std::min(size_, kChunkBytes)) > kMostReadersBytes) drop_chunk();
+  cache_.read(offset, buffer, [this](uint64_t chunk) {
+    if (auto loaded = load_chunk(chunk)) return std::move(*loaded);
+    fail(EBADMSG, "its record in pack {} is damaged or missing",
+         pack_name(location_.place / kPackBlocks));
+  });
 }
 
 bool PackReader::intact() {
@@ -229,7 +212,9 @@ bool PackReader::intact() {
   std::string header(location_.header_bytes, '\0');
   pack_->read_at(Packs::offset_in_pack(location_.place), header);
   bool whole = decode_record_header(header, salt_).has_value();
-  for (uint64_t chunk = 0; whole && chunk < chunk_count(size_); ++chunk) whole = load_chunk(chunk);
+  for (uint64_t chunk = 0; whole && chunk < chunk_count(size_); ++chunk) {
+    whole = load_chunk(chunk).has_value();
+  }
   return whole;
 }
 

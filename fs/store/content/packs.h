@@ -11,8 +11,7 @@
 #include <set>
 
 #include "fs/store/base/layout.h"
-#include "fs/store/base/space.h"
-#include "fs/store/content/pack_record.h"
+#include "fs/store/content/chunk_cache.h"
 
 namespace piecefs {
 
@@ -52,14 +51,13 @@ class Packs {
   void mark_unsynced(uint64_t address);
   void sync();
 
- private:
-  friend class PackReader;
+  std::atomic<uint64_t> readers_bytes = 0;  // of the chunks that readers hold, loose ones too
 
+ private:
   Pack open(uint64_t number, int flags);
   void mark_unsynced(const Pack& pack);
 
   const Layout& layout_;
-  std::atomic<uint64_t> readers_bytes_ = 0;  // of the chunks that readers hold
 
   std::mutex trial_mutex_;      // guards usable_
   std::optional<bool> usable_;  // empty while the disk is too full to try
@@ -86,8 +84,8 @@ class PackReader {
   bool intact();
 
  private:
-  bool load_chunk(uint64_t chunk);
-  void drop_chunk();
+  // Empty if it is not whole.
+  std::optional<LoadedChunk> load_chunk(uint64_t chunk);
 
   const Packs::Pack pack_;
   const Location location_;
@@ -95,8 +93,7 @@ class PackReader {
   const uint64_t salt_;
   std::optional<uint64_t> last_chunk_;  // that was read
   bool reading_ahead_ = false;
-  std::unique_ptr<char[]> chunk_;  // if set, the last chunk's checksum and then its checked bytes
-  Share held_;                     // of all readers' bytes
+  ChunkCache cache_;
 };
 
 }  // namespace piecefs

@@ -39,7 +39,10 @@ Engine::Engine(const std::string& path, const Settings& store_settings, const Cl
   index.set_pruner([this](auto rows) { catalog.prune(rows); });
   catalog.locator.builder.start([this] { build_locator(catalog, space.memory.locator_bytes); });
   catalog.locator.builder.schedule();
-  if (!settings.task.empty()) return;
+  const bool is_mount = settings.task.empty();
+  scrubber.emplace(registry, layout, health, is_mount ? settings.scrub_interval : Duration());
+  if (!is_mount) return;
+  sum_maker.emplace(registry, health);
   indexer.start([this] {
     sweeper->wake();
     chores.schedule();
@@ -57,10 +60,13 @@ Engine::~Engine() {
 void Engine::close() {
   index.set_pruner({});
   catalog.locator.builder.stop();
+  sum_maker.reset();
+  scrubber->stop();
   contents.damage.save();
   indexer.stop();
   sweeper->stop();
   janitor->stop();
+  scrubber->save_for_next_mount();
   contents.loose.notes.clear_settled([&] { index.checkpoint(); });
 }
 
@@ -113,6 +119,8 @@ Statistics Engine::statistics() {
   all.unindexed_directories = catalog.directories.unindexed().count();
   all.located_share = catalog.locator.share_covered();
   all.freeing_pieces = catalog.freeing().count();
+  all.unsummed_pieces = catalog.sums.awaiting().count();
+  all.scrub = scrubber->status();
   all.clock_doubt = janitor->clock_doubt();
   return all;
 }

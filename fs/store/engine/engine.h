@@ -4,6 +4,8 @@
 #include "fs/store/collect/janitor.h"
 #include "fs/store/collect/sweeper.h"
 #include "fs/store/pieces/pieces.h"
+#include "fs/store/scrub/scrubber.h"
+#include "fs/store/scrub/sum_maker.h"
 #include "fs/store/store.h"
 
 namespace piecefs {
@@ -95,8 +97,10 @@ class Engine final : public Store {
   DirectoryTree directory_tree;
   Pieces pieces;
   Trash trash;
-  std::optional<Sweeper> sweeper;  // these two are set once recovery is done
+  std::optional<Sweeper> sweeper;  // these are set once recovery is done
   std::optional<Janitor> janitor;
+  std::optional<Scrubber> scrubber;
+  std::optional<SumMaker> sum_maker;  // only for a mount
 
  private:
   SweepStatus status_of(const Sweep& sweep) const { return {sweep, trash.expiry_of(sweep)}; }

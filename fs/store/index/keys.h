@@ -20,11 +20,13 @@ enum class Table : char {
   kSweeps = 'S',
   kNamespaces = 'T',
   kUploads = 'U',
+  kScrub = 'V',
   kWaitingLog = 'W',
   // These grow with the number of pieces and change at random, so they are kept in blocks.
   kDirectories = 'c',
   kDirectoryIds = 'd',
   kNames = 'n',
+  kSums = 's',
 };
 
 inline std::string key_in(Table table, std::string_view rest = {}) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "fs/store/catalog/adopted.h"
 #include "fs/store/catalog/fingerprints.h"
+#include "fs/store/catalog/sum_table.h"
 #include "fs/store/content/pack_record.h"
 #include "fs/store/index/row_block.h"
 #include "util/log.h"
@@ -118,7 +120,17 @@ class IndexCopy {
       if (id >= counters.next_id) old_.refuse("a directory's id is still to be given out");
       if (directory.unindexed) unindexed.insert(id);
     }
-    for (const auto& [key, value] : StoredSeqSet::rows_of("unindexed", unindexed)) put(key, value);
+    put_set("unindexed", unindexed);
+
+    SeqSet without_sums;
+    scan_ledger("", old_.kept, [&](const LedgerRow& row) {
+      if (row.location.loose() && !is_adopted(row.location)) without_sums.insert(row.seq);
+    });
+    put_set(kAwaitingSumsSet, without_sums);
+  }
+
+  void put_set(std::string_view name, const SeqSet& set) {
+    for (const auto& [key, value] : StoredSeqSet::rows_of(name, set)) put(key, value);
   }
 
   // Visits the rows of `wanted`, and calls `after_block` with the next key.

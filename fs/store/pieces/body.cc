@@ -6,13 +6,15 @@
 #include <utility>
 
 #include "util/log.h"
+#include "util/paged_string.h"
 
 namespace piecefs {
 
-Body::Body(Contents& contents, Space& space, std::string path, const std::optional<Version>& stored,
-           std::function<Slots()> reserved_slots)
+Body::Body(Contents& contents, Space& space, const SumTable& sums, std::string path,
+           const std::optional<Version>& stored, std::function<Slots()> reserved_slots)
     : contents_(contents),
       space_(space),
+      sums_(sums),
       path_(std::move(path)),
       reserved_slots_(std::move(reserved_slots)),
       growth_(space.used_bytes),
@@ -27,16 +29,20 @@ Body::Body(Contents& contents, Space& space, std::string path, const std::option
     return;
   }
   placed_.where = {stored->location.place, path_};
-  file_ = contents_.loose.find(placed_.where, O_RDONLY);
-  if (!file_) fail(EBADMSG, "its file loose/{} is missing", placed_.where.relative());
+  file_ = std::make_unique<CheckedFile>(contents_.loose.open_stored(placed_.where), stored, sums_,
+                                        contents_.packs.readers_bytes);
 }
 
 Body::~Body() {
-  try {
-    if (file_is_draft_) contents_.loose.remove(placed_.where);
-  } catch (const Error& error) {
-    log(Severity::kError, error.what());
-  }
+  if (file_is_draft_) discard_draft();
+}
+
+void Body::discard_draft() noexcept try {
+  file_.reset();
+  contents_.loose.remove(placed_.where);
+  contents_.loose.remove_empty_directories(placed_.where);
+} catch (const Error& error) {
+  log(Severity::kError, error.what());
 }
 
 size_t Body::read(uint64_t offset, std::span<char> buffer) {
@@ -44,7 +50,7 @@ size_t Body::read(uint64_t offset, std::span<char> buffer) {
   buffer = buffer.first(std::min<uint64_t>(buffer.size(), size_ - offset));
   if (buffer_) return buffer_->copy(buffer.data(), buffer.size(), offset);
   if (file_) {
-    if (file_.read_at(offset, buffer) < buffer.size()) fail(EBADMSG, "its file is cut short");
+    file_->read(offset, buffer);
     return buffer.size();
   }
   if (!reader_) reader_.emplace(contents_.packs, packed_, size_);
@@ -56,33 +62,28 @@ void Body::write(uint64_t offset, std::string_view bytes) {
   const uint64_t end = offset + bytes.size();
   // Rewriting buffered bytes, as a node does with a piece's header, needs no more room.
   if (!buffer_ || end > size_) space_.admit_to_disk(bytes.size());
-  prepare_change(std::max(size_, end));
+  prepare_change(offset, std::max(size_, end));
   if (buffer_) {
     if (offset > size_) buffer_->resize(offset);
     buffer_->replace(offset, bytes.size(), bytes);
   } else {
-    try {
-      file_.write_at(offset, bytes);
-    } catch (const Error&) {
-      file_.truncate(size_);
-      throw;
-    }
+    file_->write(offset, bytes);
   }
   size_ = std::max(size_, end);
 }
 
 void Body::resize(uint64_t size) {
   if (size == 0 && !changed_) return start_empty();
-  prepare_change(size);
+  prepare_change(size, size);
   if (buffer_) {
     buffer_->resize(size);
   } else {
-    file_.truncate(size);
+    file_->resize(size);
   }
   size_ = size;
 }
 
-void Body::prepare_change(uint64_t new_size) {
+void Body::prepare_change(uint64_t offset, uint64_t new_size) {
   space_.resize_within_capacity(growth_, new_size - std::min(new_size, stored_size_));
   if (!changed_ && size_ == 0) start_empty();
   if (buffer_) {
@@ -91,27 +92,25 @@ void Body::prepare_change(uint64_t new_size) {
     } else if (new_size > kChunkBytes) {
       buffer_->reserve(kLargestPackedBytes);  // only address space, and saves copying as it grows
     }
-  } else if (!changed_ && file_ && file_.stat().st_nlink == 1) {
-    check_not_cut_short();
-    file_ = File::open(file_.proc_path(), O_RDWR);
+  } else if (!changed_ && file_ && file_->file().stat().st_nlink == 1) {
+    file_->begin_change();
     placed_.note = contents_.loose.notes.make(placed_.where, {Intent::kChange});
     changed_ = true;
   } else if (!changed_) {
     // Packed, or a file that another name shares.
     move_to_new_file();
   }
-}
-
-// A new version would pass the stump off as the whole piece.
-void Body::check_not_cut_short() const {
-  if (file_ && file_.size() < size_) fail(EBADMSG, "its file is cut short");
+  if (file_ && !file_is_draft_ && offset < stored_size_ && !note_is_synced_) {
+    contents_.loose.sync_notes();
+    note_is_synced_ = true;
+  }
 }
 
 void Body::start_empty() {
   const uint64_t old_size = std::exchange(size_, 0);
   if (contents_.packs.usable()) {
     buffer_.emplace();
-    file_ = {};
+    file_.reset();
     reader_.reset();
     changed_ = true;
     return;
@@ -126,7 +125,7 @@ void Body::start_empty() {
 
 void Body::move_to_new_file() {
   if (!buffer_) {
-    space_.admit_to_disk(file_ ? std::min(size_, file_.allocated_bytes()) : size_);
+    space_.admit_to_disk(file_ ? std::min(size_, file_->file().allocated_bytes()) : size_);
   }
   File file;
   LooseFiles::Placed placed =
@@ -135,58 +134,90 @@ void Body::move_to_new_file() {
                               file = directory.open_below(name, O_RDWR | O_CREAT | O_EXCL);
                               return 0;
                             });
+  auto copy = std::make_unique<CheckedFile>(std::move(file), std::nullopt, sums_,
+                                            contents_.packs.readers_bytes);
   try {
-    copy_into(file);
+    copy_into(*copy);
     // The copy replaces bytes that may have been synced, and a replay checks only its size.
-    if (!buffer_ && size_ > 0) file.sync_data();
+    if (!buffer_ && size_ > 0) copy->file().sync_data();
   } catch (const Error&) {
     contents_.loose.remove(placed.where);
     throw;
   }
-  file_ = std::move(file);
+  file_ = std::move(copy);
   placed_ = std::move(placed);
   file_is_draft_ = changed_ = true;
+  draft_was_buffer_ = buffer_.has_value();
   buffer_.reset();
   buffered_.set(0);
   reader_.reset();
 }
 
-void Body::copy_into(const File& file) {
-  check_not_cut_short();
+void Body::copy_into(CheckedFile& copy) {
+  if (file_ && size_ > 0) file_->check_all();
   std::string part(std::min(size_, kMiB), '\0');
   for (uint64_t at = 0; at < size_; at += part.size()) {
     // Holes stay holes.
-    const auto data = file_ ? file_.next_data(at) : File::Range{at, size_};
+    const auto data = file_ ? file_->file().next_data(at) : File::Range{at, size_};
     if (!data || data->start >= size_) break;
     at = data->start;
     part.resize(std::min({data->end - at, size_ - at, kMiB}));
-    file.write_at(at, {part.data(), read(at, part)});
+    copy.write(at, {part.data(), read(at, part)});
   }
-  if (file.size() < size_) file.truncate(size_);
+  if (copy.file().size() < size_) copy.resize(size_);
 }
 
 void Body::store(const Version& version, const Publish& publish, bool early) {
-  if (buffer_) {
-    const RecordHeader header{.path = path_,
-                              .size = size_,
-                              .uploaded = version.uploaded,
-                              .attributes = version.attributes,
-                              .early = early};
-    return mark_stored(contents_.packs.append(header, *buffer_, publish));
-  }
+  const RecordHeader header{.path = path_,
+                            .size = size_,
+                            .uploaded = version.uploaded,
+                            .attributes = version.attributes,
+                            .early = early};
+  if (buffer_) return store_record(header, *buffer_, publish);
+  const bool is_packable = draft_was_buffer_ && size_ <= kLargestPackedBytes;
+  if (is_packable && pack_draft(header, publish)) return;
+  store_file(version, publish, early);
+}
+
+void Body::store_record(const RecordHeader& header, std::string_view content,
+                        const Publish& publish) {
+  packed_ = contents_.packs.append(header, content,
+                                   [&](const Location& location) { publish(location, nullptr); });
+  if (file_is_draft_) discard_draft();
+  mark_stored();
+}
+
+bool Body::pack_draft(const RecordHeader& header, const Publish& publish) try {
+  space_.admit_to_disk(size_);
+  // Its bytes may have left the kernel's cache, and others need not wait for them.
+  posix_fadvise(file_->file().descriptor(), 0, size_, POSIX_FADV_WILLNEED);
+  const std::lock_guard lock(contents_.packing_mutex);
+  PagedString content(size_, '\0');
+  read(0, content);
+  store_record(header, content, publish);
+  return true;
+} catch (const Error& error) {
+  if (error.code() != ENOSPC && error.code() != EDQUOT) throw;
+  return false;
+}
+
+void Body::store_file(const Version& version, const Publish& publish, bool early) {
   LooseFiles& loose = contents_.loose;
-  describe_file(file_, version.attributes);
+  describe_file(file_->file(), version.attributes);
   loose.mark_unsynced(placed_.where);
   const Intent intent = early ? Intent::kEarly : Intent::kStored;
   if (file_is_draft_) loose.notes.restate(placed_.note, {intent, version.uploaded, size_});
-  const Location location = Location::in_slot(placed_.where.slot);
   try {
-    publish(location);
+    publish_file(placed_.where.slot, publish);
   } catch (const Error&) {
     if (file_is_draft_) loose.notes.retract(placed_.note);
     throw;
   }
-  mark_stored(location);
+  mark_stored();
+}
+
+void Body::publish_file(uint64_t slot, const Publish& publish) {
+  file_->mark_stored(publish(Location::in_slot(slot), file_->all_sums()));
 }
 
 void Body::store_renamed(const std::string& path, const Slots& reserved, const Version& version,
@@ -199,24 +230,24 @@ void Body::store_renamed(const std::string& path, const Slots& reserved, const V
     space_.admit_ordinary(size_);
     std::string content(size_, '\0');
     read(0, content);
-    mark_stored(contents_.packs.append({path, size_, version.uploaded, version.attributes, path_},
-                                       content, publish));
+    store_record({path, size_, version.uploaded, version.attributes, path_}, content, publish);
   }
   path_ = path;
 }
 
 void Body::rename_file(const std::string& path, const Slots& reserved, Time now,
                        const Publish& publish) {
-  check_not_cut_short();
+  // A new version would pass the stump off as the whole piece.
+  file_->check_not_cut_short();
   LooseFiles& loose = contents_.loose;
   const Notes::Note leaving = loose.notes.make(placed_.where, {Intent::kLeave});
-  loose.sync_before_move(file_);
+  loose.sync_before_move(file_->file());
   const LooseFiles::Placed moved = loose.place(path, reserved, {Intent::kKeep, now, size_},
                                                [&](const File& directory, const std::string& name) {
                                                  return loose.move(placed_.where, directory, name);
                                                });
   try {
-    publish(Location::in_slot(moved.where.slot));
+    publish_file(moved.where.slot, publish);
   } catch (const Error&) {
     loose.put_back(moved, placed_.where);
     throw;
@@ -224,10 +255,9 @@ void Body::rename_file(const std::string& path, const Slots& reserved, Time now,
   placed_.where = moved.where;
 }
 
-void Body::mark_stored(const Location& location) {
-  packed_ = location;
+void Body::mark_stored() {
   stored_size_ = size_;
-  changed_ = file_is_draft_ = false;
+  changed_ = file_is_draft_ = draft_was_buffer_ = note_is_synced_ = false;
   placed_.note.reset();
   buffer_.reset();
   reader_.reset();
@@ -236,21 +266,23 @@ void Body::mark_stored(const Location& location) {
 }
 
 void Body::make_own_file() {
-  check_not_cut_short();
-  if (!file_ || file_.stat().st_nlink > 1) move_to_new_file();
+  if (file_) file_->check_not_cut_short();
+  if (!file_ || file_->file().stat().st_nlink > 1) move_to_new_file();
+  draft_was_buffer_ = false;  // it has to stay a file
 }
 
 void Body::move_out(const File& directory, const std::string& name, bool may_replace,
                     const Attributes& attributes, const std::function<void()>& publish) {
   LooseFiles& loose = contents_.loose;
-  describe_file(file_, attributes);
+  describe_file(file_->file(), attributes);
   const Notes::Note leaving = loose.notes.make(placed_.where, {Intent::kLeave});
-  loose.sync_before_move(file_);
+  loose.sync_before_move(file_->file());
   check(loose.move(placed_.where, directory, name, may_replace ? 0 : RENAME_NOREPLACE),
         "cannot move {}", name);
-  fchmod(file_.descriptor(), attributes.mode);
+  file_->stop_checking();
+  fchmod(file_->file().descriptor(), attributes.mode);
   // Were the rename undone by a power cut, the file would be freed with its version.
-  file_.sync();
+  file_->file().sync();
   directory.open_below(".", O_RDONLY | O_DIRECTORY).sync();
   publish();
 }

@@ -2,6 +2,7 @@
 //
 // New content gathers in memory and is stored as one packed record. It goes to a loose file instead
 // when it outgrows that, and when stored content is changed: a loose file can change in place.
+// New content that left memory only for want of room there is packed after all.
 #pragma once
 
 #include <functional>
@@ -9,6 +10,7 @@
 
 #include "fs/store/base/space.h"
 #include "fs/store/content/contents.h"
+#include "fs/store/pieces/checked_file.h"
 
 namespace piecefs {
 
@@ -17,12 +19,12 @@ class Body {
  public:
   // The slots that the name's other versions hold.
   using Slots = std::vector<uint64_t>;
-  // Tells the index where the bytes are.
-  using Publish = std::function<void(const Location& location)>;
+  // Tells the index where the bytes are, and a loose file's sums if it has any. Gives the new seq.
+  using Publish = std::function<Seq(const Location& location, const ChunkSums* sums)>;
 
   // A new piece has no `stored` version, and starts out changed.
-  Body(Contents& contents, Space& space, std::string path, const std::optional<Version>& stored,
-       std::function<Slots()> reserved_slots);
+  Body(Contents& contents, Space& space, const SumTable& sums, std::string path,
+       const std::optional<Version>& stored, std::function<Slots()> reserved_slots);
   Body(const Body&) = delete;
   // Discards what was not stored.
   ~Body();
@@ -30,6 +32,8 @@ class Body {
   const std::string& path() const { return path_; }
   uint64_t size() const { return size_; }
   bool changed() const { return changed_; }
+  // Whether its bytes lie elsewhere than any stored version's.
+  bool is_draft() const { return buffer_ || file_is_draft_; }
 
   size_t read(uint64_t offset, std::span<char> buffer);
   void write(uint64_t offset, std::string_view bytes);
@@ -47,17 +51,24 @@ class Body {
                 const Attributes& attributes, const std::function<void()>& publish);
 
  private:
-  void prepare_change(uint64_t new_size);
-  void check_not_cut_short() const;
+  // No byte before `offset` will change.
+  void prepare_change(uint64_t offset, uint64_t new_size);
   void start_empty();
   void move_to_new_file();
-  void copy_into(const File& file);
-  void mark_stored(const Location& location);
+  void copy_into(CheckedFile& copy);
+  void discard_draft() noexcept;
+  void store_record(const RecordHeader& header, std::string_view content, const Publish& publish);
+  // Returns false if there is no room for it.
+  bool pack_draft(const RecordHeader& header, const Publish& publish);
+  void store_file(const Version& version, const Publish& publish, bool early);
+  void publish_file(uint64_t slot, const Publish& publish);
+  void mark_stored();
   void rename_file(const std::string& path, const Slots& reserved, Time now,
                    const Publish& publish);
 
   Contents& contents_;
   Space& space_;
+  const SumTable& sums_;
   std::string path_;
   const std::function<Slots()> reserved_slots_;
 
@@ -69,12 +80,14 @@ class Body {
 
   // The content is in the first of these that is set.
   std::optional<std::string> buffer_;
-  File file_;
+  std::unique_ptr<CheckedFile> file_;
   std::optional<PackReader> reader_;  // made from packed_ at the first read
   Location packed_;
 
   LooseFiles::Placed placed_;  // where file_ is, and its note while it is changed
   bool file_is_draft_ = false;
+  bool draft_was_buffer_ = false;
+  bool note_is_synced_ = false;
 };
 
 }  // namespace piecefs

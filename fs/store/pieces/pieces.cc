@@ -4,6 +4,8 @@
 
 #include <cstdio>
 
+#include "fs/store/content/file_scan.h"
+
 namespace piecefs {
 
 Version version_of_file(const Clock& clock, const struct stat& file, uint64_t slot) {
@@ -138,7 +140,8 @@ void Pieces::remove(const PieceName& name) {
 
 void Pieces::move_in(const File& directory, const std::string& file_name, const PieceName& name,
                      bool may_replace) {
-  const struct stat status = directory.open_below(file_name, O_PATH).stat();
+  const File file = directory.open_below(file_name, O_PATH);
+  const struct stat status = file.stat();
   Share growth(registry_.space.used_bytes);
   registry_.space.resize_within_capacity(growth, status.st_size);
   registry_.space.admit_new_piece();
@@ -154,9 +157,9 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
 
   // The daemon has to be able to read and change it, whatever clients may do.
   if ((~status.st_mode & (S_IRUSR | S_IWUSR)) != 0) {
-    chmod(directory.open_below(file_name, O_PATH).proc_path().c_str(),
-          (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
+    chmod(file.proc_path().c_str(), (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
   }
+  const std::optional<ChunkSums> sums = sums_if_quick(file, status.st_size);
   const LooseFiles::Placed placed = registry_.contents.loose.place(
       path, slots, {Intent::kKeep, catalog_.clock.now(), static_cast<uint64_t>(status.st_size)},
       [&](const File& slot, const std::string& leaf) {
@@ -166,7 +169,7 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
     const WriteTransaction transaction(catalog_.index);
     registry_.make_way(name, may_replace);
     Version version = version_of_file(catalog_.clock, status, placed.where.slot);
-    catalog_.publish(name, version);
+    catalog_.publish(name, version, Header::kMayDiffer, sums ? &*sums : nullptr);
   } catch (const Refusal&) {
     check(renameat(layout_.loose.descriptor(), placed.where.relative().c_str(),
                    directory.descriptor(), file_name.c_str()),

@@ -62,7 +62,7 @@ bool StoredPiece::is_trashed() const {
 
 auto StoredPiece::with_body(auto access) {
   const auto stored =
-      version_ && !body_->changed() ? std::optional(version_->location) : std::nullopt;
+      version_ && !body_->is_draft() ? std::optional(version_->location) : std::nullopt;
   return registry_.contents.guarded([&] { return body_->path(); }, access, stored);
 }
 
@@ -129,12 +129,13 @@ std::optional<uint64_t> StoredPiece::open(bool writing) {
     return registry_.slots_of(name_);
   };
   try {
-    body_ = registry_.contents.guarded(
-        [&] { return std::string(path); },
-        [&] {
-          return std::make_unique<Body>(registry_.contents, registry_.space, path, version_, slots);
-        },
-        version_ ? std::optional(version_->location) : std::nullopt);
+    body_ = registry_.contents.guarded([&] { return std::string(path); },
+                                       [&] {
+                                         return std::make_unique<Body>(
+                                             registry_.contents, registry_.space, catalog.sums,
+                                             path, version_, slots);
+                                       },
+                                       version_ ? std::optional(version_->location) : std::nullopt);
   } catch (const Error&) {
     {
       const ReadTransaction transaction(catalog.index);
@@ -271,11 +272,12 @@ void StoredPiece::store_changes(Closer closer) {
     if (!is_live()) return;
   }
   const Version next = next_version();
-  const Body::Publish publish = [&](const Location& location) {
+  const Body::Publish publish = [&](const Location& location, const ChunkSums* sums) {
     const WriteTransaction transaction(index);
     if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
-    succeed_with(name_, next, location);
+    succeed_with(name_, next, location, sums);
     if (upload_) upload_->on_stored(next.size, closer);
+    return version_->seq;
   };
   try {
     with_body([&] { body_->store(next, publish, upload_ && closer == Closer::kHeir); });
@@ -300,18 +302,20 @@ void StoredPiece::rename(const PieceName& name, bool may_replace) {
     slots = registry_.slots_of(name);
   }
   Version next = next_version();
-  const Body::Publish publish = [&](const Location& location) {
+  const Body::Publish publish = [&](const Location& location, const ChunkSums* sums) {
     const WriteTransaction transaction(catalog.index);
     if (!is_live()) throw Refusal(ENOENT, "it was deleted meanwhile");
     next.renamed_in = !registry_.has_piece(name);
     registry_.make_way(name, may_replace);
     registry_.contents.damage.follow_rename(body_->path(), version_->location, path, location);
-    succeed_with(name, next, location);
+    succeed_with(name, next, location, sums);
+    return version_->seq;
   };
   with_body([&] { body_->store_renamed(path, slots, next, publish); });
 }
 
-void StoredPiece::succeed_with(const PieceName& name, Version next, const Location& location) {
+void StoredPiece::succeed_with(const PieceName& name, Version next, const Location& location,
+                               const ChunkSums* sums) {
   Catalog& catalog = registry_.catalog;
   next.location = location;
   if (version_) {
@@ -323,7 +327,7 @@ void StoredPiece::succeed_with(const PieceName& name, Version next, const Locati
   if (!version_ || name != name_) {
     catalog.directories.touch(*catalog.directories.find(name_.directory), next.uploaded);
   }
-  catalog.publish(name, next, Header::kAgrees);
+  catalog.publish(name, next, Header::kAgrees, sums);
   name_ = name;
   version_ = next;
 }

@@ -58,8 +58,8 @@ class StoredPiece final : public Piece, public std::enable_shared_from_this<Stor
   void finish_upload();
   void close_writer(uint64_t writer);
   Version next_version() const;
-  void succeed_with(const PieceName& name, Version next,
-                    const Location& location) IN_WRITE_TRANSACTION;
+  void succeed_with(const PieceName& name, Version next, const Location& location,
+                    const ChunkSums* sums) IN_WRITE_TRANSACTION;
 
   Registry& registry_;
   const uint64_t inode_;

@@ -52,9 +52,11 @@ class NotedFile {
     if (catalog_.is_kept(owner.seq)) catalog_.remove(name(), owner);
   }
 
-  // The file was being changed in place.
+  // The file was being changed in place, or may have been just before it took this name.
   std::optional<Leftover> catch_up(const Version& owner, const struct stat& status) {
     const WriteTransaction transaction(store_.index);
+    // Neither the size nor the mtime shows which writes have reached the disk.
+    catalog_.sums.renew(owner);
     Version version = owner;
     version.size = status.st_size;
     version.attributes.mtime = from_timespec(status.st_mtim);

@@ -41,6 +41,15 @@ Json sweep_json(const SweepStatus& status) {
   return json;
 }
 
+Json scrub_json(const Status& status) {
+  const ScrubStatus& scrub = status.scrub;
+  return {{"interval_seconds", seconds_of(status.settings.scrub_interval)},
+          {"share", scrub.share},
+          {"damaged_pieces", scrub.damaged_pieces},
+          {"last_finished", time_json(scrub.last_finished)},
+          {"last_damaged_pieces", scrub.last_damaged_pieces}};
+}
+
 }  // namespace
 
 std::string render_json(const Status& status) {
@@ -56,6 +65,8 @@ std::string render_json(const Status& status) {
             {"memory_budget_bytes", status.memory_budget_bytes},
             {"located_share", status.located_share ? Json(*status.located_share) : Json()},
             {"freeing_pieces", status.freeing_pieces},
+            {"unsummed_pieces", status.unsummed_pieces},
+            {"scrub", scrub_json(status)},
             {"problems", status.problems.count},
             {"attention", needs_attention(status)},
             {"namespaces", Json::object()}};

@@ -28,7 +28,7 @@ std::string render_metrics(const Status& status) {
   std::string text;
   // A collector refuses two mounts' files if they have a series in common.
   const std::string store = fmt::format("store=\"{}\"", label_value(status.store));
-  const auto single = [&](std::string_view name, std::string_view help, uint64_t value) {
+  const auto single = [&](std::string_view name, std::string_view help, auto value) {
     text += heading(name, help) + fmt::format("piecefs_{}{{{}}} {}\n", name, store, value);
   };
   const auto by_namespace = [&](std::string_view name, std::string_view help, auto value) {
@@ -62,6 +62,14 @@ std::string render_metrics(const Status& status) {
   single("hashstore_in_use", "1 if the node keeps pieces in hashstore/.",
          status.hashstore.has_pieces || status.hashstore.switched_on ? 1 : 0);
   single("freeing_pieces", "Deleted pieces that still take space.", status.freeing_pieces);
+  single("unsummed_pieces", "Pieces whose checksums are still to be made.", status.unsummed_pieces);
+  const ScrubStatus& scrub = status.scrub;
+  single("scrub_progress_ratio", "Share of the store that this round has read.", scrub.share);
+  single("scrub_damaged_pieces", "Damaged pieces that this round has found.", scrub.damaged_pieces);
+  single("scrub_last_finished_timestamp_seconds", "When the last round finished, or 0.",
+         unix_seconds(scrub.last_finished.value_or(Time())));
+  single("scrub_last_damaged_pieces", "Damaged pieces that the last round found.",
+         scrub.last_damaged_pieces);
   single("free_bytes", "Room for uploads.", status.free_bytes);
   single("capacity_bytes", "Size of the store.", status.total_bytes);
   single("problems_total", "Problems met since mounting, and damage known before.",

@@ -16,6 +16,21 @@ std::string sweep_line(const SweepStatus& status) {
                          : "");
 }
 
+std::string scrub_line(const Status& status) {
+  const ScrubStatus& scrub = status.scrub;
+  const Duration interval = status.settings.scrub_interval;
+  std::string text = interval == Duration()
+                         ? "Scrub: off."
+                         : fmt::format("Scrub: every {}.", format_duration(interval));
+  if (scrub.share > 0) {
+    text += fmt::format(" This round has read {}%, and found {} damaged.",
+                        static_cast<int>(scrub.share * 100), scrub.damaged_pieces);
+  }
+  if (!scrub.last_finished) return text + " No round has finished yet.\n";
+  return text + fmt::format(" The last round finished at {}, and found {} damaged.\n",
+                            format_time(*scrub.last_finished), scrub.last_damaged_pieces);
+}
+
 }  // namespace
 
 std::string render_summary(const Status& status) {
@@ -38,6 +53,11 @@ std::string render_summary(const Status& status) {
     text += fmt::format("Deleted pieces whose space is still to come back: {}.\n",
                         status.freeing_pieces);
   }
+  if (status.unsummed_pieces > 0) {
+    text +=
+        fmt::format("Pieces whose checksums are still to be made: {}.\n", status.unsummed_pieces);
+  }
+  text += scrub_line(status);
 
   text += status.namespaces.empty() ? "\nNo namespaces yet.\n" : "\nNamespaces:\n";
   for (const auto& [record, trash, wanted_pieces] : status.namespaces) {

@@ -25,6 +25,8 @@ void add_mount(Command piecefs) {
               "Refuse uploads once live and trashed pieces take this much")
       .option("--memory", "SIZE", into(settings.memory_bytes, parse_size),
               "The store's budget of memory (a quarter of what there is)")
+      .option("--scrub", "TIME", into(settings.scrub_interval, parse_scrub_interval),
+              "Check the whole store in the background this often, or off (90d)")
       .flag("--allow-other", options->mount.allow_other, "Let other users reach the mount")
       .flag("--no-hold", options->no_hold, "Let suspect sweeps expire like any other")
       .flag("--read-only", options->mount.read_only, "Refuse writes; nothing expires or is swept")

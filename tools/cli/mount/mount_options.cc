@@ -34,6 +34,8 @@ void apply_mount_option(const std::string& option, DaemonOptions& options) {
     options.settings.capacity_bytes = parse_size(value);
   } else if (name == "memory") {
     options.settings.memory_bytes = parse_size(value);
+  } else if (name == "scrub") {
+    options.settings.scrub_interval = parse_scrub_interval(value);
   } else if (word == "no_hold") {
     options.settings.hold = false;
   } else if (word == "allow_other") {
@@ -44,12 +46,16 @@ void apply_mount_option(const std::string& option, DaemonOptions& options) {
     options.mount.no_exec = word == "noexec";
   } else if (!is_ignored_option(name)) {
     fail(EINVAL,
-         "unknown; piecefs has ro, noexec, retention=, margin=, capacity=, memory=, allow_other "
-         "and no_hold");
+         "unknown; piecefs has ro, noexec, retention=, margin=, capacity=, memory=, scrub=, "
+         "allow_other and no_hold");
   }
 }
 
 }  // namespace
+
+Duration parse_scrub_interval(std::string_view text) {
+  return text == "off" ? Duration() : parse_duration(text);
+}
 
 void apply_mount_options(const std::string& list, DaemonOptions& options) {
   // This goes first, as mount(8) may put the kernel's options, such as user_id=, before it.

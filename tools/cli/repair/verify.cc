@@ -41,6 +41,7 @@ class VerifyPrinter {
                       {"trash", DamageList::to_json(totals_.trash)},
                       {"freeing", DamageList::to_json(totals_.freeing)},
                       {"unindexed", DamageList::to_json(totals_.unindexed)},
+                      {"named_by_hash", totals_.named_by_hash},
                       {"leaked_bytes", totals_.leaked_bytes}});
   }
 
@@ -50,6 +51,9 @@ class VerifyPrinter {
     if (totals_.unindexed.pieces > 0) {
       fmt::print("That includes the bytes of {} adopted pieces that were not indexed yet. ",
                  totals_.unindexed.pieces);
+    }
+    if (totals_.named_by_hash > 0) {
+      fmt::print("{} adopted pieces match the SHA-256 in their names. ", totals_.named_by_hash);
     }
     if (damage_.count() == 0) return fmt::print("No damage.\n");
     fmt::print("Problems: {}.\n", damage_.count());
