@@ -138,8 +138,6 @@ void Body::move_to_new_file() {
                                             contents_.packs.readers_bytes);
   try {
     copy_into(*copy);
-    // The copy replaces bytes that may have been synced, and a replay checks only its size.
-    if (!buffer_ && size_ > 0) copy->file().sync_data();
   } catch (const Error&) {
     contents_.loose.remove(placed.where);
     throw;
@@ -147,7 +145,8 @@ void Body::move_to_new_file() {
   file_ = std::move(copy);
   placed_ = std::move(placed);
   file_is_draft_ = changed_ = true;
-  draft_was_buffer_ = buffer_.has_value();
+  draft_is_copy_ = !buffer_ && size_ > 0;
+  draft_may_be_packed_ = buffer_.has_value();
   buffer_.reset();
   buffered_.set(0);
   reader_.reset();
@@ -174,7 +173,7 @@ void Body::store(const Version& version, const Publish& publish, bool early) {
                             .attributes = version.attributes,
                             .early = early};
   if (buffer_) return store_record(header, *buffer_, publish);
-  const bool is_packable = draft_was_buffer_ && size_ <= kLargestPackedBytes;
+  const bool is_packable = draft_may_be_packed_ && size_ <= kLargestPackedBytes;
   if (is_packable && pack_draft(header, publish)) return;
   store_file(version, publish, early);
 }
@@ -203,6 +202,8 @@ bool Body::pack_draft(const RecordHeader& header, const Publish& publish) try {
 
 void Body::store_file(const Version& version, const Publish& publish, bool early) {
   LooseFiles& loose = contents_.loose;
+  // It replaces bytes that may have been synced, and a replay checks only its size.
+  if (draft_is_copy_) file_->file().sync_data();
   describe_file(file_->file(), version.attributes);
   loose.mark_unsynced(placed_.where);
   const Intent intent = early ? Intent::kEarly : Intent::kStored;
@@ -257,7 +258,7 @@ void Body::rename_file(const std::string& path, const Slots& reserved, Time now,
 
 void Body::mark_stored() {
   stored_size_ = size_;
-  changed_ = file_is_draft_ = draft_was_buffer_ = note_is_synced_ = false;
+  changed_ = file_is_draft_ = draft_is_copy_ = draft_may_be_packed_ = note_is_synced_ = false;
   placed_.note.reset();
   buffer_.reset();
   reader_.reset();
@@ -268,7 +269,7 @@ void Body::mark_stored() {
 void Body::make_own_file() {
   if (file_) file_->check_not_cut_short();
   if (!file_ || file_->file().stat().st_nlink > 1) move_to_new_file();
-  draft_was_buffer_ = false;  // it has to stay a file
+  draft_may_be_packed_ = false;  // it has to stay a file
 }
 
 void Body::move_out(const File& directory, const std::string& name, bool may_replace,

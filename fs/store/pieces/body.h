@@ -86,7 +86,8 @@ class Body {
 
   LooseFiles::Placed placed_;  // where file_ is, and its note while it is changed
   bool file_is_draft_ = false;
-  bool draft_was_buffer_ = false;
+  bool draft_is_copy_ = false;  // of stored bytes
+  bool draft_may_be_packed_ = false;
   bool note_is_synced_ = false;
 };
 

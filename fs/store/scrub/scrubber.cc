@@ -19,6 +19,21 @@ constexpr size_t kVersionsPerLoad = 4096;
 constexpr size_t kRecordsPerStep = 2048;
 constexpr uint64_t kRecordBytesPerStep = 8 * kMiB;
 
+// The next few live or trashed versions, from `first` on.
+SeqSet kept_from(Catalog& catalog, Seq first) {
+  const ReadTransaction transaction(catalog.index);
+  SeqSet found;
+  if (catalog.is_kept(first)) found.insert(first);
+  Seq seq = first;
+  for (size_t count = 0; count < kVersionsPerLoad; ++count) {
+    seq = std::min(catalog.live().first_after(seq).value_or(UINT64_MAX),
+                   catalog.sweeps.trashed().first_after(seq).value_or(UINT64_MAX));
+    if (seq == UINT64_MAX) break;
+    found.insert(seq);
+  }
+  return found;
+}
+
 }  // namespace
 
 Scrubber::Scrubber(Registry& registry, const Layout& layout, Health& health, Duration interval)
@@ -96,15 +111,7 @@ void Scrubber::read_some() {
 
 bool Scrubber::load_rows() {
   Round& round = state_.round;
-  ReadTransaction reading(catalog_.index);
-  const SeqSet kept = catalog_.kept();
-  reading.end();
-  SeqSet next;
-  auto seq = kept.contains(round.next_seq) ? round.next_seq : kept.first_after(round.next_seq);
-  for (size_t count = 0; seq && count < kVersionsPerLoad; ++count) {
-    next.insert(*seq);
-    seq = kept.first_after(*seq);
-  }
+  const SeqSet next = kept_from(catalog_, round.next_seq);
   if (next.empty()) return false;
   std::ranges::move(first_ledger_rows(catalog_, next), std::back_inserter(rows_));
   if (!rows_.empty() && rows_.front().seq != round.next_seq) round.next_byte = 0;
