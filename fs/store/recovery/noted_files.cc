@@ -24,6 +24,7 @@ class NotedFile {
       return std::nullopt;
     }
     if (!owner) return settle_unowned(found.stat());
+    renew_sums(*owner);
     if (note(Intent::kChange) || note(Intent::kKeep)) return catch_up(*owner, found.stat());
     return std::nullopt;
   }
@@ -52,11 +53,17 @@ class NotedFile {
     if (catalog_.is_kept(owner.seq)) catalog_.remove(name(), owner);
   }
 
-  // The file was being changed in place, or may have been just before it took this name.
+  // Neither its size nor its mtime shows which writes have reached the disk.
+  void renew_sums(const Version& owner) {
+    const auto is_leaving = [](const NoteText& text) { return text.intent == Intent::kLeave; };
+    if (std::ranges::all_of(notes_, is_leaving)) return;
+    const WriteTransaction transaction(store_.index);
+    catalog_.sums.renew(owner);
+  }
+
+  // The file was being changed in place.
   std::optional<Leftover> catch_up(const Version& owner, const struct stat& status) {
     const WriteTransaction transaction(store_.index);
-    // Neither the size nor the mtime shows which writes have reached the disk.
-    catalog_.sums.renew(owner);
     Version version = owner;
     version.size = status.st_size;
     version.attributes.mtime = from_timespec(status.st_mtim);

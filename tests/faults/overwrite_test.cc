@@ -1,0 +1,64 @@
+// A power cut parts an overwrite from its checksums, in either direction.
+#include "tests/faults/fault_test.h"
+
+namespace piecefs {
+namespace {
+
+class CutOverwrite : public FaultTest {
+ protected:
+  void SetUp() override {
+    FaultTest::SetUp();
+    REQUIRE_LOOP_DEVICES();
+  }
+
+  File open_synced_piece(const Disks& disks, const std::string& content) {
+    make_store(disks);
+    mount();
+    std::filesystem::create_directory(blobs_ / "ns");
+    write_synced(piece_, content);
+    remount();
+    return File::open(piece_, O_WRONLY);
+  }
+
+  // With or without the overwrite of its first byte.
+  void expect_readable(const std::string& content) const {
+    EXPECT_TRUE(read_file(piece_).substr(1) == content.substr(1));
+    EXPECT_THAT(output_of("piecefs verify store"), HasSubstr("No damage"));
+  }
+
+  const Path piece_ = blobs_ / "ns/piece";
+};
+
+TEST_F(CutOverwrite, NewBytesOutlastTheirSums) {
+  const std::string content = sample_content(1, 5 * kMiB);
+  File file = open_synced_piece(kXfs, content);
+  file.write_at(0, "x");
+  // As the kernel's own writeback, this commits no log.
+  sync_file_range(File::open(inside_ / "loose/0/ns/piece", O_RDONLY).descriptor(), 0, 0,
+                  SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER);
+  cut_power();
+  kill_daemon();
+  file = File();
+  restore_power();
+  mount();
+  expect_readable(content);
+}
+
+TEST_F(CutOverwrite, NewSumsOutlastTheirBytes) {
+  const std::string content = sample_content(1, 5 * kMiB);
+  open_synced_piece(kXfs, content).write_at(0, "x");
+  write_back_the_journal();
+  power_cycle();
+  expect_readable(content);
+}
+
+TEST_F(CutOverwrite, NewSumsOutlastTheBytesOfAPackedPiecesCopy) {
+  const std::string content = sample_content(1, 9000);
+  open_synced_piece(kXfs, content).write_at(0, "x");
+  write_back_the_journal();
+  power_cycle();
+  expect_readable(content);
+}
+
+}  // namespace
+}  // namespace piecefs
