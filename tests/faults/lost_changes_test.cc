@@ -38,13 +38,13 @@ TEST_P(LostJournal, EveryUploadAndRenameComesBack) {
   sync_and_kill();
   flip_bit(journal(), 20);
   mount();
-  EXPECT_THAT(files_below(pieces_),
-              ElementsAre("first", "in the way", "large", "new/deeper/a", "new/name", "replaced"));
+  EXPECT_THAT(files_below(pieces_), ElementsAre("first", "in the way", "large", "new/deeper/a",
+                                                "new/name", "replaced", "swept"));
   EXPECT_EQ(read_file(pieces_ / "new/name"), "renamed");
   EXPECT_TRUE(read_file(pieces_ / "new/deeper/a") == first_);
   EXPECT_TRUE(read_file(pieces_ / "large") == sample_content(3, 5 * kMiB));
   EXPECT_TRUE(read_file(pieces_ / "replaced") == second_);
-  EXPECT_THAT(trashed(), ElementsAre("replaced", "swept"));
+  EXPECT_THAT(trashed(), ElementsAre("replaced"));
   EXPECT_THAT(read_file(mount_ / ".status/sweeps/2"), HasSubstr("It is held: after a crash"));
   EXPECT_THAT(status("/attention"), HasSubstr("Recovery took in 5"));
   output_of("piecefs verify store");
@@ -81,7 +81,7 @@ TEST_P(LostJournal, APieceWhoseDirectoryIsAPieceIsHeld) {
   EXPECT_EQ(read_file(pieces_ / "in the way/x"), "x\n");
 }
 
-TEST_P(LostJournal, ARestoreThatWasLostDoesNotExpire) {
+TEST_P(LostJournal, ARestoreThatWasLostIsMadeUpFor) {
   begin();
   const uint64_t before_restore = file_size(inside_ / journal());
   output_of("piecefs restore mnt");
@@ -89,18 +89,19 @@ TEST_P(LostJournal, ARestoreThatWasLostDoesNotExpire) {
   flip_bit(journal(), before_restore + 20);
   output_of("piecefs unmount mnt");
   EXPECT_THAT(run("piecefs verify store 2>/dev/null").output, HasSubstr("journal was damaged"));
-  for (int mounts = 0; mounts < 2; ++mounts) {
-    mount("", "faketime '8 days'");
-    EXPECT_THAT(status("/attention"), HasSubstr("the journal was damaged"));
-    // A purge waits for the janitor's pass.
-    output_of("echo first | piecefs filter build --namespace ns --margin 99d -o mnt/.control/f");
-    output_of(fmt::format("piecefs purge mnt {}", mounts + 2));
-    EXPECT_THAT(trashed(), ElementsAre("swept"));
-    unmount();
-  }
   output_of("piecefs verify store");
   mount("", "faketime '8 days'");
-  EXPECT_TRUE(eventually([&] { return status("/sweeps/0/state") == "expired"; }));
+  EXPECT_THAT(status("/attention"), HasSubstr("the whole trash was restored"));
+  EXPECT_TRUE(exists(pieces_ / "swept"));
+
+  // It happens once.
+  output_of("mkdir -p mnt/.trash/ns/2026-01-01; mv mnt/blobs/ns/swept mnt/.trash/ns/2026-01-01/");
+  unmount();
+  mount("", "faketime '8 days'");
+  EXPECT_THAT(trashed(), ElementsAre("swept"));
+  EXPECT_THAT(status("/attention"), HasSubstr("the whole trash was restored"));
+  output_of("piecefs verify mnt");
+  EXPECT_THAT(status("/attention"), Not(HasSubstr("journal")));
 }
 
 TEST_P(LostJournal, ManyVersionsOfOneNameLeaveFewBehind) {

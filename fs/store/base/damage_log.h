@@ -14,7 +14,7 @@
 namespace piecefs {
 
 struct KnownDamage {
-  // These numbers are stored.
+  // These numbers are stored. kJournal lasts until a mount has made up for it.
   enum class Kind { kPiece = 0, kJournal = 1, kOther = 2 };
 
   Kind kind = Kind::kOther;

@@ -82,8 +82,6 @@ void Janitor::await_pass(Duration patience) {
 void Janitor::expire() {
   const std::optional<Time> now = watch_clock();
   if (!now || !settings_.collects()) return;
-  // A restore may have been lost with the journal.
-  if (damage_.has(KnownDamage::Kind::kJournal)) return;
   if (const auto next = trash_.expire_due(*now)) worker_.schedule(*next - *now);
 }
 

@@ -9,13 +9,31 @@
 namespace piecefs {
 
 void Trash::restore_all() {
+  restore_each([](const Sweep&) { return true; });
+}
+
+void Trash::make_up_for_lost_restores() {
+  DamageLog& damage = registry_.contents.damage;
+  if (!damage.has(KnownDamage::Kind::kJournal)) return;
+  restore_each([](const Sweep& sweep) { return !sweep.sets_aside(); });
+  catalog_.index.checkpoint();
+  damage.add({.description =
+                  "the journal was damaged. Uploads were recovered, but deletions and changes "
+                  "of attributes of the last seconds before the crash may be undone. A restore "
+                  "may have been lost too, so the whole trash was restored"});
+  damage.remove_if(
+      [](const KnownDamage& entry) { return entry.kind == KnownDamage::Kind::kJournal; });
+}
+
+void Trash::restore_each(const std::function<bool(const Sweep&)>& is_wanted) {
   directory_tree_.index_trash();
   const std::lock_guard lock(mutex_);
   std::vector<uint64_t> numbers;
   {
     const ReadTransaction transaction(catalog_.index);
     for (const auto& [number, sweep] : catalog_.sweeps.all()) {
-      if (sweep.stands() || sweep.in_trash.pieces > 0) numbers.push_back(number);
+      const bool is_restorable = sweep.stands() || sweep.in_trash.pieces > 0;
+      if (is_restorable && is_wanted(sweep)) numbers.push_back(number);
     }
   }
   // Newest first, so that of a name's versions the last one comes back.

@@ -22,6 +22,9 @@ class Trash {
   // These cancel a queued sweep. A piece whose name is taken stays in the trash.
   void restore_all();
   void restore(uint64_t number);
+  // If the journal was damaged, it may have lost a restore, and nothing says of what. So this
+  // brings back all that sweeps and clients have put into the trash.
+  void make_up_for_lost_restores();
   void confirm(uint64_t number);
   void purge(uint64_t number);
 
@@ -55,6 +58,7 @@ class Trash {
  private:
   enum class Superseded { kComeBack, kStay };  // versions with a newer one in the trash
 
+  void restore_each(const std::function<bool(const Sweep&)>& is_wanted);
   // Returns false if it needs no more.
   bool show_directories(uint64_t number, std::span<const DirectoryId> twins);
   void restore_sweep(uint64_t number);

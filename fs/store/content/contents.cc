@@ -83,9 +83,8 @@ bool Contents::note_damaged_journal() {
     log(Severity::kWarning, error.what());
   }
   report({KnownDamage::Kind::kJournal,
-          "the journal was damaged. Uploads were recovered, but other changes of the last seconds "
-          "before the crash may be undone, so repeat any restore. Nothing expires until the store "
-          "has passed a verification"});
+          "the journal was damaged. The next mount recovers the uploads that it has lost, and "
+          "restores the trash"});
   return damage.save() && is_marked;
 }
 

@@ -34,6 +34,7 @@ Engine::Engine(const std::string& path, const Settings& store_settings, const Cl
     const WriteTransaction transaction(index);
     trash.fix_retentions();
   }
+  trash.make_up_for_lost_restores();
   sweeper.emplace(registry, trash, indexer, layout, settings);
   janitor.emplace(registry, trash, layout, health, settings, chores);
   index.set_pruner([this](auto rows) { catalog.prune(rows); });
