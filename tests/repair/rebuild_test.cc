@@ -278,6 +278,26 @@ TEST_F(Rebuild, KeepsTheIndexOfAnotherStore) {
   output_of("cmp before ours/foreign-*/data.mdb");
 }
 
+TEST_F(Rebuild, MendsADamagedStoreId) {
+  mount();
+  put("ns/a", "packed");
+  unmount();
+  const std::string sound = read_file(root_ / "format");
+  const size_t digit = sound.find("id ") + 8;
+  std::string damaged = sound;
+  damaged[digit] = 'x';
+  write_file(root_ / "format", damaged);
+  EXPECT_THAT(run("piecefs rebuild store").output, HasSubstr("format is damaged"));
+
+  damaged[digit] = sound[digit] == '0' ? '1' : '0';
+  write_file(root_ / "format", damaged);
+  EXPECT_THAT(run("piecefs mount store mnt").output, HasSubstr("piecefs rebuild"));
+  rebuild();
+  EXPECT_EQ(read_file(root_ / "format"), sound);
+  mount();
+  EXPECT_EQ(read_file(blobs_ / "ns/a"), "packed");
+}
+
 TEST_F(Rebuild, RefusesAMountedStoreAndWhatIsNoStore) {
   mount();
   EXPECT_THAT(run("piecefs rebuild store").output, HasSubstr("unmount it first"));

@@ -8,7 +8,7 @@
 #include "fs/admin/repair/bare_store.h"
 #include "fs/admin/repair/name_writer.h"
 #include "fs/store/codec.h"
-#include "fs/store/content/pack_files.h"
+#include "fs/store/content/pack_walk.h"
 #include "util/tree_walk.h"
 
 namespace piecefs {
@@ -18,6 +18,8 @@ namespace stdfs = std::filesystem;
 
 constexpr const char* kRebuildTask = "rebuild";
 constexpr std::array kIndexFiles{"data.mdb", "lock.mdb", "journal-0", "journal-1"};
+// Several of the largest records.
+constexpr uint64_t kBlocksThatDeny = 4096;
 
 // The index's directory may be lost too, or its whole disk replaced.
 void make_index_directory(const stdfs::path& root) {
@@ -29,22 +31,47 @@ void make_index_directory(const stdfs::path& root) {
   if (stdfs::create_directories(target)) stdfs::permissions(target, stdfs::perms::owner_all);
 }
 
-bool belongs_to_another_store(const File& directory, uint64_t store_id) try {
+std::optional<uint64_t> store_id_in_index(const File& directory) try {
   const Database database(directory);
-  if (database.cut_short()) return false;
+  if (database.cut_short()) return std::nullopt;
   Database::Reader reader(database);
   const std::string key = key_in(Table::kCheckpoint);
   const auto row = reader.get(key);
-  if (!row) return false;
+  if (!row) return std::nullopt;
   // In format 1 it has no seal.
-  return decode<uint64_t>(checked_value({key, *row}).value_or(*row)) != store_id;
+  return decode<uint64_t>(checked_value({key, *row}).value_or(*row));
 } catch (const Error&) {
-  return false;
+  return std::nullopt;
+}
+
+// Whether the packs start with blocks among which the layout's id finds no record.
+bool packs_deny_store_id(const Layout& layout) {
+  uint64_t debris = 0;
+  for (const uint64_t number : list_packs(layout)) {
+    PackWalk walk(layout, number);
+    while (const auto item = walk.next()) {
+      if (item->kind == PackItem::Kind::kRecord) return false;
+      if (item->kind == PackItem::Kind::kDebris && ++debris == kBlocksThatDeny) return true;
+    }
+  }
+  return debris > 0;
+}
+
+// The id in `format` has no checksum, and no record can be read without it. The index has a copy.
+void mend_store_id(Layout& layout, const File& old_index) {
+  if (!packs_deny_store_id(layout)) return;
+  const uint64_t written = layout.store_id;
+  layout.store_id = store_id_in_index(old_index).value_or(written);
+  if (packs_deny_store_id(layout)) {
+    layout.store_id = written;
+  } else {
+    layout.save_format();
+  }
 }
 
 // Where the index has a directory of its own, another store may depend on what is there: two disks
 // may have swapped places. Returns where such an index is kept.
-std::optional<std::string> clear_index(const Layout& layout, bool may_be_shared) {
+std::optional<std::string> clear_index(Layout& layout, bool may_be_shared) {
   const std::string name = fmt::format("foreign-{:016x}", random_number());
   const File aside = layout.index.make_directories(name);
   // Moved before it is read, so that a file that crashes LMDB cannot do so again.
@@ -52,7 +79,8 @@ std::optional<std::string> clear_index(const Layout& layout, bool may_be_shared)
     const int result = renameat(layout.index.descriptor(), file, aside.descriptor(), file);
     if (errno != ENOENT) check(result, "cannot remove {}/{}", layout.index.name(), file);
   }
-  if (may_be_shared && belongs_to_another_store(aside, layout.store_id)) {
+  mend_store_id(layout, aside);
+  if (may_be_shared && store_id_in_index(aside).value_or(layout.store_id) != layout.store_id) {
     return stdfs::read_symlink(aside.proc_path());
   }
   stdfs::remove_all(stdfs::path(layout.index.proc_path()) / name);
@@ -118,7 +146,7 @@ RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
                              const RebuildObserver& observer) {
   const stdfs::path root = stdfs::path(path) / kStoreDirectory;
   make_index_directory(root);
-  const Layout layout(path, kRebuildTask);
+  Layout layout(path, kRebuildTask);
   layout.index.remove("ballast");  // on a full disk, this is the room to begin
   layout.begin_task(kRebuildTask);
   layout.discard_next_index();

@@ -58,6 +58,11 @@ File open_for_reading(const File& directory) {
           directory.name()};
 }
 
+std::string format_text(int version, uint64_t store_id, bool packs_allowed) {
+  return fmt::format("piecefs {}\nid {:016x}\npacks {}\n", version, store_id,
+                     packs_allowed ? "yes" : "no");
+}
+
 File open_index(const File& root) {
   const std::string name = root.name() + "/index";
   std::error_code not_a_link;
@@ -135,9 +140,7 @@ void Layout::create_beside(const std::string& path, const InitOptions& options,
   } else {
     root.make_directories("index");
   }
-  replace_file(root, "format",
-               fmt::format("piecefs {}\nid {:016x}\npacks {}\n", kFormatVersion, random_number(),
-                           options.packs ? "yes" : "no"));
+  replace_file(root, "format", format_text(kFormatVersion, random_number(), options.packs));
   fill(Layout(path, kUnfinishedDirectory, ""));
   if (!task.empty()) replace_file(root, "task", task);
   root.sync();
@@ -188,8 +191,18 @@ void Layout::read_format(const std::string& path) {
          version, kFormatVersion);
   }
   text >> id_label >> std::hex >> store_id >> packs_label >> packs_value;
-  if (!text || product != "piecefs" || version < 1) fail(EIO, "{}/format is damaged", root.name());
   packs_allowed = packs_value == "yes";
+  if (!text || product != "piecefs" || version < 1 || id_label != "id" || packs_label != "packs" ||
+      (!packs_allowed && packs_value != "no")) {
+    fail(EIO,
+         "{}/format is damaged. Give it its three lines again, with what is left of the id: "
+         "`piecefs {}`, `id` and 16 hex digits, `packs yes`. Then run `piecefs rebuild`",
+         root.name(), kFormatVersion);
+  }
+}
+
+void Layout::save_format() const {
+  replace_file(root, "format", format_text(format_version(), store_id, packs_allowed));
 }
 
 int Layout::format_version() const {

@@ -43,6 +43,8 @@ class Layout : public Places {
   void end_task() const;
 
   int format_version() const;
+  // After a change of `store_id`.
+  void save_format() const;
   void discard_next_index() const;
   // Durably marks the store as one of kFormatVersion, which earlier releases refuse.
   void mark_as_current_format() const;
