@@ -20,8 +20,9 @@ namespace piecefs {
 struct Found {
   std::optional<DirectoryId> directory;
   std::shared_ptr<Piece> piece;
-  bool swept = false;    // a name of blobs/ that has only trashed versions
-  bool blocked = false;  // a piece stands where the path needs a directory
+  bool may_expire = false;  // a directory that expiry may remove
+  bool swept = false;       // a name of blobs/ that has only trashed versions
+  bool blocked = false;     // a piece stands where the path needs a directory
 };
 
 struct ListedEntry {

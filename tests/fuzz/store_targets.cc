@@ -5,6 +5,8 @@
 #include "fs/store/catalog/catalog.h"
 #include "fs/store/codec.h"
 #include "fs/store/content/pack_record.h"
+#include "fs/store/index/row_block.h"
+#include "fs/store/index/seals.h"
 #include "tests/fuzz/target.h"
 
 namespace piecefs {
@@ -111,6 +113,31 @@ std::string ledger_block_seed() {
       {10, id, from_nanos(9'000'002), 1, {78, 50}, {4, to_hex(id)}}});
 }
 
+// The input is a page of a block.
+void fuzz_row_page(std::string_view input) {
+  std::map<std::string, std::string> rows;
+  PageReader reader(input);
+  while (const auto row = reader.next()) rows["n" + std::string(row->key)] = row->value;
+
+  Changes stored;
+  BlockWriter writer(stored, "");
+  for (const auto& [key, value] : rows) writer.add({key, value});
+  writer.finish(kLastBlockEnd);
+  std::map<std::string, std::string> again;
+  for (const auto& [key, sealed] : stored) {
+    if (!is_in(Table::kBlockLabels, key)) continue;
+    auto label = decode<BlockLabel>(unseal({key, *sealed}));
+    label.end = key.substr(1);
+    if (!label.has_rows()) continue;
+    const RowBlock block(label, *stored.at(label.body_key()));
+    for (size_t page = 0; page < block.page_count(); ++page) {
+      PageReader page_rows(block.checked_page(page));
+      while (const auto row = page_rows.next()) again[std::string(row->key)] = row->value;
+    }
+  }
+  require(again == rows, "rows survive being written as blocks");
+}
+
 template <typename Value>
 void rewrite_row(std::string_view row) {
   const std::string encoded = encode(decode<Value>(row));
@@ -163,6 +190,7 @@ std::vector<FuzzTarget> store_targets() {
           {"journal_record", fuzz_journal_record, {record, record + encode(2, "lost")}},
           {"pack_record", fuzz_pack_record, {header}},
           {"ledger_block", fuzz_ledger_block, {ledger_block_seed()}},
+          {"row_page", fuzz_row_page, {encode(0, "abc", "first", 2, "d", "second")}},
           {"index_row", fuzz_index_row, index_row_seeds()}};
 }
 

@@ -74,6 +74,7 @@ TEST_F(DirectoryPerPiece, OnlyOneThatExpiryHasEmptiedGoes) {
   EXPECT_TRUE(std::filesystem::is_symlink(blobs_ / "ns" / directory_of(3) / "link"));
   EXPECT_TRUE(has(directory_of(4) + "/empty"));
   EXPECT_EQ(output_of("ls mnt/blobs/ns/sha256"), "");
+  put(fmt::format("sha256/{}/{}/{}/data", hex.substr(0, 2), hex.substr(2, 2), hex));
   EXPECT_TRUE(has("files/" + hex.substr(0, 2)));
   EXPECT_TRUE(has("plain"));
 }

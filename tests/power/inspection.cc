@@ -27,12 +27,14 @@ std::string read_piece(Store& store, const PieceName& name) try {
   return "";
 }
 
-// Every piece is one directory below `top`.
-BytesByPath read_pieces(Store& store, DirectoryId top) {
+BytesByPath read_pieces(Store& store, DirectoryId top, const std::string& prefix = "") {
   BytesByPath pieces;
-  for (const ListedEntry& directory : entries_of(store, top)) {
-    for (const ListedEntry& piece : entries_of(store, directory.number)) {
-      pieces[directory.name + "/" + piece.name] = read_piece(store, {directory.number, piece.name});
+  for (const ListedEntry& entry : entries_of(store, top)) {
+    const std::string path = prefix + entry.name;
+    if (entry.is_directory) {
+      pieces.merge(read_pieces(store, entry.number, path + "/"));
+    } else {
+      pieces[path] = read_piece(store, {top, entry.name});
     }
   }
   return pieces;
@@ -56,6 +58,12 @@ Remains read_remains(Store& store, const std::string& namespace_name) {
     }
   }
   return remains;
+}
+
+BytesByPath read_all_pieces(Store& store) {
+  BytesByPath pieces = read_pieces(store, kBlobsRoot, "blobs/");
+  pieces.merge(read_pieces(store, kTrashRoot, ".trash/"));
+  return pieces;
 }
 
 std::vector<std::string> find_damage(Store& store) {

@@ -23,7 +23,7 @@ PiecePath::PiecePath(std::string_view path) {
 Directories::Directories(Index& index, const Attributes& root_attributes, uint64_t cache_bytes)
     : index_(index),
       rows_(index, root_attributes, cache_bytes),
-      unindexed_(index, "unindexed"),
+      unindexed_(index, kUnindexedSet),
       forgotten_(index, "forgotten") {
   if (const auto row = index.get(DirectoryCounters::key())) Decoder{*row}(counters_);
 }

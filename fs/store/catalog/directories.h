@@ -30,6 +30,8 @@ struct View {
   bool live() const { return day.empty(); }
 };
 
+constexpr const char* kUnindexedSet = "unindexed";
+
 struct DirectoryCounters {
   static std::string key() { return key_in(Table::kCounters, "directory"); }
 

@@ -106,6 +106,7 @@ SeqSet SeqSet::take_front(uint64_t count) {
 
 StoredSeqSet::StoredSeqSet(Index& index, std::string_view name)
     : index_(index), prefix_(prefix_of_set(name)) {
+  index.warm(KeyRange::under(prefix_), SIZE_MAX);
   index.scan(KeyRange::under(prefix_), [&](const Row& row) {
     load_row(row, set_);
     return true;

@@ -9,7 +9,6 @@ namespace piecefs {
 enum class Table : char {
   // Each of these rows is one of LMDB's.
   kBlockLabels = 'A',
-  kBitmaps = 'B',
   kCounters = 'C',
   kClockTrust = 'E',
   kCheckpoint = 'J',
@@ -23,6 +22,7 @@ enum class Table : char {
   kScrub = 'V',
   kWaitingLog = 'W',
   // These grow with the number of pieces and change at random, so they are kept in blocks.
+  kBitmaps = 'b',
   kDirectories = 'c',
   kDirectoryIds = 'd',
   kNames = 'n',

@@ -13,9 +13,8 @@
 namespace piecefs {
 namespace {
 
-constexpr size_t kLedgerRowsPerCommit = 80'000;
-// A label and a body for each block.
-constexpr size_t kBlockRowsPerCommit = 16;
+constexpr uint64_t kMostBytesPerCommit = 4 * kMiB;
+constexpr uint64_t kBytesPerLedgerRow = 50;
 constexpr Duration kProgressInterval = std::chrono::seconds(5);
 
 // A row of the new index, which each of its commits brings up to date.
@@ -59,11 +58,12 @@ bool is_named(const Format1Index& old, Seq seq, const Location& location) {
 class IndexCopy {
  public:
   IndexCopy(const Format1Index& old, const File& directory, Progress progress,
-            const Checkpoint& checkpoint)
+            const Checkpoint& checkpoint, uint64_t commit_bytes)
       : old_(old),
         database_(directory),
         progress_(std::move(progress)),
         checkpoint_(checkpoint),
+        commit_bytes_(commit_bytes),
         versions_(old.kept.count() + old.freeing.count()) {}
 
   void run() {
@@ -98,7 +98,7 @@ class IndexCopy {
   }
 
   void copy_small_tables() {
-    for (const char table : {'B', 'K', 'T'}) {
+    for (const char table : {'K', 'T'}) {
       old_.scan(table, "", [&](const Row& row) { put(std::string(row.key), row.value); });
     }
     old_.scan('S', "", [&](const Row& row) {
@@ -114,23 +114,30 @@ class IndexCopy {
       if (row.key == "C") put("C", encode(decode<Counters>(row.value)));
     });
     put(DirectoryCounters::key(), encode(counters));
-
-    SeqSet unindexed;
     for (const auto& [id, directory] : old_.directories) {
       if (id >= counters.next_id) old_.refuse("a directory's id is still to be given out");
+    }
+  }
+
+  // The rows of blocks that come before the names.
+  std::map<std::string, std::string> sets_and_directories() const {
+    std::map<std::string, std::string> rows;
+    old_.scan('B', "", [&](const Row& row) {
+      rows[key_in(Table::kBitmaps, row.key.substr(1))] = row.value;
+    });
+    SeqSet unindexed;
+    for (const auto& [id, directory] : old_.directories) {
+      rows.insert(directory_row(directory));
+      if (directory.parent != 0) rows.insert(directory_id_row(directory));
       if (directory.unindexed) unindexed.insert(id);
     }
-    put_set("unindexed", unindexed);
-
+    rows.merge(StoredSeqSet::rows_of(kUnindexedSet, unindexed));
     SeqSet without_sums;
     scan_ledger("", old_.kept, [&](const LedgerRow& row) {
       if (row.location.loose() && !is_adopted(row.location)) without_sums.insert(row.seq);
     });
-    put_set(kAwaitingSumsSet, without_sums);
-  }
-
-  void put_set(std::string_view name, const SeqSet& set) {
-    for (const auto& [key, value] : StoredSeqSet::rows_of(name, set)) put(key, value);
+    rows.merge(StoredSeqSet::rows_of(kAwaitingSumsSet, without_sums));
+    return rows;
   }
 
   // Visits the rows of `wanted`, and calls `after_block` with the next key.
@@ -186,7 +193,7 @@ class IndexCopy {
     };
     uint64_t committed_rows = progress_.ledger_rows;
     scan_ledger(std::string(progress_.next_key), wanted, take, [&](const std::string& next_key) {
-      if (progress_.ledger_rows < committed_rows + kLedgerRowsPerCommit) return;
+      if (progress_.ledger_rows < committed_rows + commit_bytes_ / kBytesPerLedgerRow) return;
       committed_rows = progress_.ledger_rows;
       put_rows();
       commit(next_key);
@@ -208,15 +215,13 @@ class IndexCopy {
     const auto add = [&](const Row& row) {
       writer.add(row);
       // This row has just begun a block, and is not counted yet.
-      if (stored_.size() >= kBlockRowsPerCommit) commit(writer.start());
+      const size_t blocks = stored_.size() / 2;  // a label and a body each
+      if (blocks > commit_bytes_ / kLargeValueBytes) commit(writer.start());
     };
-    std::map<std::string, std::string> directory_rows;
-    for (const auto& [id, directory] : old_.directories) {
-      directory_rows.insert(directory_row(directory));
-      if (directory.parent != 0) directory_rows.insert(directory_id_row(directory));
-    }
-    for (const auto& [key, value] : directory_rows) {
-      if (key >= start) add({key, value});
+    if (!is_in(Table::kNames, start)) {
+      for (const auto& [key, value] : sets_and_directories()) {
+        if (key >= start) add({key, value});
+      }
     }
 
     const std::string old_start = is_in(Table::kNames, start) ? "N" + start.substr(1) : "";
@@ -240,6 +245,7 @@ class IndexCopy {
   Database database_;
   Progress progress_;
   Checkpoint checkpoint_;
+  const uint64_t commit_bytes_;
   const uint64_t versions_;
   Changes stored_;
   std::vector<Span> doomed_;
@@ -248,7 +254,7 @@ class IndexCopy {
 
 }  // namespace
 
-void copy_index(const Format1Index& old, const Layout& layout) {
+void copy_index(const Format1Index& old, const Layout& layout, const MemoryPlan& memory) {
   auto earlier = earlier_progress(layout.index.make_directories(kNextIndexDirectory), old.mark);
   if (!earlier) {
     layout.discard_next_index();
@@ -256,7 +262,9 @@ void copy_index(const Format1Index& old, const Layout& layout) {
     earlier.emplace(Progress{old.mark}, first);
   }
   const File directory = layout.index.make_directories(kNextIndexDirectory);
-  IndexCopy(old, directory, earlier->first, earlier->second).run();
+  IndexCopy(old, directory, earlier->first, earlier->second,
+            std::min(kMostBytesPerCommit, memory.waiting_bytes))
+      .run();
   directory.open_below(".", O_RDONLY | O_DIRECTORY).sync();
   layout.index.sync();
 }

@@ -9,6 +9,6 @@
 namespace piecefs {
 
 // Into kNextIndexDirectory. Goes on from where an earlier call for the same index ended.
-void copy_index(const Format1Index& old, const Layout& layout);
+void copy_index(const Format1Index& old, const Layout& layout, const MemoryPlan& memory);
 
 }  // namespace piecefs

@@ -27,7 +27,7 @@ void copy_format_1(const Layout& layout, Space& space, IndexedContent& content) 
   Database database(existing_index(layout));
   check_room(layout, database);
   const Format1Index old(layout, database, space, content);
-  copy_index(old, layout);
+  copy_index(old, layout, space.memory);
 }
 
 }  // namespace

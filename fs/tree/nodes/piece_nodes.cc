@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "gc/piece_id.h"
-
 namespace piecefs {
 namespace {
 
@@ -71,9 +69,6 @@ PieceArea::PieceArea(Store& area_store, OrdinaryPtr ordinary_twin, DirectoryId a
                     });
 }
 
-DirectoryNode::DirectoryNode(PieceArea& area, DirectoryId directory_id, std::string_view name)
-    : id(directory_id), area_(area), is_named_by_id_(spelled_id(name).has_value()) {}
-
 OrdinaryPtr DirectoryNode::walk_others(bool make) {
   if (is_root()) return area_.others;
   if (make && in_trash()) fail(EPERM, "only pieces go below the top of the trash");
@@ -107,9 +102,12 @@ void DirectoryNode::change(const AttributeChange& change) {
 
 NodePtr DirectoryNode::find(const std::string& name) {
   Found found = area_.store.find({id, name});
-  if (found.directory) return std::make_shared<DirectoryNode>(area_, *found.directory, name);
+  if (found.directory)
+    return std::make_shared<DirectoryNode>(area_, *found.directory, found.may_expire);
   if (found.piece) return std::make_shared<PieceNode>(area_.store, std::move(found.piece));
   if (found.swept) area_.store.note_trash_hit({id, name});
+  // The kernel may have cached it before it could expire. This has it look the path up again.
+  if (!in_trash() && !area_.store.attributes(id)) fail(ESTALE, "the directory was removed");
   const OrdinaryPtr others = find_others();
   const OrdinaryPtr other = others ? others->child(name) : nullptr;
   return other && !other->is_directory() ? other : nullptr;
@@ -160,7 +158,7 @@ Created DirectoryNode::create(const std::string& name, const NewEntry& entry, in
 NodePtr DirectoryNode::make(const std::string& name, const NewEntry& entry) {
   if (!S_ISDIR(entry.mode)) return make_others()->make(name, with_group(entry));
   return std::make_shared<DirectoryNode>(
-      area_, area_.store.make_directory({id, name}, attributes_for(entry)), name);
+      area_, area_.store.make_directory({id, name}, attributes_for(entry)));
 }
 
 NodePtr DirectoryNode::link(const std::string& name, Node& file) {

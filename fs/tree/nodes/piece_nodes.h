@@ -35,12 +35,12 @@ struct PieceArea {
 
 class DirectoryNode final : public Node {
  public:
-  DirectoryNode(PieceArea& area, DirectoryId directory_id, std::string_view name = {});
+  DirectoryNode(PieceArea& area, DirectoryId directory_id, bool may_expire = true)
+      : id(directory_id), area_(area), may_expire_(may_expire) {}
 
   struct stat stat() override;
-  // Sweeps and expiry make and remove the directories of the trash, and expiry removes one that is
-  // named by its piece's id.
-  bool stable() const override { return !in_trash() && !is_named_by_id_; }
+  // Sweeps and expiry make and remove the directories of the trash.
+  bool stable() const override { return !in_trash() && !may_expire_; }
   void change(const AttributeChange& change) override;
 
   NodePtr find(const std::string& name) override;
@@ -67,7 +67,7 @@ class DirectoryNode final : public Node {
   NewEntry with_group(NewEntry entry);
 
   PieceArea& area_;
-  const bool is_named_by_id_;
+  const bool may_expire_;
 };
 
 }  // namespace piecefs
