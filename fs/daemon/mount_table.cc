@@ -74,6 +74,13 @@ std::optional<MountEntry> mount_at(const std::string& path) {
   return topmost;
 }
 
+void require_unmounted(const std::string& path) {
+  for (const MountEntry& mount : piecefs_mounts()) {
+    if (mount.store != path && mount.mount_point != path) continue;
+    fail(EBUSY, "{} is mounted at {}; unmount it first", mount.store, mount.mount_point);
+  }
+}
+
 std::string real_path(const std::string& path) {
   // O_PATH asks nothing of the filesystem at the end of the path.
   return std::filesystem::read_symlink(File::open(path, O_PATH).proc_path());

@@ -26,6 +26,8 @@ std::vector<MountEntry> piecefs_mounts();
 // Those in the text of a process's mountinfo.
 std::vector<MountEntry> parse_piecefs_mounts(const std::string& mountinfo);
 std::optional<MountEntry> mount_at(const std::string& path);
+// Refuses a real path that is a mount's store or its mount point.
+void require_unmounted(const std::string& path);
 
 // Absolute and free of links. Works for a dead mount point too.
 std::string real_path(const std::string& path);

@@ -125,7 +125,7 @@ TEST_F(Programs, AResticRepositorySurvivesAWrongSweepAndARestore) {
   output_of(setting + "restic init; restic backup in");
   const Names complete = files_below(blobs_ / "backup");
 
-  const std::string stray = "data/00/" + std::string(64, '0');
+  const std::string stray = "data/00/00" + to_hex(numbered_id(1)).substr(2);
   write_file(blobs_ / "backup" / stray, "left by an interrupted backup");
   output_of(setting + recipe("Collecting unreferenced packs"));
   EXPECT_THAT(files_below(trash_day("backup")), ElementsAre(stray));

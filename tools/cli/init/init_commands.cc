@@ -62,10 +62,7 @@ void add_init(Command piecefs) {
 
 ExitCode run_eject(const std::string& store, bool json) {
   const std::string path = real_path(store);
-  for (const MountEntry& mount : piecefs_mounts()) {
-    if (mount.store != path && mount.mount_point != path) continue;
-    fail(EBUSY, "{} is mounted at {}; unmount it first", mount.store, mount.mount_point);
-  }
+  require_unmounted(path);
   ProgressLine progress("Ejecting", ProgressLine::Unit::kPieces);
   const EjectReport done = eject(
       store, system_clock(), [&](uint64_t pieces, uint64_t all) { progress.update(pieces, all); });
