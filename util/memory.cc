@@ -1,5 +1,6 @@
 #include "util/memory.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -97,5 +98,7 @@ MemoryAllowance memory_allowance(const std::string& root) {
   }
   return allowance;
 }
+
+void release_free_memory() { malloc_trim(0); }
 
 }  // namespace piecefs

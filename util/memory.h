@@ -17,4 +17,7 @@ struct MemoryAllowance {
 // Reads a few files of /proc and /sys below `root`. One that cannot be read sets no limit.
 MemoryAllowance memory_allowance(const std::string& root = "");
 
+// Gives the system what the allocator keeps of memory that was freed. Call it after large work.
+void release_free_memory();
+
 }  // namespace piecefs

@@ -7,7 +7,7 @@
 // - A stored piece is numbered after its seq, which finds it again. Nothing need be kept, not even
 //   a count of references.
 // - Any other file, a directory of pieces, and a piece that has a new seq since it was numbered,
-// goes on the shelf.
+//   goes on the shelf.
 // - What has no bookmark, such as an ordinary directory or a deleted file, keeps its entry.
 //
 // Whatever changes a file's bookmark holds its gate, or has it open, so it is not put away then.

@@ -41,7 +41,7 @@ Tree::Tree(Store& tree_store)
       trash_(store, ordinary_root_->child(".trash"), kTrashRoot),
       refusals_(store.clock),
       control_(std::make_shared<ControlDirectory>(store, refusals_)),
-      reserved_{{"blobs", std::make_shared<DirectoryNode>(blobs_, kBlobsRoot)},
+      reserved_{{"blobs", std::make_shared<DirectoryNode>(blobs_, kBlobsRoot, false)},
                 {".trash", std::make_shared<DirectoryNode>(trash_, kTrashRoot)},
                 {"trash", make_fixed_link(".trash", {ACCESSPERMS, store.places().owner,
                                                      store.places().group, store.clock.now()})},

@@ -8,7 +8,8 @@
 
 namespace piecefs {
 
-// Finds a file again without its node, until the file is written, renamed or deleted.
+// Finds a file or a stored directory again without its node, until it is written, renamed or
+// deleted.
 struct Bookmark {
   uint64_t inode = 0;
   // A piece's seq, a stored directory's root, or the inode of an ordinary file's directory.
@@ -38,7 +39,7 @@ class Tree {
   // Stored pieces and their directories have one, and so do ordinary files that have a name. Never
   // fails.
   std::optional<Bookmark> bookmark(Node& node);
-  // These give null if the file is no longer there.
+  // These give null if it is no longer there.
   NodePtr find_again(const Bookmark& bookmark);
   NodePtr find_piece(Seq seq);
   // Call it while there are no requests.

@@ -87,6 +87,55 @@ TEST_F(LooseSums, NoChangeLaundersDamage) {
   EXPECT_EQ(read_error("b", 0), 0);
 }
 
+TEST_F(LooseSums, NoCrashLaundersDamage) {
+  const std::string content = sample_content(1, kLarge);
+  mount();
+  for (const char* name : {"renamed", "appended", "open", "overwritten"}) upload(name, content);
+  unmount();
+  for (const char* name : {"renamed", "appended", "open", "overwritten"}) flip_bit(loose(name), 5);
+  mount();
+  EXPECT_EQ(read_error("overwritten", 0), EIO);  // of the others, the store knows nothing
+  upload("new", content);
+  flip_bit(loose("new"), 5);
+  rename(piece("renamed"), piece("b"));
+  File::open(piece("appended"), O_WRONLY).write_at(kLarge, "x");
+  File::open(piece("overwritten"), O_WRONLY).write_at(kChunk, "x");
+  {
+    const File file = File::open(piece("open"), O_WRONLY);
+    file.write_at(kLarge, "x");
+    kill_daemon();
+  }
+  mount();
+  await_sums();
+  for (const char* name : {"b", "appended", "open", "overwritten", "new"}) {
+    EXPECT_EQ(read_error(name, 0), EIO) << name;
+  }
+  EXPECT_EQ(read_error("overwritten", 2 * kChunk), 0);
+  for (const char* name : {"appended", "open"}) EXPECT_EQ(read_error(name, kLarge), 0) << name;
+}
+
+TEST_F(LooseSums, NoRebuildLaundersKnownDamage) {
+  mount();
+  upload("a", sample_content(1, kLarge));
+  unmount();
+  flip_bit(loose("a"), 5);
+  verify_damaged();
+  output_of("piecefs rebuild store");
+  verify_damaged();
+  mount();
+  EXPECT_EQ(read_error("a", 0), EIO);
+}
+
+TEST_F(LooseSums, GrowingUncoversNoForeignBytes) {
+  mount();
+  upload("a", sample_content(1, kLarge));
+  unmount();
+  output_of("echo junk >> store/.piecefs/loose/0/ns/a");
+  mount();
+  File::open(piece("a"), O_WRONLY).truncate(kLarge + 5);
+  EXPECT_EQ(read_file(piece("a")).substr(kLarge), std::string(5, '\0'));
+}
+
 TEST_F(LooseSums, ACopyIsCheckedAndSoAreItsHoles) {
   mount();
   upload("a", sample_content(1, kLarge));

@@ -68,6 +68,26 @@ TEST_F(Scrub, FindsDamageInABlockOfTheIndex) {
   EXPECT_THAT(error_of([&] { store.scrubber->step(); }).what(), HasSubstr("fails its checksum"));
 }
 
+TEST_F(Scrub, VerifyAlsoReadsTheBlocksThatNoPieceNeeds) {
+  mount("--memory 64K");
+  output_of("mkdir -p mnt/blobs/ns/{1..2000}-of-the-empty-directories");
+  unmount();
+  std::string body;
+  {
+    Engine store(store_, {.memory_bytes = 0}, system_clock());
+    store.index.checkpoint();
+    ReadTransaction reading(store.index);
+    auto snapshot = store.index.snapshot(KeyRange::under(key_in(Table::kBlockBodies)));
+    reading.end();
+    body = snapshot.sealed_rows().at(0).value;
+  }
+  const Path index = root_ / "index/data.mdb";
+  flip_bit(index, read_file(index).find(body) + 50'000);
+  const Outcome outcome = run("piecefs verify store");
+  EXPECT_EQ(outcome.status, 4);
+  EXPECT_THAT(outcome.output, HasSubstr("piecefs rebuild"));
+}
+
 TEST_F(Scrub, LeavesNoContentInTheCache) {
   REQUIRE_LOOP_DEVICES();
   mount_image("store", "128M");

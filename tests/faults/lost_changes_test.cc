@@ -91,7 +91,7 @@ TEST_P(LostJournal, ARestoreThatWasLostIsMadeUpFor) {
   EXPECT_THAT(run("piecefs verify store 2>/dev/null").output, HasSubstr("journal was damaged"));
   output_of("piecefs verify store");
   mount("", "faketime '8 days'");
-  EXPECT_THAT(status("/attention"), HasSubstr("the whole trash was restored"));
+  EXPECT_THAT(status("/attention"), HasSubstr("the trash was restored"));
   EXPECT_TRUE(exists(pieces_ / "swept"));
 
   // It happens once.
@@ -99,7 +99,7 @@ TEST_P(LostJournal, ARestoreThatWasLostIsMadeUpFor) {
   unmount();
   mount("", "faketime '8 days'");
   EXPECT_THAT(trashed(), ElementsAre("swept"));
-  EXPECT_THAT(status("/attention"), HasSubstr("the whole trash was restored"));
+  EXPECT_THAT(status("/attention"), HasSubstr("the trash was restored"));
   output_of("piecefs verify mnt");
   EXPECT_THAT(status("/attention"), Not(HasSubstr("journal")));
 }
@@ -199,10 +199,13 @@ TEST_F(Recovery, ADamagedJournalMountsWithoutAFreeInode) {
     touch disk/{1..200} 2>/dev/null || true
     piecefs mount disk/store at 2>/dev/null
     cat at/blobs/ns/piece; grep -c 'journal was damaged' at/.status/summary
-    piecefs unmount at; rm -f disk/{1..200}
+    rm -f disk/{1..200}
+    mkdir -p at/.trash/ns/2026-01-01; mv at/blobs/ns/piece at/.trash/ns/2026-01-01
+    piecefs unmount at
     piecefs mount disk/store at 2>/dev/null; grep -c 'journal was damaged' at/.status/summary
+    ls at/.trash/ns/2026-01-01
     piecefs unmount at)sh"),
-            "kept\n1\n1\n");
+            "kept\n1\n1\npiece\n");
 }
 
 TEST_F(Recovery, AJournalThatEndsAnywhereIsNoDamage) {

@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include "fs/store/catalog/current_locator.h"
+#include "fs/store/catalog/names.h"
 #include "fs/store/catalog/spelling.h"
 #include "tests/support/support.h"
 #include "util/text.h"
@@ -36,6 +38,26 @@ TEST(Locators, LackNoVersionAndSeldomOfferAnother) {
     others += locator.find(absent.name_hash).size();
   EXPECT_LT(others, 20);
   EXPECT_FALSE(locator.add(random_entries(10'000, 4), always_needed)) << "it is full";
+}
+
+TEST(Locators, CallNoNameAbsentWhileOneIsFullOrBeingBuilt) {
+  constexpr uint64_t kBytes = 16 * kMiB;
+  CurrentLocator current(always_needed);
+  const auto row = [](Seq seq) { return LedgerRow{.seq = seq, .name = {3, std::to_string(seq)}}; };
+  const auto find = [&](Seq seq) { return current.find(name_key(row(seq).name)); };
+  current.begin_build();
+  current.note({{row(1)}});
+  EXPECT_EQ(find(1), std::nullopt);
+  current.end_build(std::make_unique<Locator>(0, kBytes));
+  EXPECT_THAT(find(1).value(), Contains(Sighting{1})) << "it came during the build";
+
+  Seq last = 1;
+  while (current.share_covered() && last < 1'000'000) current.note({{row(++last)}});
+  EXPECT_EQ(find(last), std::nullopt) << "it did not fit";
+  current.begin_build();
+  current.note({{row(++last)}});
+  current.end_build(nullptr);
+  EXPECT_EQ(find(last), std::nullopt);
 }
 
 TEST(Locators, ShortOfMemoryCoverSomeNamesWhole) {

@@ -50,7 +50,8 @@ class MountPointTest : public MountTest {
     export LC_ALL=C
     trap 'kill -KILL $(jobs -p) 2>/dev/null || true; wait 2>/dev/null' EXIT
     await() { for _ in {1..3000}; do "$@" && return; sleep 0.01; done; echo "never: $*"; false; }
-    put() { mkdir -p "$(dirname "$1")" && printf %s "$2" > "$1"; }
+    # The shell's own redirection would ignore a close that fails.
+    put() { mkdir -p "$(dirname "$1")" && printf %s "$2" | dd of="$1" status=none; }
     serve() {
       piecefs mount -f "$@" 2>>daemon.log & daemon=$!
       await test -e "$2/.status"

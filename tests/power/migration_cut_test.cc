@@ -15,7 +15,9 @@ class MigrationCuts : public ScratchTest {
   }
 
   std::unique_ptr<Store> open(const char* name) const {
-    return Store::open(scratch_ / name, {.retention = std::chrono::years(100)}, system_clock());
+    return Store::open(scratch_ / name,
+                       {.retention = std::chrono::years(100), .memory_bytes = 4 * kKiB},
+                       system_clock());
   }
 
   // Returns false if the migration was over before the moment came.

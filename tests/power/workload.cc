@@ -14,9 +14,15 @@ constexpr uint64_t kNamesPerDirectory = 3;
 
 std::string directory_of(const std::string& path) { return split_path(path).first; }
 
+bool has_unreadable(const auto& pieces) {
+  return std::ranges::any_of(pieces, [](const auto& piece) { return piece.second.empty(); });
+}
+
 }  // namespace
 
 Workload::Workload(const Path& path, uint64_t seed, bool packs) : packs_(packs), random_(seed) {
+  // So little that every checkpoint merges blocks.
+  if (random_() % 2 == 0) memory_bytes_ = 4 * kKiB;
   Store::create(path, {.packs = packs});
   open(path);
   store_->make_directory({kBlobsRoot, kNamespace}, {0755});
@@ -24,7 +30,7 @@ Workload::Workload(const Path& path, uint64_t seed, bool packs) : packs_(packs),
 }
 
 void Workload::open(const Path& path) {
-  store_ = Store::open(path, {.margin = {}, .hold = false}, clock_);
+  store_ = Store::open(path, {.margin = {}, .memory_bytes = memory_bytes_, .hold = false}, clock_);
 }
 
 void Workload::close() {
@@ -53,8 +59,11 @@ std::vector<std::string> Workload::check_after_cut(const Path& path) {
   open(path);
   const Remains remains = read_remains(*store_, kNamespace);
   std::vector<std::string> broken = promises_.broken_by(remains);
+  // A torn piece is damage, so it goes first.
+  const bool has_torn = has_unreadable(remains.live) || has_unreadable(remains.trash);
+  if (broken.empty() && has_torn) start_from(remains);
   std::ranges::move(find_damage(*store_), std::back_inserter(broken));
-  if (broken.empty()) start_from(remains);
+  if (broken.empty() && !has_torn) start_from(remains);
   close();
   return broken;
 }

@@ -54,6 +54,7 @@ class Workload {
 
   const bool packs_;
   std::mt19937_64 random_;
+  std::optional<uint64_t> memory_bytes_;
   FakeClock clock_;
   std::unique_ptr<Store> store_;
   Promises promises_;

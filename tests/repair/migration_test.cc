@@ -139,6 +139,28 @@ TEST_F(FirstFormat, ADamagedAddressIsNotGivenAChecksum) {
   expect_refusal_and_rebuild("its names disagree with its ledger");
 }
 
+TEST_F(FirstFormat, ADamagedNamespaceIsNotGivenAChecksum) {
+  damage_rows("D", [](std::string& row) {
+    if (const size_t name = row.find("sizes"); name != std::string::npos) row[name] ^= 1;
+  });
+  expect_refusal_and_rebuild("a piece is outside its namespace");
+}
+
+TEST_F(FirstFormat, ADirectoryThatDamageHidesIsNotGivenAChecksum) {
+  damage_rows("D", [](std::string& row) {
+    if (row.find("names") != std::string::npos) row[row.size() - 2] ^= 1;
+  });
+  expect_refusal_and_rebuild("a live piece's directory was removed");
+}
+
+TEST_F(FirstFormat, ATornNewIndexIsBegunAgain) {
+  unpack("1");
+  output_of("cd store/.piecefs/index; mkdir next; truncate -s 8K next/data.mdb");
+  mount("--retention 36500d");
+  EXPECT_EQ(output_of("bash describe.sh"), read_file(scratch_ / "expected"));
+  EXPECT_THAT(read_file(mount_ / ".status/summary"), testing::Not(HasSubstr("damaged")));
+}
+
 TEST_F(FirstFormat, ADamagedSetIsNotGivenAChecksum) {
   damage_rows("B\4live", [](std::string& bits) { bits[0] ^= 1; });
   expect_refusal_and_rebuild("its pieces do not add up");

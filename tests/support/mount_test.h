@@ -29,6 +29,7 @@ class MountTest : public ScratchTest {
   void mount(const std::string& options = "", const std::string& launcher = "");
   void unmount();
   void remount(const std::string& options = "");
+  pid_t daemon_id() const { return daemon_; }
   // With SIGKILL. The dead mount point stays.
   void kill_daemon();
 

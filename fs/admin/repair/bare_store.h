@@ -1,8 +1,7 @@
 // A store's index and content, and nothing that acts on them. Unlike an Engine it recovers no
-// piece, and runs no sweep or chore. Opening it only migrates it and replays the journal.
+// piece, and runs no sweep or chore. Opening it only replays the journal.
 #pragma once
 
-#include "fs/store/migration/migration.h"
 #include "fs/store/pieces/registry.h"
 
 namespace piecefs {
@@ -11,7 +10,7 @@ struct BareStore {
   BareStore(const Layout& layout, const Clock& clock)
       : space(layout, settings),
         contents(layout, health),
-        index(migrate(layout, space, contents), health, space, contents),
+        index(layout, health, space, contents),
         catalog(index, layout, settings, space, clock, never_started),
         registry(catalog, contents, space) {}
 

@@ -3,6 +3,7 @@
 
 #include "fs/admin/repair/checks.h"
 #include "fs/store/catalog/fingerprints.h"
+#include "fs/store/scrub/stored_rows.h"
 
 namespace piecefs {
 namespace {
@@ -29,7 +30,9 @@ class IndexCheck final : public Check {
   }
 
   bool step() override {
-    if (!namespaces_.empty()) {
+    if (next_block_) {
+      next_block_ = check_index_blocks(catalog_.index, *next_block_);
+    } else if (!namespaces_.empty()) {
       const std::string name = std::move(namespaces_.back());
       namespaces_.pop_back();
       recount(name);
@@ -148,12 +151,17 @@ class IndexCheck final : public Check {
       if (live && std::exchange(has_live, true)) suspect("its name has two live versions");
       const PieceName name = name_in_key(row.key);
       const Directory* directory = catalog_.directories.find(name.directory);
-      if (directory == nullptr || (live && directory->hidden)) {
+      if (directory == nullptr || (live && is_out_of_sight(*directory))) {
         suspect("the index lacks its directory");
       } else if (live && catalog_.directories.visible_child(*directory, name.leaf) != nullptr) {
         suspect("a directory has its name");
       }
     }
+  }
+
+  bool is_out_of_sight(const Directory& directory) IN_TRANSACTION {
+    if (directory.hidden || directory.parent == 0) return directory.hidden;
+    return is_out_of_sight(catalog_.directories.parent_of(directory));
   }
 
   void look_into(uint64_t group) {
@@ -181,6 +189,7 @@ class IndexCheck final : public Check {
 
   Audit& audit_;
   Catalog& catalog_;
+  std::optional<std::string> next_block_ = "";
   std::vector<std::string> namespaces_;  // still to be recounted
   std::optional<std::string> next_key_ = key_in(Table::kNames);
   std::map<uint64_t, uint64_t> balances_;  // by group: the ledger's sum less the names'

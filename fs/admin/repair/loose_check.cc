@@ -167,8 +167,8 @@ class LooseCheck final : public Check {
     if (!file.named_hash) return;
     if (!names_are_judged_) return names_.count(place(file.leaf), outcome.agrees_with_name);
     if (outcome.agrees_with_name) return;
-    confirm(file,
-            {file.seq, Flaw::Kind::kContent, "its content does not match the SHA-256 in its name"});
+    confirm(file, {file.seq, Flaw::Kind::kContent,
+                   "its content does not match the SHA-256 in its name", true});
   }
 
   void confirm(const PieceFile& file, Flaw suspect) {
@@ -195,7 +195,7 @@ class LooseCheck final : public Check {
       auto flaw = check_file(file, expected, [&] { turn.unlock(); });
       return {std::move(flaw), digest && digest->finish() == piece.named_hash};
     } catch (const Error& error) {
-      return {Flaw{piece.seq, Flaw::Kind::kContent, error.what()}};
+      return {Flaw::of(piece.seq, error)};
     }
   }
 

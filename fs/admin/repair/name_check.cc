@@ -9,7 +9,7 @@ namespace piecefs {
 namespace {
 
 constexpr uint64_t kAgreeingPerDiffering = 3;
-// After so many that differ and none that agrees, hashing the rest is not worth its time.
+// After so many that differ and fewer that agree, hashing the rest is not worth its time.
 constexpr size_t kDifferingToGiveUp = 1000;
 constexpr size_t kMostPatterns = 1 << 17;
 constexpr size_t kLongestFanOutDigits = 4;
@@ -45,10 +45,11 @@ std::optional<Digest> NameCheck::hash_to_try(const LoosePath& file) const {
   const auto spelled = spelled_hash(file.path);
   if (!spelled) return std::nullopt;
   const auto known = by_pattern_.find(spelled->pattern);
-  const bool is_futile =
-      known == by_pattern_.end()
-          ? by_pattern_.size() >= kMostPatterns
-          : known->second.agreeing == 0 && known->second.differing.size() >= kDifferingToGiveUp;
+  if (known == by_pattern_.end()) {
+    return by_pattern_.size() < kMostPatterns ? std::optional(spelled->hash) : std::nullopt;
+  }
+  const size_t differing = known->second.differing.size();
+  const bool is_futile = differing >= kDifferingToGiveUp && differing > known->second.agreeing;
   return is_futile ? std::nullopt : std::optional(spelled->hash);
 }
 

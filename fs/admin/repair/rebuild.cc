@@ -58,10 +58,10 @@ bool packs_deny_store_id(const Layout& layout) {
 }
 
 // The id in `format` has no checksum, and no record can be read without it. The index has a copy.
-void mend_store_id(Layout& layout, const File& old_index) {
+void mend_store_id(Layout& layout) {
   if (!packs_deny_store_id(layout)) return;
   const uint64_t written = layout.store_id;
-  layout.store_id = store_id_in_index(old_index).value_or(written);
+  layout.store_id = store_id_in_index(layout.index).value_or(written);
   if (packs_deny_store_id(layout)) {
     layout.store_id = written;
   } else {
@@ -71,7 +71,7 @@ void mend_store_id(Layout& layout, const File& old_index) {
 
 // Where the index has a directory of its own, another store may depend on what is there: two disks
 // may have swapped places. Returns where such an index is kept.
-std::optional<std::string> clear_index(Layout& layout, bool may_be_shared) {
+std::optional<std::string> clear_index(const Layout& layout, bool may_be_shared) {
   const std::string name = fmt::format("foreign-{:016x}", random_number());
   const File aside = layout.index.make_directories(name);
   // Moved before it is read, so that a file that crashes LMDB cannot do so again.
@@ -79,7 +79,6 @@ std::optional<std::string> clear_index(Layout& layout, bool may_be_shared) {
     const int result = renameat(layout.index.descriptor(), file, aside.descriptor(), file);
     if (errno != ENOENT) check(result, "cannot remove {}/{}", layout.index.name(), file);
   }
-  mend_store_id(layout, aside);
   if (may_be_shared && store_id_in_index(aside).value_or(layout.store_id) != layout.store_id) {
     return stdfs::read_symlink(aside.proc_path());
   }
@@ -107,7 +106,7 @@ struct Salvaged {
 Salvaged write_ledger(const Layout& layout, const Clock& clock, const RebuildObserver& observer,
                       RowSorter& names) {
   BareStore store(layout, clock);
-  LedgerWriter writer(store.catalog, names);
+  LedgerWriter writer(store.catalog, store.contents.damage, names);
   const OnCandidate add = [&](std::string path, const Candidate& candidate) {
     writer.add(std::move(path), candidate);
   };
@@ -148,6 +147,7 @@ RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
   make_index_directory(root);
   Layout layout(path, kRebuildTask);
   layout.index.remove("ballast");  // on a full disk, this is the room to begin
+  mend_store_id(layout);
   layout.begin_task(kRebuildTask);
   layout.discard_next_index();
   layout.mark_as_current_format();

@@ -3,13 +3,16 @@
 #include "fs/admin/repair/bare_store.h"
 #include "fs/admin/repair/verifier.h"
 #include "fs/store/engine/engine.h"
+#include "fs/store/migration/migration.h"
 
 namespace piecefs {
 namespace {
 
 struct ClosedStoreVerifier {
   ClosedStoreVerifier(const std::string& path, const Clock& clock)
-      : layout(path), store(layout, clock), verifier(store.registry, layout, false) {}
+      : layout(migrated(Layout(path), {})),
+        store(layout, clock),
+        verifier(store.registry, layout, false) {}
 
   const Layout layout;
   BareStore store;

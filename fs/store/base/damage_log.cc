@@ -69,9 +69,11 @@ void DamageLog::add(KnownDamage damage) {
   damage.sighting = ++last_sighting_;
   if (const auto known = find_same(); known != entries_.end()) {
     known->sighting = damage.sighting;
-    return;
+    if (known->has_wrong_bytes || !damage.has_wrong_bytes) return;
+    *known = std::move(damage);
+  } else {
+    entries_.push_back(std::move(damage));
   }
-  entries_.push_back(std::move(damage));
   write_entries();
 }
 
@@ -106,6 +108,13 @@ std::vector<KnownDamage> DamageLog::entries() const {
 bool DamageLog::has(KnownDamage::Kind kind) const {
   const std::lock_guard lock(mutex_);
   return std::ranges::count(entries_, kind, &KnownDamage::kind) > 0;
+}
+
+bool DamageLog::knows_of_wrong_bytes(std::string_view path, const Location& location) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(entries_, [&](const KnownDamage& entry) {
+    return entry.has_wrong_bytes && entry.location == location && entry.path == path;
+  });
 }
 
 uint64_t DamageLog::last_sighting() const {

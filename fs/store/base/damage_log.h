@@ -21,9 +21,10 @@ struct KnownDamage {
   std::string description;
   std::string path;  // below blobs/; this and the location say which piece it is
   Location location;
-  uint64_t sighting = 0;  // of those since the store was opened; not stored
+  bool has_wrong_bytes = false;  // a piece that was read, and is not what was stored
+  uint64_t sighting = 0;         // of those since the store was opened; not stored
 
-  void fields(auto& visit) { visit(kind, description, path, location); }
+  void fields(auto& visit) { visit(kind, description, path, location, has_wrong_bytes); }
 };
 
 // Thread-safe. No call fails: what cannot be saved now is saved with the next change.
@@ -40,6 +41,7 @@ class DamageLog {
 
   std::vector<KnownDamage> entries() const;
   bool has(KnownDamage::Kind kind) const;
+  bool knows_of_wrong_bytes(std::string_view path, const Location& location) const;
   // An entry with a higher sighting was met after this call.
   uint64_t last_sighting() const;
 

@@ -184,7 +184,6 @@ void Layout::end_task() const {
 void Layout::read_format(const std::string& path) {
   std::istringstream text(root.open_below("format", O_RDONLY).read_all(4 * kKiB));
   std::string product, id_label, packs_label, packs_value;
-  int version = 0;
   text >> product >> version;
   if (version > kFormatVersion) {
     fail(EINVAL, "{} has format version {} and this piecefs reads up to {}; upgrade piecefs", path,
@@ -202,15 +201,7 @@ void Layout::read_format(const std::string& path) {
 }
 
 void Layout::save_format() const {
-  replace_file(root, "format", format_text(format_version(), store_id, packs_allowed));
-}
-
-int Layout::format_version() const {
-  std::istringstream text(root.open_below("format", O_RDONLY).read_all(4 * kKiB));
-  std::string product;
-  int version = 0;
-  text >> product >> version;
-  return version;
+  replace_file(root, "format", format_text(version, store_id, packs_allowed));
 }
 
 void Layout::discard_next_index() const {
@@ -218,12 +209,13 @@ void Layout::discard_next_index() const {
   index.sync();
 }
 
-void Layout::mark_as_current_format() const {
+void Layout::mark_as_current_format() {
   // One digit changes in place, which is atomic and needs no room.
   static_assert(kFormatVersion < 10);
   const File format = root.open_below("format", O_WRONLY);
   format.write_at(0, fmt::format("piecefs {}", kFormatVersion));
   format.sync();
+  version = kFormatVersion;
 }
 
 }  // namespace piecefs

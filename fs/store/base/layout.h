@@ -42,13 +42,13 @@ class Layout : public Places {
   void begin_task(const std::string& task) const;
   void end_task() const;
 
-  int format_version() const;
   // After a change of `store_id`.
   void save_format() const;
   void discard_next_index() const;
   // Durably marks the store as one of kFormatVersion, which earlier releases refuse.
-  void mark_as_current_format() const;
+  void mark_as_current_format();
 
+  int version = 0;  // of the format
   uint64_t store_id = 0;
   bool packs_allowed = true;
 

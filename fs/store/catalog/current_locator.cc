@@ -39,6 +39,8 @@ std::unique_ptr<Locator> CurrentLocator::begin_build() {
 void CurrentLocator::end_build(std::unique_ptr<Locator> built) {
   const auto arrivals = std::exchange(arrivals_, std::nullopt);
   locator_ = std::move(built);
+  constexpr Duration kRetryDelay = std::chrono::minutes(10);
+  if (!locator_) builder.schedule(kRetryDelay);
   if (locator_ && arrivals) add(*arrivals);
 }
 

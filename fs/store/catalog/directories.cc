@@ -118,6 +118,19 @@ bool Directories::in_trash(const Directory& directory) {
   return directory.parent == 0 ? directory.id == kTrashRoot : in_trash(parent_of(directory));
 }
 
+bool Directories::is_named_by(const Directory& directory, const std::optional<PieceId>& id) {
+  if (directory.parent <= kTrashRoot) return false;
+  const auto spelled = spelled_id(directory.name);
+  return (spelled && (!id || spelled == id)) || is_named_by(parent_of(directory), id);
+}
+
+bool Directories::may_expire(const Directory& directory) {
+  if (directory.parent <= kTrashRoot) return false;
+  const bool is_hex =
+      directory.name.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos;
+  return (is_hex && directory.had_children) || is_named_by(directory, std::nullopt);
+}
+
 std::optional<View> Directories::view_of(const Directory& directory) {
   if (directory.parent == 0) return std::nullopt;
   if (!in_trash(directory)) return View{directory.id};

@@ -8,6 +8,7 @@
 
 #include "fs/store/catalog/directory_rows.h"
 #include "fs/store/catalog/seq_set.h"
+#include "gc/piece_id.h"
 
 namespace piecefs {
 
@@ -80,8 +81,13 @@ class Directories {
 
   // Empty unless its directory exists, hidden or not.
   std::optional<PieceName> name_at(const PiecePath& path) IN_TRANSACTION;
+  Directory& parent_of(const Directory& directory) IN_TRANSACTION;
   Route route_to(const Directory& directory) IN_TRANSACTION;
   bool in_trash(const Directory& directory) IN_TRANSACTION;
+  // Whether an id names it, or one above it in its namespace. Any id will do if `id` is empty.
+  bool is_named_by(const Directory& directory, const std::optional<PieceId>& id) IN_TRANSACTION;
+  // Whether it is so named, or may spell the first digits of such a one below it.
+  bool may_expire(const Directory& directory) IN_TRANSACTION;
   // Empty for a directory that can show no pieces, such as a root.
   std::optional<View> view_of(const Directory& directory) IN_TRANSACTION;
   // Below its root.
@@ -111,7 +117,6 @@ class Directories {
   bool erase_forgotten() OUTSIDE_TRANSACTION;
 
  private:
-  Directory& parent_of(const Directory& directory) IN_TRANSACTION;
   void erase(const Directory& directory) IN_WRITE_TRANSACTION;
   void save_counters() IN_WRITE_TRANSACTION;
 

@@ -1,7 +1,6 @@
 #include "fs/store/catalog/directory_rows.h"
 
 #include "fs/store/codec.h"
-#include "gc/piece_id.h"
 
 namespace piecefs {
 namespace {
@@ -36,11 +35,6 @@ Directory directory_in(const Row& row) {
 
 Directory Directory::root(DirectoryId id, const Attributes& attributes) {
   return {.id = id, .name = id == kBlobsRoot ? "blobs" : ".trash", .attributes = attributes};
-}
-
-bool Directory::may_expire() const {
-  const bool is_hex = name.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos;
-  return (is_hex && had_children) || spelled_id(name).has_value();
 }
 
 std::pair<std::string, std::string> directory_row(const Directory& directory) {

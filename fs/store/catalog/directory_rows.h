@@ -22,8 +22,6 @@ struct Directory {
   bool had_children = false;  // if it never had any, looking for one reads nothing
 
   static Directory root(DirectoryId id, const Attributes& attributes);
-  // Whether it is named by an id, or may spell the first digits of such a one below it.
-  bool may_expire() const;
   void fields(auto& visit) { visit(id, attributes, hidden, unindexed, had_children); }
 };
 

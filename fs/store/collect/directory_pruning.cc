@@ -27,17 +27,12 @@ void DirectoryPruning::consider(DirectoryId id, const std::optional<PieceId>& ex
   ReadTransaction reading(catalog_.index);
   const Directory* directory = catalog_.directories.find(id);
   if (directory == nullptr) return;
-  const bool is_named = expired && is_named_by(*directory, *expired);
+  const bool is_named = expired && catalog_.directories.is_named_by(*directory, expired);
+  // Any may be hidden by the time of apply().
+  candidates_[id] = is_named ? expired : std::nullopt;
   if (!directory->hidden && !is_named) return;
   reading.end();
-  candidates_[id] = is_named ? expired : std::nullopt;
   catalog_.index.warm(names_in(id), kNamesWarmed);
-}
-
-bool DirectoryPruning::is_named_by(const Directory& directory, const PieceId& id) {
-  if (directory.parent == 0 || directory.parent == kBlobsRoot) return false;
-  return spelled_id(directory.name) == id ||
-         is_named_by(*catalog_.directories.find(directory.parent), id);
 }
 
 bool DirectoryPruning::fans_out_to(const Directory& directory, const PieceId& id) {
@@ -76,8 +71,8 @@ void DirectoryPruning::apply() {
   Directories& directories = catalog_.directories;
   for (const auto& [id, expired] : candidates_) {
     for (Directory* directory = directories.find(id); directory != nullptr;) {
-      const bool is_its_own =
-          expired && (is_named_by(*directory, *expired) || fans_out_to(*directory, *expired));
+      const bool is_its_own = expired && (directories.is_named_by(*directory, expired) ||
+                                          fans_out_to(*directory, *expired));
       const bool may_go = directory->hidden || is_its_own;
       if (!may_go || !is_unused(*directory)) break;
       Directory* parent = directories.find(directory->parent);

@@ -20,7 +20,6 @@ class DirectoryPruning {
 
  private:
   void consider(DirectoryId id, const std::optional<PieceId>& expired) OUTSIDE_TRANSACTION;
-  bool is_named_by(const Directory& directory, const PieceId& id) IN_TRANSACTION;
   bool fans_out_to(const Directory& directory, const PieceId& id) IN_TRANSACTION;
   bool is_unused(const Directory& directory) IN_TRANSACTION;
 

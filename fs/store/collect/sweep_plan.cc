@@ -86,10 +86,12 @@ void SweepPlan::weigh_matches(const Sweep& sweep) {
     SeqSet matches = sweeps.versions_of(other) & scan_.other_matches;
     const uint64_t count = matches.count();
     if (is_held) known_.held_and_lacked += other.in_trash.pieces - count;
-    if (count == 0) continue;
-    const double chance = chance_match_rate(sweep.filter.shape, sweep.filter.fill,
-                                            other.in_trash.pieces, filters_before(sweeps, other));
-    if (!should_heal(count, other.in_trash.pieces, chance)) continue;
+    const auto beats_chance = [&, swept = other.in_trash.pieces](std::span<const PastFilter> past) {
+      const double chance = chance_match_rate(sweep.filter.shape, sweep.filter.fill, swept, past);
+      return should_heal(count, swept, chance);
+    };
+    // Earlier filters only add to the chance, and weighing them is slow.
+    if (count == 0 || !beats_chance({}) || !beats_chance(filters_before(sweeps, other))) continue;
     known_.to_heal += count;
     to_heal_[number] = std::move(matches);
   }

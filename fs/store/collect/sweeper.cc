@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 #include "fs/store/collect/sweep_plan.h"
 #include "util/hash.h"
 #include "util/log.h"
@@ -43,7 +45,7 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
   const std::map<uint64_t, Sweep> sweeps = catalog_.sweeps.all();
   transaction.end();
   for (const auto& [number, sweep] : sweeps) {
-    if (sweep.lacks_directories) trash_.make_directories(number);
+    if (sweep.lacks_directories) unshown_.push_back(number);
     if (sweep.state != SweepState::kQueued) continue;
     needed.insert(std::to_string(number));
     resume(sweep);
@@ -51,7 +53,20 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
   for (const DirectoryEntry& entry : layout_.queue.list()) {
     if (!needed.contains(entry.name)) layout_.queue.remove(entry.name);
   }
-  if (settings_.collects()) worker_.start([this] { run_queue(); });
+  if (!settings_.collects()) {
+    show_earlier_sweeps();
+    return;
+  }
+  worker_.start([this] {
+    show_earlier_sweeps();
+    run_queue();
+  });
+  worker_.schedule();
+}
+
+void Sweeper::show_earlier_sweeps() {
+  for (const uint64_t number : std::exchange(unshown_, {}))
+    trash_.make_directories(number, stopping_);
 }
 
 void Sweeper::wake() {
@@ -259,7 +274,7 @@ void Sweeper::run(const Job& job) {
     catalog_.sweeps.save(catalog_.sweeps.at(number));
   }
   apply(number, found);
-  trash_.make_directories(number, found.directories());
+  trash_.make_directories(number, found.directories(), stopping_);
   if (!found.to_heal().empty()) catalog_.index.sync_with_evidence();
   catalog_.index.sync();
 }

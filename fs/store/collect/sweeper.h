@@ -50,6 +50,7 @@ class Sweeper {
   Sweep outcome(const Job& job, Duration patience);
   void resume(const Sweep& sweep);
   void enqueue(const std::shared_ptr<Job>& job);
+  void show_earlier_sweeps();
   void run_queue();
   void run(const Job& job);
   void apply(uint64_t number, SweepPlan& plan);
@@ -62,6 +63,7 @@ class Sweeper {
   const Layout& layout_;
   const Settings& settings_;
 
+  std::vector<uint64_t> unshown_;  // sweeps whose directories the last mount did not finish
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;  // guards the next two
   std::map<uint64_t, std::shared_ptr<Job>> queue_;

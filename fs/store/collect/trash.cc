@@ -20,7 +20,8 @@ void Trash::make_up_for_lost_restores() {
   damage.add({.description =
                   "the journal was damaged. Uploads were recovered, but deletions and changes "
                   "of attributes of the last seconds before the crash may be undone. A restore "
-                  "may have been lost too, so the whole trash was restored"});
+                  "may have been lost too, so the trash was restored"});
+  catalog_.index.forget_damaged_journal();
   damage.remove_if(
       [](const KnownDamage& entry) { return entry.kind == KnownDamage::Kind::kJournal; });
 }
@@ -86,20 +87,22 @@ void Trash::end_restore(uint64_t number) {
   catalog_.sweeps.save(sweep);
 }
 
-void Trash::make_directories(uint64_t number) {
+void Trash::make_directories(uint64_t number, const std::atomic<bool>& stopping) {
   ReadTransaction reading(catalog_.index);
   const SeqSet seqs = catalog_.sweeps.versions_of(catalog_.sweeps.at(number));
   reading.end();
   SeqSet twins;
   visit_ledger(catalog_, seqs,
                [&](const LedgerBlock& block, size_t row) { twins.insert(block.directory(row)); });
-  make_directories(number, twins);
+  make_directories(number, twins, stopping);
 }
 
-void Trash::make_directories(uint64_t number, const SeqSet& twins) {
+void Trash::make_directories(uint64_t number, const SeqSet& twins,
+                             const std::atomic<bool>& stopping) {
   constexpr size_t kDirectoriesPerChange = 256;
   std::vector<DirectoryId> batch;
   for (auto twin = twins.first_after(0); twin;) {
+    if (stopping) return;
     catalog_.directories.warm(*twin);
     batch.push_back(*twin);
     twin = twins.first_after(*twin);
@@ -171,23 +174,35 @@ Tally Trash::bring_back(uint64_t number, Selection chosen, Superseded superseded
     catalog_.revive(chosen, sweep);
   }
 
-  std::vector<LedgerRow> rows;
-  visit_ledger(catalog_, contested,
-               [&](const LedgerBlock& block, size_t row) { rows.push_back(block.row(row)); });
-  std::ranges::reverse(rows);
-  for (const LedgerRow& row : rows) {
-    catalog_.directories.warm(row.name.directory);
-    catalog_.warm(row.name);
-    const WriteTransaction transaction(catalog_.index);
-    if (superseded == Superseded::kStay && newest_trashed(row.name) != row.seq) continue;
-    const bool revived = revive_if_free(row.name, row.seq, catalog_.sweeps.at(number));
-    if (revived) chosen.tally += Tally::one(row.size);
+  // Newest first, and a batch at a time, as every piece may be contested.
+  constexpr uint64_t kContestedPerBatch = 32768;
+  std::vector<SeqSet> batches;
+  while (!contested.empty()) batches.push_back(contested.take_front(kContestedPerBatch));
+  for (; !batches.empty(); batches.pop_back()) {
+    chosen.tally += bring_back_contested(number, batches.back(), superseded);
   }
   {
     const WriteTransaction transaction(catalog_.index);
     remove_day_if_empty(catalog_.sweeps.at(number));
   }
   return chosen.tally;
+}
+
+Tally Trash::bring_back_contested(uint64_t number, const SeqSet& seqs, Superseded superseded) {
+  std::vector<LedgerRow> rows;
+  visit_ledger(catalog_, seqs,
+               [&](const LedgerBlock& block, size_t row) { rows.push_back(block.row(row)); });
+  std::ranges::reverse(rows);
+  Tally revived;
+  for (const LedgerRow& row : rows) {
+    catalog_.directories.warm(row.name.directory);
+    catalog_.warm(row.name);
+    const WriteTransaction transaction(catalog_.index);
+    if (superseded == Superseded::kStay && newest_trashed(row.name) != row.seq) continue;
+    if (revive_if_free(row.name, row.seq, catalog_.sweeps.at(number)))
+      revived += Tally::one(row.size);
+  }
+  return revived;
 }
 
 bool Trash::revive_if_free(const PieceName& name, Seq seq, Sweep& sweep) {

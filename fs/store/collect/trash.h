@@ -30,9 +30,10 @@ class Trash {
 
   // Makes the directories that show a sweep's pieces, if it lacks them. There may be one for each
   // piece, so this takes several changes. `twins` has the ids of their directories in blobs/.
-  void make_directories(uint64_t number, const SeqSet& twins);
+  // Once `stopping` is set, it leaves the rest to the next mount.
+  void make_directories(uint64_t number, const SeqSet& twins, const std::atomic<bool>& stopping);
   // The same after a crash, when only the ledger knows them.
-  void make_directories(uint64_t number);
+  void make_directories(uint64_t number, const std::atomic<bool>& stopping);
 
   // Brings back those of `seqs` that sweep `number` still has, but none whose name has a newer
   // version in the trash. Returns what came back.
@@ -61,6 +62,7 @@ class Trash {
   void restore_each(const std::function<bool(const Sweep&)>& is_wanted);
   // Returns false if it needs no more.
   bool show_directories(uint64_t number, std::span<const DirectoryId> twins);
+  Tally bring_back_contested(uint64_t number, const SeqSet& seqs, Superseded superseded);
   void restore_sweep(uint64_t number);
   // Gives what the sweep has in the trash, or nothing if it is cancelled.
   std::optional<Selection> begin_restore(uint64_t number);

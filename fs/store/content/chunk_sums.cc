@@ -13,6 +13,12 @@ uint64_t sum_of_chunk(uint64_t chunk, std::string_view bytes) {
   return bytes.empty() ? 0 : checksum(bytes, chunk);
 }
 
+ChunkSums ChunkSums::that_fail(uint64_t size) {
+  ChunkSums sums;
+  for (uint64_t chunk = 0; chunk < chunk_count(size); ++chunk) sums.set(chunk, 1);
+  return sums;
+}
+
 uint64_t ChunkSums::at(uint64_t chunk) const {
   const auto part = parts_.find(chunk / kChunksPerPart);
   if (part == parts_.end() || chunk % kChunksPerPart >= part->second.size()) return 0;

@@ -23,6 +23,9 @@ class ChunkSums {
   ChunkSums() = default;
   explicit ChunkSums(Parts parts) : parts_(std::move(parts)) {}
 
+  // For a file that is known to be damaged, where nothing says in which chunk.
+  static ChunkSums that_fail(uint64_t size);
+
   const Parts& parts() const { return parts_; }
   uint64_t at(uint64_t chunk) const;
   void set(uint64_t chunk, uint64_t sum);

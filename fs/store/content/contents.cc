@@ -115,7 +115,7 @@ void Contents::report(const std::string& path, const Error& error,
   if (!takes_writes(layout_.root)) health_.stop(problem);
   const bool is_damage = error.code() == EBADMSG || error.code() == EIO;
   if (!location || !is_damage) return health_.report(problem);
-  report({KnownDamage::Kind::kPiece, problem, path, *location});
+  report({KnownDamage::Kind::kPiece, problem, path, *location, error.code() == EBADMSG});
 }
 
 void Contents::report(KnownDamage found) {

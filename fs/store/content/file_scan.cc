@@ -33,16 +33,21 @@ void scan_file(const File& file, const FileScan& scan,
   }
 }
 
-ChunkSums sums_of_file(const File& file, uint64_t size) {
-  ChunkSums sums;
-  scan_file(file, {.range = {0, size}, .stretch_bytes = kChunkBytes, .stays_cached = true},
-            [&](uint64_t offset, std::string_view bytes) { sums.add(offset, bytes); });
-  return sums;
+ChunkSums sums_of_file(const File& file, uint64_t size, ChunkSums known, uint64_t known_bytes) {
+  const uint64_t first_chunk = known_bytes / kChunkBytes;
+  known.drop_from(first_chunk);
+  scan_file(file,
+            {.range = {first_chunk * kChunkBytes, size},
+             .stretch_bytes = kChunkBytes,
+             .stays_cached = true},
+            [&](uint64_t offset, std::string_view bytes) { known.add(offset, bytes); });
+  return known;
 }
 
-std::optional<ChunkSums> sums_if_quick(const File& file, uint64_t size) try {
-  if (size > kLargestQuickBytes) return std::nullopt;
-  return sums_of_file(File::open(file.proc_path(), O_RDONLY), size);
+std::optional<ChunkSums> sums_if_quick(const File& file, uint64_t size, ChunkSums known,
+                                       uint64_t known_bytes) try {
+  if (size - known_bytes > kLargestQuickBytes) return std::nullopt;
+  return sums_of_file(File::open(file.proc_path(), O_RDONLY), size, std::move(known), known_bytes);
 } catch (const Error&) {
   return std::nullopt;  // the next attempt, in the background, reports it
 }

@@ -18,10 +18,13 @@ struct FileScan {
 void scan_file(const File& file, const FileScan& scan,
                const std::function<void(uint64_t offset, std::string_view bytes)>& visit);
 
-// Of the first `size` bytes, which stay in the kernel's cache.
-ChunkSums sums_of_file(const File& file, uint64_t size);
+// Of the first `size` bytes, which stay in the kernel's cache. The chunks that lie wholly within
+// the first `known_bytes` are not read, and keep the sums that `known` has.
+ChunkSums sums_of_file(const File& file, uint64_t size, ChunkSums known = {},
+                       uint64_t known_bytes = 0);
 
 // The same, unless that would keep a client waiting, or fails. `file` may be an O_PATH one.
-std::optional<ChunkSums> sums_if_quick(const File& file, uint64_t size);
+std::optional<ChunkSums> sums_if_quick(const File& file, uint64_t size, ChunkSums known = {},
+                                       uint64_t known_bytes = 0);
 
 }  // namespace piecefs

@@ -124,6 +124,12 @@ void LooseFiles::mark_unsynced(const LoosePath& file) {
 
 void LooseFiles::sync() {
   const std::lock_guard sync_lock(sync_mutex_);
+  const uint64_t changes = changes_in_place_;
+  sync_marked();
+  synced_changes_in_place_ = changes;
+}
+
+void LooseFiles::sync_marked() {
   std::unique_lock lock(unsynced_mutex_);
   if (!unsynced_) return;
   unsynced_ = false;
@@ -136,7 +142,7 @@ void LooseFiles::sync() {
 }
 
 void LooseFiles::sync_before_move(const File& file) const {
-  if (!syncfs_suffices_) file.sync_data();
+  if (!syncfs_suffices_ || synced_changes_in_place_ < changes_in_place_) file.sync_data();
 }
 
 void LooseFiles::sync_notes() const {

@@ -4,6 +4,7 @@
 // reclaimed. So the versions of one name never share or swap a path, and none has to move aside.
 #pragma once
 
+#include <atomic>
 #include <set>
 
 #include "fs/store/base/layout.h"
@@ -52,8 +53,11 @@ class LooseFiles {
 
   // Call after making, changing or removing a file, so that the next sync() covers it.
   void mark_unsynced(const LoosePath& file);
+  // Call after that, for a change to a stored version's file.
+  void count_change_in_place() { ++changes_in_place_; }
   void sync();
-  // Call before a file is renamed, as a sync that is under way may look for it by its path.
+  // Call before a file is renamed. A sync that is under way may look for it by its path, and the
+  // note of a change in place stays with that path.
   void sync_before_move(const File& file) const;
   // Call before stored bytes are overwritten. Unlike a new size or name, they can reach the disk
   // ahead of their note.
@@ -63,6 +67,7 @@ class LooseFiles {
 
  private:
   bool is_free(const LoosePath& file) const;
+  void sync_marked();
   void commit_directories_below() const;
   void sync_one_by_one(const std::set<std::string>& paths) const;
 
@@ -71,6 +76,9 @@ class LooseFiles {
   std::set<LoosePath> leaving_;
 
   std::mutex sync_mutex_;  // a sync must not return while another still works on its files
+
+  std::atomic<uint64_t> changes_in_place_ = 0;
+  std::atomic<uint64_t> synced_changes_in_place_ = 0;
 
   std::mutex unsynced_mutex_;  // guards the next two
   bool unsynced_ = false;

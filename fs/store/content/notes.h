@@ -40,8 +40,9 @@ enum class Intent : char {
 
 struct NoteText {
   Intent intent = Intent::kDraft;
-  Time time;                // when the file took its name
-  uint64_t least_size = 0;  // a shorter file was torn by a power cut
+  Time time;  // when the file took its name
+  // A shorter file was torn by a power cut. With kChange, these bytes are not overwritten.
+  uint64_t least_size = 0;
 };
 
 struct LeftNote {

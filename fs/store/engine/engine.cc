@@ -19,10 +19,10 @@ std::unique_ptr<Store> Store::open(const std::string& path, const Settings& sett
 
 Engine::Engine(const std::string& path, const Settings& store_settings, const Clock& store_clock)
     : Store(store_settings, store_clock),
-      layout(path, settings.task),
+      layout(migrated(Layout(path, settings.task), settings)),
       space(layout, settings),
       contents(layout, health),
-      index(migrate(layout, space, contents), health, space, contents),
+      index(layout, health, space, contents),
       catalog(index, layout, settings, space, clock, chores),
       registry(catalog, contents, space),
       indexer(registry, health, layout),
@@ -37,17 +37,19 @@ Engine::Engine(const std::string& path, const Settings& store_settings, const Cl
   trash.make_up_for_lost_restores();
   sweeper.emplace(registry, trash, indexer, layout, settings);
   janitor.emplace(registry, trash, layout, health, settings, chores);
-  index.set_pruner([this](auto rows) { catalog.prune(rows); });
-  catalog.locator.builder.start([this] { build_locator(catalog, space.memory.locator_bytes); });
-  catalog.locator.builder.schedule();
   const bool is_mount = settings.task.empty();
   scrubber.emplace(registry, layout, health, is_mount ? settings.scrub_interval : Duration());
-  if (!is_mount) return;
-  sum_maker.emplace(registry, health);
-  indexer.start([this] {
-    sweeper->wake();
-    chores.schedule();
-  });
+  if (is_mount) {
+    sum_maker.emplace(registry, health);
+    indexer.start([this] {
+      sweeper->wake();
+      chores.schedule();
+    });
+  }
+  // Last, as only close() undoes these in time.
+  catalog.locator.builder.start([this] { build_locator(catalog, space.memory.locator_bytes); });
+  catalog.locator.builder.schedule();
+  index.set_pruner([this](auto rows) { catalog.prune(rows); });
 }
 
 Engine::~Engine() {

@@ -10,7 +10,7 @@
 namespace piecefs {
 namespace {
 
-// Neighbours share their rows out evenly, so blocks stay eight ninths full or more.
+// Neighbours share their rows out evenly, so a large table's blocks stay about eight ninths full.
 constexpr size_t kBlocksPerWindow = 8;
 // Pruning takes the index's lock.
 constexpr size_t kRowsPerPruning = 512;

@@ -71,6 +71,14 @@ std::span<char> from_page_start(std::string_view bytes) {
   return {const_cast<char*>(bytes.data()) - slack, bytes.size() + slack};
 }
 
+std::vector<unsigned char> page_flags(std::span<char> pages) {
+  std::vector<unsigned char> flags((pages.size() + memory_page_bytes() - 1) / memory_page_bytes());
+  mincore(pages.data(), pages.size(), flags.data());
+  return flags;
+}
+
+bool is_in_cache(unsigned char flags) { return (flags & 1) != 0; }
+
 }  // namespace
 
 Batch batch_of(const Changes& changes) { return {changes.begin(), changes.end()}; }
@@ -95,21 +103,21 @@ Database::Reader::~Reader() {
 }
 
 std::optional<std::string_view> Database::Reader::get(std::string_view key) {
-  MDB_val wanted = to_lmdb(key);
-  MDB_val value{};
-  const bool found = call_lmdb("read", [&] {
-    const int result = mdb_get(transaction_, table_, &wanted, &value);
-    if (result == 0) touch_end_if_huge(value);
-    return result;
-  });
-  return found ? std::optional(from_lmdb(value)) : std::nullopt;
+  const auto row = seek(key);
+  return row && row->key == key ? std::optional(row->value) : std::nullopt;
 }
 
 std::optional<Row> Database::Reader::seek(std::string_view key) {
   if (cursor_ == nullptr) {
     call_lmdb("read", [&] { return mdb_cursor_open(transaction_, table_, &cursor_); });
   }
-  return move_cursor(key, MDB_SET_RANGE);
+  // A damaged key in a branch of the tree misleads a search, but not a step to a neighbour.
+  const auto found = move_cursor(key, MDB_SET_RANGE);
+  const auto before = move_cursor({}, found ? MDB_PREV : MDB_LAST);
+  const bool is_misled = (found && found->key < key) || (before && before->key >= key);
+  call_lmdb("read", [&] { return is_misled ? MDB_CORRUPTED : 0; });
+  if (found) move_cursor({}, before ? MDB_NEXT : MDB_FIRST);
+  return found;
 }
 
 std::optional<Row> Database::Reader::next() { return move_cursor({}, MDB_NEXT); }
@@ -201,10 +209,20 @@ void Database::prefetch(std::string_view bytes) {
 }
 
 bool Database::is_cached(std::string_view bytes) {
-  const std::span<char> pages = from_page_start(bytes);
-  std::vector<unsigned char> cached((pages.size() + memory_page_bytes() - 1) / memory_page_bytes());
-  if (mincore(pages.data(), pages.size(), cached.data()) < 0) return false;
-  return std::ranges::all_of(cached, [](unsigned char flags) { return (flags & 1) != 0; });
+  return std::ranges::all_of(page_flags(from_page_start(bytes)), is_in_cache);
+}
+
+CacheVisit::CacheVisit(std::string_view value)
+    : pages_(from_page_start(value)), earlier_flags_(page_flags(pages_)) {}
+
+CacheVisit::~CacheVisit() {
+  const auto start = earlier_flags_.begin();
+  for (auto end = start; end != earlier_flags_.end();) {
+    const auto first = std::find_if_not(end, earlier_flags_.end(), is_in_cache);
+    end = std::find_if(first, earlier_flags_.end(), is_in_cache);
+    madvise(pages_.data() + (first - start) * memory_page_bytes(),
+            (end - first) * memory_page_bytes(), MADV_PAGEOUT);
+  }
 }
 
 }  // namespace piecefs

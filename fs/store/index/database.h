@@ -55,7 +55,7 @@ class Database {
     ~Reader();
 
     std::optional<std::string_view> get(std::string_view key);
-    // The first row at or after `key`, and then each row after that.
+    // The first row at or after `key`, and then each row after the last that was sought or got.
     std::optional<Row> seek(std::string_view key);
     std::optional<Row> next();
 
@@ -88,6 +88,18 @@ class Database {
   std::unique_ptr<MDB_env, void (*)(MDB_env*)> environment_;
   unsigned table_ = 0;
   File file_;
+};
+
+// As it ends, the pages of a value that were not in the kernel's cache before leave it again.
+class CacheVisit {
+ public:
+  explicit CacheVisit(std::string_view value);
+  CacheVisit(const CacheVisit&) = delete;
+  ~CacheVisit();
+
+ private:
+  const std::span<char> pages_;
+  const std::vector<unsigned char> earlier_flags_;
 };
 
 }  // namespace piecefs

@@ -268,6 +268,11 @@ void Index::checkpoint() {
   if (waiting_bytes_ > allowed_waiting_bytes_) checkpointer_.schedule();
 }
 
+void Index::forget_damaged_journal() {
+  const std::lock_guard lock(checkpoint_mutex_);
+  last_.damage_is_unrecorded = false;
+}
+
 void Index::commit(const Journal::Mark& mark, BlockMerge merge) {
   waiting_.log(merge.range, committing_, merge.stored);
   Batch batch = batch_of(merge.stored);

@@ -71,6 +71,8 @@ class Index {
   // Also syncs the record of that sync, so that damage to the journal never passes for a crash.
   void sync_with_evidence() OUTSIDE_TRANSACTION;
   void checkpoint() OUTSIDE_TRANSACTION;
+  // Call once a damaged journal has been made up for. The next checkpoint stores that.
+  void forget_damaged_journal() OUTSIDE_TRANSACTION;
 
  private:
   friend class ReadTransaction;

@@ -64,10 +64,12 @@ void Format1Index::load_sets() {
     StoredSeqSet::load_row(row, sets[decode<std::string>(row.key.substr(1))]);
   });
   freeing = sets["freeing"];
-  kept = sets["live"];
+  live_ = sets["live"];
+  kept = live_;
   uint64_t counted = 0;
   scan('T', "", [&](const Row& row) {
     const auto record = decode<Namespace>(row.value);
+    namespace_names_[record.number] = record.name;
     counted += record.live.pieces;
     const uint64_t live = kept.count(first_seq(record.number), record.next_seq - 1);
     if (record.live.pieces > 0 && live != record.live.pieces) refuse("its pieces do not add up");
@@ -106,15 +108,23 @@ void Format1Index::load_directories() {
   }
 }
 
-bool Format1Index::has_right_id(const LedgerRow& row) const {
+void Format1Index::check_name(const LedgerRow& row) const {
   const auto found = directories.find(row.name.directory);
-  if (found == directories.end()) return false;
+  if (found == directories.end()) refuse("a piece has no directory");
   std::string path = row.name.leaf;
-  for (const Directory* at = &found->second; at->parent > kTrashRoot;
-       at = &directories.at(at->parent)) {
+  const Directory* at = &found->second;
+  bool is_hidden = at->hidden;
+  while (at->parent > kTrashRoot) {
     path.insert(0, at->name + "/");
+    at = &directories.at(at->parent);
+    is_hidden |= at->hidden;
   }
-  return piece_id(path) == row.id;
+  if (piece_id(path) != row.id) refuse("a piece's id is not that of its name");
+  const auto owner = namespace_names_.find(namespace_number(row.seq));
+  if (at->parent != kBlobsRoot || owner == namespace_names_.end() || owner->second != at->name) {
+    refuse("a piece is outside its namespace");
+  }
+  if (is_hidden && live_.contains(row.seq)) refuse("a live piece's directory was removed");
 }
 
 }  // namespace piecefs

@@ -14,8 +14,8 @@ class Format1Index {
 
   // Visits the rows of the table with that letter, from the key `start` on.
   void scan(char table, std::string_view start, const std::function<void(const Row&)>& visit) const;
-  // Whether a row of the ledger has the id that its name gives.
-  bool has_right_id(const LedgerRow& row) const;
+  // Refuses unless a row of the ledger has its name's id, and can be reached by that name.
+  void check_name(const LedgerRow& row) const;
   [[noreturn]] void refuse(std::string_view how) const;
 
   // Differs once anything has opened the store.
@@ -31,6 +31,8 @@ class Format1Index {
 
   const Layout& layout_;
   const Database& database_;
+  SeqSet live_;
+  std::map<uint64_t, std::string> namespace_names_;
 };
 
 }  // namespace piecefs

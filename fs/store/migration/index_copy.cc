@@ -204,7 +204,7 @@ class IndexCopy {
 
   void check_row(const LedgerRow& row) {
     if (!is_named(old_, row.seq, row.location)) return;
-    if (!old_.has_right_id(row)) old_.refuse("a piece's id is not that of its name");
+    old_.check_name(row);
     if (overlaps_doomed_record(row)) old_.refuse("two pieces own one record");
     progress_.balance += fingerprint(row);
   }

@@ -3,9 +3,11 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "fs/store/content/contents.h"
 #include "fs/store/migration/index_copy.h"
 #include "util/directory.h"
 #include "util/log.h"
+#include "util/memory.h"
 #include "util/text.h"
 
 namespace piecefs {
@@ -23,18 +25,23 @@ void check_room(const Layout& layout, const Database& old) {
        format_size(needed - room), layout.index.name());
 }
 
-void copy_format_1(const Layout& layout, Space& space, IndexedContent& content) {
+// With parts of its own, so that damage to a copy which is then begun anew stops nothing else.
+void copy_format_1(const Layout& layout, const Settings& settings) {
+  Health health;
+  Space space(layout, settings);
+  Contents contents(layout, health);
   Database database(existing_index(layout));
   check_room(layout, database);
-  const Format1Index old(layout, database, space, content);
+  const Format1Index old(layout, database, space, contents);
   copy_index(old, layout, space.memory);
 }
 
 }  // namespace
 
-const Layout& migrate(const Layout& layout, Space& space, IndexedContent& content) {
-  if (layout.format_version() == 1) {
-    copy_format_1(layout, space, content);
+Layout migrated(Layout layout, const Settings& settings) {
+  if (layout.version == 1) {
+    copy_format_1(layout, settings);
+    release_free_memory();
     layout.mark_as_current_format();
     log(Severity::kInfo, fmt::format("the store now has format {}", kFormatVersion));
   }

@@ -4,12 +4,11 @@
 // So a crash at any moment costs only the last few megabytes of work.
 #pragma once
 
-#include "fs/store/base/space.h"
-#include "fs/store/index/replay.h"
+#include "fs/store/base/layout.h"
 
 namespace piecefs {
 
 // Gives `layout` back, with an index of the current format. ENOSPC if there is no room for that.
-const Layout& migrate(const Layout& layout, Space& space, IndexedContent& content);
+Layout migrated(Layout layout, const Settings& settings);
 
 }  // namespace piecefs

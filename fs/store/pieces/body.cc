@@ -94,13 +94,15 @@ void Body::prepare_change(uint64_t offset, uint64_t new_size) {
     }
   } else if (!changed_ && file_ && file_->file().stat().st_nlink == 1) {
     file_->begin_change();
-    placed_.note = contents_.loose.notes.make(placed_.where, {Intent::kChange});
+    placed_.note = contents_.loose.notes.make(
+        placed_.where, {.intent = Intent::kChange, .least_size = stored_size_});
     changed_ = true;
   } else if (!changed_) {
     // Packed, or a file that another name shares.
     move_to_new_file();
   }
   if (file_ && !file_is_draft_ && offset < stored_size_ && !note_is_synced_) {
+    contents_.loose.notes.restate(placed_.note, {Intent::kChange});
     contents_.loose.sync_notes();
     note_is_synced_ = true;
   }
@@ -206,6 +208,7 @@ void Body::store_file(const Version& version, const Publish& publish, bool early
   if (draft_is_copy_) file_->file().sync_data();
   describe_file(file_->file(), version.attributes);
   loose.mark_unsynced(placed_.where);
+  if (!file_is_draft_) loose.count_change_in_place();
   const Intent intent = early ? Intent::kEarly : Intent::kStored;
   if (file_is_draft_) loose.notes.restate(placed_.note, {intent, version.uploaded, size_});
   try {

@@ -21,11 +21,15 @@ void CheckedFile::load_all_sums() {
   seq_.reset();
 }
 
+void CheckedFile::load_part_of(uint64_t chunk) {
+  const uint64_t part = chunk / kChunksPerPart;
+  if (!seq_ || loaded_part_ == part) return;
+  sums_ = table_.load(*seq_, {part * kPartBytes, (part + 1) * kPartBytes});
+  loaded_part_ = part;
+}
+
 std::optional<uint64_t> CheckedFile::sum_at(uint64_t chunk) {
-  if (const uint64_t part = chunk / kChunksPerPart; seq_ && loaded_part_ != part) {
-    sums_ = table_.load(*seq_, {part * kPartBytes, (part + 1) * kPartBytes});
-    loaded_part_ = part;
-  }
+  load_part_of(chunk);
   if (!sums_ || stale_.contains(chunk)) return std::nullopt;
   return sums_->at(chunk);
 }
@@ -49,7 +53,8 @@ LoadedChunk CheckedFile::checked_chunk(uint64_t chunk) {
 }
 
 void CheckedFile::read(uint64_t offset, std::span<char> buffer) {
-  if (sum_at(offset / kChunkBytes) || sums_) {
+  load_part_of(offset / kChunkBytes);
+  if (sums_) {
     return cache_.read(offset, buffer, [this](uint64_t chunk) { return checked_chunk(chunk); });
   }
   if (file_.read_at(offset, buffer) < buffer.size()) fail(EBADMSG, "its file is cut short");
@@ -72,8 +77,8 @@ void CheckedFile::begin_change() {
   load_all_sums();
   if (!sums_) sums_ = sums_if_quick(file_, size_);
   file_ = File::open(file_.proc_path(), O_RDWR);
-  // Growing would uncover these, where the sums expect zeros.
-  make_stale({size_, file_.size()});
+  // Bytes beyond its end are no part of the piece, and growing would uncover them.
+  if (file_.size() > size_) file_.truncate(size_);
 }
 
 void CheckedFile::make_stale(File::Range bytes) {

@@ -39,6 +39,7 @@ class CheckedFile {
 
  private:
   void load_all_sums();
+  void load_part_of(uint64_t chunk);
   std::optional<uint64_t> sum_at(uint64_t chunk);
   LoadedChunk read_chunk(uint64_t chunk, uint64_t size) const;
   LoadedChunk checked_chunk(uint64_t chunk);

@@ -44,7 +44,7 @@ Found Pieces::find_indexed(const PieceName& name) {
   const Directory* directory = catalog_.directories.find(name.directory);
   if (directory == nullptr) return {};
   if (const Directory* child = catalog_.directories.visible_child(*directory, name.leaf)) {
-    return {.directory = child->id, .may_expire = child->may_expire()};
+    return {.directory = child->id, .may_expire = catalog_.directories.may_expire(*child)};
   }
   const std::optional<View> view = catalog_.directories.view_of(*directory);
   if (!view) return {};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fs/store/content/file_scan.h"
+
 namespace piecefs {
 namespace {
 
@@ -24,8 +26,7 @@ class NotedFile {
       return std::nullopt;
     }
     if (!owner) return settle_unowned(found.stat());
-    renew_sums(*owner);
-    if (note(Intent::kChange) || note(Intent::kKeep)) return catch_up(*owner, found.stat());
+    if (note(Intent::kChange) || note(Intent::kKeep)) return catch_up(*owner, found);
     return std::nullopt;
   }
 
@@ -53,16 +54,24 @@ class NotedFile {
     if (catalog_.is_kept(owner.seq)) catalog_.remove(name(), owner);
   }
 
-  // Neither its size nor its mtime shows which writes have reached the disk.
-  void renew_sums(const Version& owner) {
-    const auto is_leaving = [](const NoteText& text) { return text.intent == Intent::kLeave; };
-    if (std::ranges::all_of(notes_, is_leaving)) return;
-    const WriteTransaction transaction(store_.index);
-    catalog_.sums.renew(owner);
+  // Those of bytes that no change in place has touched still hold. Neither the size nor the mtime
+  // shows which other writes have reached the disk. Empty if they all have to be made anew.
+  std::optional<ChunkSums> surviving_sums(const Version& owner, const File& file) const {
+    uint64_t untouched = owner.size;
+    for (const NoteText& text : notes_) {
+      if (text.intent == Intent::kChange) untouched = std::min(untouched, text.least_size);
+    }
+    const auto sums = catalog_.sums.load(owner.seq, {0, owner.size});
+    const uint64_t size = file.size();
+    if (!sums || (untouched == owner.size && size == owner.size)) return sums;
+    if (store_.contents.damage.knows_of_wrong_bytes(file_.path, owner.location)) return sums;
+    return sums_if_quick(file, size, *sums, std::min(untouched, size));
   }
 
-  // The file was being changed in place.
-  std::optional<Leftover> catch_up(const Version& owner, const struct stat& status) {
+  // The file was being changed in place, or may have been just before it took this name.
+  std::optional<Leftover> catch_up(const Version& owner, const File& file) {
+    const struct stat status = file.stat();
+    const auto sums = surviving_sums(owner, file);
     const WriteTransaction transaction(store_.index);
     Version version = owner;
     version.size = status.st_size;
@@ -72,11 +81,14 @@ class NotedFile {
     const bool written = resized || version.attributes.mtime != owner.attributes.mtime;
     if (written && catalog_.is_live(owner.seq)) {
       catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
-      catalog_.publish(name(), version);
+      catalog_.publish(name(), version, Header::kMayDiffer, sums ? &*sums : nullptr);
     } else if (resized && catalog_.is_trashed(owner.seq)) {
       // Only a live piece can be written, so its way back from the trash was lost.
       catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
       return Leftover{file_.path, version, version.attributes.mtime};
+    } else if (note(Intent::kChange) && catalog_.is_kept(owner.seq)) {
+      catalog_.sums.renew(owner);
+      if (sums) catalog_.sums.put(owner.seq, *sums);
     }
     return std::nullopt;
   }

@@ -39,7 +39,7 @@ std::optional<Flaw> check_file(const File& file, const ExpectedFile& expected,
   }
   return flaw;
 } catch (const Error& error) {
-  return Flaw{expected.seq, Flaw::Kind::kContent, error.what()};
+  return Flaw::of(expected.seq, error);
 }
 
 }  // namespace piecefs

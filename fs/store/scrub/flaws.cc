@@ -36,7 +36,8 @@ std::optional<std::string> remember_flaw(Registry& registry, const LedgerRow& ro
   KnownDamage found;
   const bool has_path = catalog.directories.find(row.name.directory) != nullptr;
   if (has_path && flaw.kind != Flaw::Kind::kIndex) {
-    found = {KnownDamage::Kind::kPiece, "", catalog.directories.path_of(row.name), row.location};
+    found = {KnownDamage::Kind::kPiece, "", catalog.directories.path_of(row.name), row.location,
+             flaw.has_wrong_bytes};
   }
   transaction.end();
 
@@ -46,8 +47,6 @@ std::optional<std::string> remember_flaw(Registry& registry, const LedgerRow& ro
 }
 
 bool report_flaw(Registry& registry, const LedgerRow& row, const Flaw& flaw) {
-  // A disk that is gone must not fill the list with sound pieces.
-  registry.contents.stop_if_disk_is_gone(flaw.cause);
   const auto place = remember_flaw(registry, row, flaw);
   if (place) log(Severity::kError, fmt::format("{}: {}", *place, flaw.cause));
   return place.has_value();

@@ -18,6 +18,11 @@ struct Flaw {
   Seq seq = 0;
   Kind kind{};
   std::string cause;
+  bool has_wrong_bytes = false;  // as opposed to bytes that could not be read
+
+  static Flaw of(Seq seq, const Error& error) {
+    return {seq, Kind::kContent, error.what(), error.code() == EBADMSG};
+  }
 };
 
 // What is wrong with a whole piece at `path` below blobs/, if that is a Storj piece's.
@@ -28,6 +33,7 @@ std::optional<Flaw> check_storj_piece(Seq seq, std::string_view path, std::strin
 std::optional<std::string> remember_flaw(Registry& registry, const LedgerRow& row,
                                          const Flaw& flaw) OUTSIDE_TRANSACTION;
 // The same where no command shows the finding, so it is logged. Returns whether it is damage.
+// Call stop_if_disk_is_gone() first, or a lost disk would fill the list with sound pieces.
 bool report_flaw(Registry& registry, const LedgerRow& row, const Flaw& flaw) OUTSIDE_TRANSACTION;
 
 }  // namespace piecefs

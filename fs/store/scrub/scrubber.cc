@@ -129,9 +129,6 @@ uint64_t Scrubber::check_records() {
     bytes += row.size;
   }
   std::ranges::sort(records, {}, &ExpectedRecord::address);
-  const auto count_flaw = [&](const Flaw& flaw) {
-    count(*std::ranges::find(rows_, flaw.seq, &LedgerRow::seq), flaw);
-  };
   std::vector<Flaw> flaws;
   try {
     const PackFile pack(layout_, number);
@@ -143,10 +140,10 @@ uint64_t Scrubber::check_records() {
   } catch (const Error& error) {
     if (Contents::is_exhaustion(error.code())) throw;
     for (const auto& record : records) {
-      flaws.push_back({record.seq, Flaw::Kind::kContent, error.what()});
+      flaws.push_back(Flaw::of(record.seq, error));
     }
   }
-  std::ranges::for_each(flaws, count_flaw);
+  if (!report(flaws)) return 0;
   take_rows(records.size());
   return bytes;
 }
@@ -171,9 +168,9 @@ uint64_t Scrubber::check_loose_file() {
     flaw = check_file(file, expected);
   } catch (const Error& error) {
     if (Contents::is_exhaustion(error.code())) throw;
-    flaw = {row.seq, Flaw::Kind::kContent, error.what()};
+    flaw = Flaw::of(row.seq, error);
   }
-  if (flaw) count(row, *flaw);
+  if (flaw && !report({*flaw})) return 0;
   const uint64_t end = flaw ? row.size : expected.range.end;
   state_.round.next_seq = row.seq;
   state_.round.next_byte = end;
@@ -187,8 +184,20 @@ void Scrubber::take_rows(size_t count) {
   rows_.erase(rows_.begin(), rows_.begin() + count);
 }
 
-void Scrubber::count(const LedgerRow& row, const Flaw& flaw) {
-  if (report_flaw(registry_, row, flaw)) ++state_.round.damaged;
+bool Scrubber::report(std::vector<Flaw> flaws) {
+  {
+    const ReadTransaction transaction(catalog_.index);
+    std::erase_if(flaws, [&](const Flaw& at) IN_TRANSACTION { return !catalog_.is_kept(at.seq); });
+  }
+  if (!flaws.empty()) registry_.contents.stop_if_disk_is_gone(flaws.front().cause);
+  uint64_t damaged = 0;
+  for (const Flaw& flaw : flaws) {
+    if (worker_.stopping()) return false;
+    const LedgerRow& row = *std::ranges::find(rows_, flaw.seq, &LedgerRow::seq);
+    if (report_flaw(registry_, row, flaw)) ++damaged;
+  }
+  state_.round.damaged += damaged;
+  return true;
 }
 
 // A piece counts as at least a block, so that a store of empty ones has shares too.

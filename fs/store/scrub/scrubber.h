@@ -53,7 +53,8 @@ class Scrubber {
   uint64_t check_records();
   uint64_t check_loose_file();
   void take_rows(size_t count);
-  void count(const LedgerRow& row, const Flaw& flaw);
+  // Returns false if the store is closing. The next mount then finds them again.
+  bool report(std::vector<Flaw> flaws);
   double share_of(uint64_t bytes, uint64_t pieces);
   void finish_round();
   void publish_status() IN_TRANSACTION;

@@ -1,8 +1,5 @@
 #include "fs/store/scrub/stored_rows.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "fs/store/index/row_block.h"
@@ -12,32 +9,6 @@ namespace piecefs {
 namespace {
 
 constexpr size_t kBlocksPerCheck = 16;
-
-// As it ends, the pages of a value that were not in the kernel's cache before leave it again.
-class CacheVisit {
- public:
-  explicit CacheVisit(std::string_view value)
-      : start_(const_cast<char*>(value.data()) -
-               reinterpret_cast<uintptr_t>(value.data()) % page_bytes_),
-        was_cached_((value.end() - start_ + page_bytes_ - 1) / page_bytes_, 1) {
-    mincore(start_, was_cached_.size() * page_bytes_, was_cached_.data());
-  }
-  CacheVisit(const CacheVisit&) = delete;
-  ~CacheVisit() {
-    const auto is_cached = [](unsigned char flags) { return (flags & 1) != 0; };
-    for (auto end = was_cached_.begin(); end != was_cached_.end();) {
-      const auto first = std::find_if_not(end, was_cached_.end(), is_cached);
-      end = std::find_if(first, was_cached_.end(), is_cached);
-      madvise(start_ + (first - was_cached_.begin()) * page_bytes_, (end - first) * page_bytes_,
-              MADV_PAGEOUT);
-    }
-  }
-
- private:
-  const size_t page_bytes_ = getpagesize();
-  char* const start_;
-  std::vector<unsigned char> was_cached_;
-};
 
 void check_block(const BlockLabel& label, std::string_view body) {
   const CacheVisit visit(body);

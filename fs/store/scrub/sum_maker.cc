@@ -65,6 +65,9 @@ std::optional<SumMaker::Hashed> SumMaker::hash(const LedgerRow& row) try {
   const File file = registry_.contents.loose.open_stored(where);
   // Whoever has the other name may change it, and that is no damage.
   if (file.stat().st_nlink > 1) return Hashed{row.seq};
+  if (registry_.contents.damage.knows_of_wrong_bytes(where.path, row.location)) {
+    return Hashed{row.seq, ChunkSums::that_fail(row.size)};
+  }
   ChunkSums sums;
   scan_file(file, {.range = {0, row.size}}, [&](uint64_t offset, std::string_view bytes) {
     if (worker_.stopping()) fail(ECANCELED, "the store is closing");
@@ -74,9 +77,8 @@ std::optional<SumMaker::Hashed> SumMaker::hash(const LedgerRow& row) try {
   return Hashed{row.seq, std::move(sums)};
 } catch (const Error& error) {
   if (error.code() == ECANCELED || Contents::is_exhaustion(error.code())) return std::nullopt;
-  if (report_flaw(registry_, row, {row.seq, Flaw::Kind::kContent, error.what()})) {
-    unreadable_.insert(row.seq);
-  }
+  registry_.contents.stop_if_disk_is_gone(error.what());
+  if (report_flaw(registry_, row, Flaw::of(row.seq, error))) unreadable_.insert(row.seq);
   return std::nullopt;
 }
 
