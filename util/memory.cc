@@ -99,6 +99,8 @@ MemoryAllowance memory_allowance(const std::string& root) {
   return allowance;
 }
 
+void share_one_heap() { mallopt(M_ARENA_MAX, 1); }
+
 void release_free_memory() { malloc_trim(0); }
 
 }  // namespace piecefs

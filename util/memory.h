@@ -17,6 +17,8 @@ struct MemoryAllowance {
 // Reads a few files of /proc and /sys below `root`. One that cannot be read sets no limit.
 MemoryAllowance memory_allowance(const std::string& root = "");
 
+// Has all threads allocate from one heap. Otherwise each keeps as much as it once needed.
+void share_one_heap();
 // Gives the system what the allocator keeps of memory that was freed. Call it after large work.
 void release_free_memory();
 

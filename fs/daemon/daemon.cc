@@ -11,6 +11,7 @@
 #include "fs/daemon/process.h"
 #include "fs/daemon/stop_daemon.h"
 #include "util/log.h"
+#include "util/memory.h"
 
 namespace piecefs {
 namespace {
@@ -73,6 +74,7 @@ void serve(DaemonOptions options, const std::function<void()>& on_mounted) {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  share_one_heap();
 
   options.settings.read_only = options.mount.read_only;
   const auto opened = Store::open(options.store, options.settings, system_clock());

@@ -60,6 +60,16 @@ TEST(Locators, CallNoNameAbsentWhileOneIsFullOrBeingBuilt) {
   EXPECT_EQ(find(last), std::nullopt);
 }
 
+TEST(Locators, GiveBackNeighboursAsTheyCame) {
+  auto entries = random_entries(1000, 1);
+  for (uint64_t i = 0; i < entries.size(); ++i) {
+    entries[i].sighting = i % 11 == 0 ? Sighting{i} : Sighting{i, 5 + i + i / 7, 3 * i + i / 5, 3};
+  }
+  Locator locator(entries.size(), 16 * kMiB);
+  ASSERT_TRUE(locator.add(entries, always_needed));
+  for (const auto& [hash, sighting] : entries) ASSERT_THAT(locator.find(hash), Contains(sighting));
+}
+
 TEST(Locators, ShortOfMemoryCoverSomeNamesWhole) {
   const auto entries = random_entries(100'000, 1);
   Locator locator(entries.size(), kMiB);

@@ -20,6 +20,10 @@ constexpr uint64_t kLeastRoomToGrow = 256 * 1024;
 // The lowest bits of a hash say whether it is covered, and the highest choose the slot.
 constexpr uint64_t kCoverageSteps = 1024;
 constexpr size_t kSlotsFetchedAhead = 16;
+// A record mostly starts where its predecessor ends, and its inode has advanced as its seq has.
+constexpr uint64_t kHasInodeSkew = 1;
+constexpr uint64_t kHasGap = 2;
+constexpr int kFlagBits = 2;
 
 uint64_t zigzag(uint64_t distance) { return distance << 1 ^ -(distance >> 63); }
 uint64_t unzigzag(uint64_t stored) { return stored >> 1 ^ -(stored & 1); }
@@ -121,10 +125,15 @@ void Locator::append(const Sighting& sighting) {
     last_ = {};
   }
   Encoder encoder(groups_.back());
-  encoder(zigzag(sighting.seq - last_.seq), sighting.blocks);
+  const uint64_t seq_step = sighting.seq - last_.seq;
   last_.seq = sighting.seq;
-  if (sighting.blocks == 0) return;
-  encoder(zigzag(sighting.inode - last_.inode), zigzag(sighting.address - last_.end));
+  if (sighting.blocks == 0) return encoder(zigzag(seq_step), 0);
+  const uint64_t inode_skew = sighting.inode - last_.inode - seq_step;
+  const uint64_t gap = sighting.address - last_.end;
+  const uint64_t flags = (inode_skew != 0 ? kHasInodeSkew : 0) | (gap != 0 ? kHasGap : 0);
+  encoder(zigzag(seq_step), sighting.blocks << kFlagBits | flags);
+  if (inode_skew != 0) encoder(zigzag(inode_skew));
+  if (gap != 0) encoder(zigzag(gap));
   last_.inode = sighting.inode;
   last_.end = sighting.address + sighting.blocks;
 }
@@ -135,11 +144,15 @@ Sighting Locator::sighting_in(uint64_t slot_value) const {
   Predecessor last;
   uint64_t blocks = 0;
   for (uint64_t at = 0; at <= number % kSightingsPerGroup; ++at) {
-    last.seq += unzigzag(decoder.varint());
-    blocks = decoder.varint();
+    const uint64_t seq_step = unzigzag(decoder.varint());
+    const uint64_t flagged = decoder.varint();
+    last.seq += seq_step;
+    blocks = flagged >> kFlagBits;
     if (blocks == 0) continue;
-    last.inode += unzigzag(decoder.varint());
-    last.end += unzigzag(decoder.varint()) + blocks;
+    last.inode += seq_step;
+    last.end += blocks;
+    if ((flagged & kHasInodeSkew) != 0) last.inode += unzigzag(decoder.varint());
+    if ((flagged & kHasGap) != 0) last.end += unzigzag(decoder.varint());
   }
   if (blocks == 0) return {last.seq};
   return {last.seq, last.inode, last.end - blocks, blocks};

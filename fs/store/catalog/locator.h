@@ -1,4 +1,4 @@
-// From a name to its versions, in about 11 bytes of memory for each. It is a cache of the ledger.
+// From a name to its versions, in 9 to 11 bytes of memory for each. It is a cache of the ledger.
 //
 // It may give a version of another name, a few times in a thousand, but never lacks one. So a name
 // for which it has nothing is absent, and any other costs one read: of the record, whose header

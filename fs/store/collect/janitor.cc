@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "util/memory.h"
+
 namespace piecefs {
 namespace {
 
@@ -64,6 +66,7 @@ void Janitor::run_pass() {
   for (const auto& waiter : waiters) waiter->set();
   while (!worker_.stopping() && catalog_.directories.erase_forgotten()) continue;
   tidy_ledgers();
+  release_free_memory();
   // What is left is open still, or could not be freed.
   const ReadTransaction transaction(catalog_.index);
   if (!catalog_.freeing().empty()) worker_.schedule(kChoreDelay);

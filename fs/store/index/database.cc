@@ -202,7 +202,7 @@ void Database::prefetch(std::string_view bytes) {
   // The kernel caps each call at the device's largest request, so smaller calls follow the first.
   const size_t step = 112 * kKiB / memory_page_bytes() * memory_page_bytes();
   const std::span<char> pages = from_page_start(bytes);
-  if (pages.size() <= memory_page_bytes()) return;
+  if (pages.size() <= memory_page_bytes() || is_cached(bytes)) return;
   for (size_t at = 0; at < pages.size(); at += step) {
     madvise(&pages[at], pages.size() - at, MADV_WILLNEED);
   }

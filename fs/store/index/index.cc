@@ -192,6 +192,7 @@ void Index::finish_change() {
   pending_bytes_ =
       pending_.size() * kMemoryBytesPerChange + journaled_bytes_ / kJournalBytesPerMemoryByte;
   record_.clear();
+  if (record_.capacity() > kLargeValueBytes) record_.shrink_to_fit();
   checkpointer_.schedule(pending_bytes_ >= checkpoint_bytes_ ? Duration() : kCheckpointDelay);
 }
 
@@ -265,7 +266,8 @@ void Index::checkpoint() {
     journal_.discard_before(mark);
   });
   absorb_commit(merged);
-  if (waiting_bytes_ > allowed_waiting_bytes_) checkpointer_.schedule();
+  // A small excess waits for the next checkpoint, as a commit of its own would double the requests.
+  if (waiting_bytes_ > allowed_waiting_bytes_ + checkpoint_bytes_ / 2) checkpointer_.schedule();
 }
 
 void Index::forget_damaged_journal() {
