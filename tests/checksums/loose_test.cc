@@ -124,6 +124,39 @@ TEST_F(LooseSums, NoRebuildLaundersKnownDamage) {
   verify_damaged();
   mount();
   EXPECT_EQ(read_error("a", 0), EIO);
+  EXPECT_EQ(read_error("a", kChunk), 0);
+}
+
+TEST_F(LooseSums, KnownDamageCostsNoPieceThatWasMended) {
+  const std::string content = sample_content(1, kLarge);
+  const std::string other = sample_content(2, 17 * kMiB);
+  const std::array names{"restored", "rewritten", "replaced"};
+  mount();
+  for (const char* name : names) upload(name, content);
+  unmount();
+  for (const char* name : names) flip_bit(loose(name), 5);
+  verify_damaged();
+  flip_bit(loose("restored"), 5);
+  mount();
+  File::open(piece("rewritten"), O_WRONLY).write_at(0, other.substr(0, kChunk));
+  write_file(mount_ / "other", other);
+  rename(piece("replaced"), mount_ / "damaged");
+  rename(mount_ / "other", piece("replaced"));
+  await_sums();
+  {
+    const File file = File::open(piece("restored"), O_WRONLY);
+    file.write_at(kLarge, "x");
+    kill_daemon();
+  }
+  for (const bool is_rebuilt : {false, true}) {
+    if (is_rebuilt) output_of("piecefs rebuild store");
+    mount();
+    await_sums();
+    EXPECT_TRUE(read_file(piece("restored")) == content + "x");
+    EXPECT_TRUE(read_file(piece("rewritten")) == other.substr(0, kChunk) + content.substr(kChunk));
+    EXPECT_TRUE(read_file(piece("replaced")) == other);
+    unmount();
+  }
 }
 
 TEST_F(LooseSums, GrowingUncoversNoForeignBytes) {
@@ -132,8 +165,12 @@ TEST_F(LooseSums, GrowingUncoversNoForeignBytes) {
   unmount();
   output_of("echo junk >> store/.piecefs/loose/0/ns/a");
   mount();
-  File::open(piece("a"), O_WRONLY).truncate(kLarge + 5);
-  EXPECT_EQ(read_file(piece("a")).substr(kLarge), std::string(5, '\0'));
+  EXPECT_EQ(error_of([&] { File::open(piece("a"), O_WRONLY).truncate(kLarge + 5); }).code(), EIO);
+  unmount();
+  output_of("piecefs rebuild store");
+  mount();
+  await_sums();
+  EXPECT_EQ(read_file(piece("a")).substr(kLarge), "junk\n");
 }
 
 TEST_F(LooseSums, ACopyIsCheckedAndSoAreItsHoles) {

@@ -52,6 +52,44 @@ TEST_F(CutOverwrite, NewSumsOutlastTheirBytes) {
   expect_readable(content);
 }
 
+TEST_F(CutOverwrite, SoTheyDoInAFileThatIsThenRenamed) {
+  const std::string content = sample_content(1, 5 * kMiB);
+  open_synced_piece(kXfs, content).write_at(0, "x");
+  rename(piece_, blobs_ / "ns/other");
+  rename(blobs_ / "ns/other", piece_);
+  commit_filesystem_log();
+  write_back_the_journal();
+  power_cycle();
+  expect_readable(content);
+}
+
+TEST_F(CutOverwrite, SoTheyDoInAFileThatIsRenamedIn) {
+  const std::string content = sample_content(1, 5 * kMiB);
+  open_synced_piece(kXfs, "old");
+  write_synced(mount_ / "ordinary", content);
+  File::open(mount_ / "ordinary", O_WRONLY).write_at(0, "x");
+  rename(mount_ / "ordinary", piece_);
+  commit_filesystem_log();
+  write_back_the_journal();
+  power_cycle();
+  expect_readable(content);
+}
+
+TEST_F(CutOverwrite, SoTheyDoInAPieceThatRecoveryBringsBack) {
+  const std::string content = sample_content(1, 5 * kMiB);
+  open_synced_piece(kXfs, content).write_at(0, "x");
+  File emptied = File::open(piece_, O_WRONLY | O_TRUNC);
+  close_a_copy(emptied);
+  File::open(inside_ / "packs/00000000", O_RDONLY).sync();
+  write_back_the_journal();
+  cut_power();
+  kill_daemon();
+  emptied = File();
+  restore_power();
+  mount();
+  expect_readable(content);
+}
+
 TEST_F(CutOverwrite, NewSumsOutlastTheBytesOfAPackedPiecesCopy) {
   const std::string content = sample_content(1, 9000);
   open_synced_piece(kXfs, content).write_at(0, "x");

@@ -51,7 +51,7 @@ TEST_F(DirectoryPerPiece, ManyAreSweptBrowsedRestoredAndExpired) {
   EXPECT_THAT(output_of("piecefs verify mnt"), HasSubstr("301"));
 }
 
-TEST_F(DirectoryPerPiece, AStopLeavesTheDirectoriesOfTheTrashToTheNextMount) {
+TEST_F(DirectoryPerPiece, AMountMakesTheDirectoriesThatASweepLacks) {
   mount();
   for (int number = 0; number < 300; ++number) put(directory_of(number) + "/data");
   put("kept");

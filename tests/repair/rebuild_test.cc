@@ -292,8 +292,10 @@ TEST_F(Rebuild, MendsADamagedStoreId) {
   damaged[digit] = sound[digit] == '0' ? '1' : '0';
   write_file(root_ / "format", damaged);
   EXPECT_THAT(run("piecefs mount store mnt").output, HasSubstr("piecefs rebuild"));
-  run("strace -f -o /dev/null -P $PWD/store/.piecefs/packs/00000000 -e inject=pread64:signal=KILL "
-      "piecefs rebuild store");
+  EXPECT_THAT(run("strace -f -o /dev/null -P $PWD/store/.piecefs/packs/00000000 "
+                  "-e inject=pread64:signal=KILL piecefs rebuild store || echo $?")
+                  .output,
+              HasSubstr("137"));
   rebuild();
   EXPECT_EQ(read_file(root_ / "format"), sound);
   mount();

@@ -88,7 +88,12 @@ TEST_F(Churn, TheLedgerIsMergedAndDeadRowsAndNamesGo) {
   const uint64_t directories = rows_in(Table::kDirectories);
   store_->trash.purge(number);
   store_->janitor->run_pass();
+  settings_.memory_bytes = 0;  // so that every checkpoint merges what has waited
   reopen();
+  store_->directory_tree.make(kBlobsRoot, "brief", {0700});
+  store_->directory_tree.remove(kBlobsRoot, "brief");
+  store_->index.checkpoint();
+  store_->index.checkpoint();
   EXPECT_EQ(rows_in(Table::kNames), kept.size());
   EXPECT_EQ(rows_in(Table::kDirectories), directories - 4)
       << "three of the trash, and the hidden one";

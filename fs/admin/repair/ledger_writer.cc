@@ -27,8 +27,8 @@ Directory& make_path(Catalog& catalog, DirectoryId root, std::string_view path,
   return *catalog.directories.make_route(root, route, make_step);
 }
 
-LedgerWriter::LedgerWriter(Catalog& catalog, const DamageLog& damage, RowSorter& names)
-    : catalog_(catalog), damage_(damage), names_(names), live_(catalog.index, "live") {}
+LedgerWriter::LedgerWriter(Catalog& catalog, RowSorter& names)
+    : catalog_(catalog), names_(names), live_(catalog.index, "live") {}
 
 void LedgerWriter::add(std::string path, const Candidate& candidate) {
   gathered_.emplace_back(std::move(path), candidate);
@@ -53,11 +53,7 @@ void LedgerWriter::flush() {
       record.live += Tally::one(version.size);
       seqs.insert(version.seq);
       if (version.location.loose() && !is_adopted(version.location)) {
-        if (damage_.knows_of_wrong_bytes(path, version.location)) {
-          catalog_.sums.put(version.seq, ChunkSums::that_fail(version.size));
-        } else {
-          without_sums.insert(version.seq);
-        }
+        without_sums.insert(version.seq);
       }
       Time& newest = newest_[name.directory];
       newest = std::max(newest, candidate.stored);

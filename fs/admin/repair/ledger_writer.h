@@ -4,7 +4,6 @@
 
 #include "fs/admin/repair/row_sorter.h"
 #include "fs/admin/repair/salvage.h"
-#include "fs/store/base/damage_log.h"
 #include "fs/store/catalog/catalog.h"
 
 namespace piecefs {
@@ -15,7 +14,7 @@ using DirectoryAges = std::unordered_map<DirectoryId, Time>;
 // It goes around the catalog's own set of live versions, so open the catalog anew afterwards.
 class LedgerWriter {
  public:
-  LedgerWriter(Catalog& catalog, const DamageLog& damage, RowSorter& names);
+  LedgerWriter(Catalog& catalog, RowSorter& names);
 
   void add(std::string path, const Candidate& candidate);
   // Writes what add() has gathered.
@@ -25,7 +24,6 @@ class LedgerWriter {
 
  private:
   Catalog& catalog_;
-  const DamageLog& damage_;
   RowSorter& names_;
   StoredSeqSet live_;
   std::vector<std::pair<std::string, Candidate>> gathered_;

@@ -39,7 +39,7 @@ class LooseCheck final : public Check {
     // The next mount takes these as they are, whatever the index says.
     for (const LeftNote& note : audit.registry.contents.loose.notes.left_by_last_mount()) {
       const Intent intent = note.text.intent;
-      if (intent == Intent::kKeep || intent == Intent::kChange || intent == Intent::kLeave) {
+      if (intent != Intent::kDraft && intent != Intent::kStored && intent != Intent::kEarly) {
         unsettled_.insert(note.file.relative());
       }
     }
@@ -167,8 +167,8 @@ class LooseCheck final : public Check {
     if (!file.named_hash) return;
     if (!names_are_judged_) return names_.count(place(file.leaf), outcome.agrees_with_name);
     if (outcome.agrees_with_name) return;
-    confirm(file, {file.seq, Flaw::Kind::kContent,
-                   "its content does not match the SHA-256 in its name", true});
+    confirm(file,
+            {file.seq, Flaw::Kind::kContent, "its content does not match the SHA-256 in its name"});
   }
 
   void confirm(const PieceFile& file, Flaw suspect) {

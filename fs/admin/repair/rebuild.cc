@@ -8,6 +8,7 @@
 #include "fs/admin/repair/bare_store.h"
 #include "fs/admin/repair/name_writer.h"
 #include "fs/store/codec.h"
+#include "fs/store/content/file_scan.h"
 #include "fs/store/content/pack_walk.h"
 #include "util/tree_walk.h"
 
@@ -106,7 +107,7 @@ struct Salvaged {
 Salvaged write_ledger(const Layout& layout, const Clock& clock, const RebuildObserver& observer,
                       RowSorter& names) {
   BareStore store(layout, clock);
-  LedgerWriter writer(store.catalog, store.contents.damage, names);
+  LedgerWriter writer(store.catalog, names);
   const OnCandidate add = [&](std::string path, const Candidate& candidate) {
     writer.add(std::move(path), candidate);
   };
@@ -139,6 +140,26 @@ void write_names(BareStore& store, const Salvaged& found, const RebuildObserver&
   writer.finish();
 }
 
+// These cannot wait for a mount: a verification before it would find nothing, and forget them.
+void keep_failed_sums(BareStore& store) {
+  for (const KnownDamage& entry : store.contents.damage.entries()) {
+    if (!entry.failed_sum.is_known) continue;
+    ReadTransaction reading(store.index);
+    const auto owner = store.catalog.owner_of(entry.path, entry.location);
+    reading.end();
+    if (!owner) continue;
+    ChunkSums sums;
+    const bool was_read = store.contents.tolerating(entry.path, [&] {
+      const File file = store.contents.loose.open_stored({entry.location.place, entry.path});
+      sums = sums_of_file(file, owner->size);
+    });
+    if (!was_read) continue;
+    sums.reinstate(entry.failed_sum, owner->size);
+    const WriteTransaction transaction(store.index);
+    store.catalog.sums.put(owner->seq, sums);
+  }
+}
+
 }  // namespace
 
 RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
@@ -158,6 +179,7 @@ RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
   const Salvaged found = write_ledger(layout, clock, observer, names);
   BareStore store(layout, clock);
   write_names(store, found, observer, names);
+  keep_failed_sums(store);
 
   // After a kill, what was found may not be durable yet. The notes were about the old index.
   for (const uint64_t number : list_packs(layout)) {

@@ -20,10 +20,15 @@ constexpr uint64_t kLargestDamageFileBytes = 32 * kMiB;
 bool is_same_damage(const KnownDamage& left, const KnownDamage& right) {
   if (left.kind != right.kind) return false;
   if (left.kind == KnownDamage::Kind::kOther) return left.description == right.description;
-  return left.path == right.path && left.location == right.location;
+  return left.is_of(right.path, right.location);
 }
 
 }  // namespace
+
+FailedSum FailedSum::in(const Error& error) {
+  const auto* sum_error = dynamic_cast<const SumError*>(&error);
+  return sum_error != nullptr ? sum_error->failed : FailedSum();
+}
 
 DamageLog::DamageLog(const File& directory) : directory_(directory) {
   try {
@@ -69,7 +74,7 @@ void DamageLog::add(KnownDamage damage) {
   damage.sighting = ++last_sighting_;
   if (const auto known = find_same(); known != entries_.end()) {
     known->sighting = damage.sighting;
-    if (known->has_wrong_bytes || !damage.has_wrong_bytes) return;
+    if (known->failed_sum.is_known || !damage.failed_sum.is_known) return;
     *known = std::move(damage);
   } else {
     entries_.push_back(std::move(damage));
@@ -86,7 +91,7 @@ void DamageLog::follow_rename(const std::string& path, const Location& location,
                               const std::string& new_path, const Location& new_location) {
   const std::lock_guard lock(mutex_);
   for (KnownDamage& entry : entries_) {
-    if (entry.path != path || entry.location != location) continue;
+    if (!entry.is_of(path, location)) continue;
     entry.path = new_path;
     entry.location = new_location;
     entry.description = fmt::format("blobs/{}: it was damaged before it was renamed", new_path);
@@ -110,11 +115,21 @@ bool DamageLog::has(KnownDamage::Kind kind) const {
   return std::ranges::count(entries_, kind, &KnownDamage::kind) > 0;
 }
 
-bool DamageLog::knows_of_wrong_bytes(std::string_view path, const Location& location) const {
+FailedSum DamageLog::failed_sum_of(std::string_view path, const Location& location) const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(entries_, [&](const KnownDamage& entry) {
-    return entry.has_wrong_bytes && entry.location == location && entry.path == path;
-  });
+  for (const KnownDamage& entry : entries_) {
+    if (entry.is_of(path, location)) return entry.failed_sum;
+  }
+  return {};
+}
+
+void DamageLog::forget_failed_sum(std::string_view path, const Location& location) {
+  const std::lock_guard lock(mutex_);
+  for (KnownDamage& entry : entries_) {
+    if (!entry.is_of(path, location)) continue;
+    entry.failed_sum = {};
+    write_entries();
+  }
 }
 
 uint64_t DamageLog::last_sighting() const {

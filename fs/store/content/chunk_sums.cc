@@ -13,10 +13,9 @@ uint64_t sum_of_chunk(uint64_t chunk, std::string_view bytes) {
   return bytes.empty() ? 0 : checksum(bytes, chunk);
 }
 
-ChunkSums ChunkSums::that_fail(uint64_t size) {
-  ChunkSums sums;
-  for (uint64_t chunk = 0; chunk < chunk_count(size); ++chunk) sums.set(chunk, 1);
-  return sums;
+void fail_sum(std::string_view file, uint64_t chunk, uint64_t expected) {
+  throw SumError(chunk, expected,
+                 fmt::format("{} fails its checksum at byte {}", file, chunk * kChunkBytes));
 }
 
 uint64_t ChunkSums::at(uint64_t chunk) const {
@@ -47,6 +46,22 @@ void ChunkSums::drop_from(uint64_t chunk) {
   if (part == parts_.end()) return;
   part->second.resize(std::min<size_t>(part->second.size(), chunk % kChunksPerPart));
   trim(part);
+}
+
+void ChunkSums::reinstate(const FailedSum& failed, uint64_t size) {
+  if (failed.is_known && failed.chunk < chunk_count(size)) set(failed.chunk, failed.sum);
+}
+
+void ChunkSums::require_as_in(const ChunkSums& expected, std::string_view file) const {
+  if (parts_ == expected.parts_) return;
+  for (const Parts* parts : {&expected.parts_, &parts_}) {
+    for (const auto& [number, sums] : *parts) {
+      const uint64_t first = number * kChunksPerPart;
+      for (uint64_t chunk = first; chunk < first + sums.size(); ++chunk) {
+        if (at(chunk) != expected.at(chunk)) fail_sum(file, chunk, expected.at(chunk));
+      }
+    }
+  }
 }
 
 void ChunkSums::trim(Parts::iterator part) {

@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "fs/store/base/damage_log.h"
 #include "fs/store/content/pack_record.h"
 
 namespace piecefs {
@@ -14,6 +15,7 @@ constexpr uint64_t kChunksPerPart = 512;
 constexpr uint64_t kPartBytes = kChunksPerPart * kChunkBytes;
 
 uint64_t sum_of_chunk(uint64_t chunk, std::string_view bytes);
+[[noreturn]] void fail_sum(std::string_view file, uint64_t chunk, uint64_t expected);
 
 class ChunkSums {
  public:
@@ -23,16 +25,16 @@ class ChunkSums {
   ChunkSums() = default;
   explicit ChunkSums(Parts parts) : parts_(std::move(parts)) {}
 
-  // For a file that is known to be damaged, where nothing says in which chunk.
-  static ChunkSums that_fail(uint64_t size);
-
   const Parts& parts() const { return parts_; }
   uint64_t at(uint64_t chunk) const;
   void set(uint64_t chunk, uint64_t sum);
   // `bytes` are at `offset`, where a chunk starts, and end with a chunk or with the file.
   void add(uint64_t offset, std::string_view bytes);
   void drop_from(uint64_t chunk);
-  bool operator==(const ChunkSums&) const = default;
+  // For sums that were made anew from `size` bytes.
+  void reinstate(const FailedSum& failed, uint64_t size);
+  // Throws a SumError about `file` for a chunk in which they differ.
+  void require_as_in(const ChunkSums& expected, std::string_view file) const;
 
  private:
   void trim(Parts::iterator part);

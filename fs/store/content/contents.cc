@@ -10,8 +10,8 @@ constexpr const char* kLostSyncsMark = "lost-syncs";
 
 Contents::Contents(const Layout& layout, Health& health)
     : packs(layout),
-      loose(layout),
       damage(layout.root),
+      loose(layout, damage),
       lost_syncs_(examine(layout.root, kLostSyncsMark).has_value()),
       layout_(layout),
       health_(health) {
@@ -115,7 +115,7 @@ void Contents::report(const std::string& path, const Error& error,
   if (!takes_writes(layout_.root)) health_.stop(problem);
   const bool is_damage = error.code() == EBADMSG || error.code() == EIO;
   if (!location || !is_damage) return health_.report(problem);
-  report({KnownDamage::Kind::kPiece, problem, path, *location, error.code() == EBADMSG});
+  report({KnownDamage::Kind::kPiece, problem, path, *location, FailedSum::in(error)});
 }
 
 void Contents::report(KnownDamage found) {

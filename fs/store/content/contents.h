@@ -61,8 +61,8 @@ class Contents final : public IndexedContent {
   }
 
   Packs packs;
-  LooseFiles loose;
   DamageLog damage;
+  LooseFiles loose;
   // Held while a file is in memory on its way into a pack, so that one at a time is. Taken before
   // the packs' append lock.
   std::mutex packing_mutex;

@@ -11,8 +11,11 @@
 
 namespace piecefs {
 
-LooseFiles::LooseFiles(const Layout& layout)
-    : notes(layout.notes), layout_(layout), syncfs_suffices_(syncfs_reaches_files(layout.loose)) {
+LooseFiles::LooseFiles(const Layout& layout, DamageLog& damage)
+    : notes(layout.notes),
+      layout_(layout),
+      damage_(damage),
+      syncfs_suffices_(syncfs_reaches_files(layout.loose)) {
   for (const LeftNote& note : notes.left_by_last_mount()) {
     if (note.text.intent == Intent::kLeave) leaving_.insert(note.file);
     mark_unsynced(note.file);  // a kill has left it in the kernel's cache
@@ -38,6 +41,9 @@ LooseFiles::Placed LooseFiles::place(const std::string& path, const std::vector<
          held_paths_.contains(placed.where.relative()) || !is_free(placed.where)) {
     ++placed.where.slot;
   }
+  // What is known of that place was about an earlier file.
+  const Location location = Location::in_slot(placed.where.slot);
+  damage_.remove_if([&](const KnownDamage& entry) { return entry.is_of(path, location); });
   placed.note = notes.make(placed.where, text);
   const auto [directory, name] = split_path(placed.where.relative());
   try {

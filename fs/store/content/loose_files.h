@@ -7,6 +7,7 @@
 #include <atomic>
 #include <set>
 
+#include "fs/store/base/damage_log.h"
 #include "fs/store/base/layout.h"
 #include "fs/store/base/version.h"
 #include "fs/store/content/notes.h"
@@ -23,7 +24,7 @@ class LooseFiles {
   // Makes a file of that name in that directory. Returns a system call's result.
   using Maker = std::function<int(const File& directory, const std::string& name)>;
 
-  explicit LooseFiles(const Layout& layout);
+  LooseFiles(const Layout& layout, DamageLog& damage);
 
   // Has `make` put a file for `path` into the lowest slot that is free and not in `reserved`.
   Placed place(const std::string& path, const std::vector<uint64_t>& reserved, const NoteText& text,
@@ -72,6 +73,7 @@ class LooseFiles {
   void sync_one_by_one(const std::set<std::string>& paths) const;
 
   const Layout& layout_;
+  DamageLog& damage_;
   const bool syncfs_suffices_;
   std::set<LoosePath> leaving_;
 

@@ -30,12 +30,13 @@ struct LoosePath {
 
 // These letters are stored.
 enum class Intent : char {
-  kDraft = 'd',   // the file has not been closed yet
-  kStored = 's',  // it was closed, and a client may have heard that it is safe
-  kEarly = 'e',   // as kStored, by a close that was probably not its upload's last
-  kKeep = 'k',    // it was renamed here, with bytes that may have been synced before
-  kChange = 'c',  // it may differ from its version
-  kLeave = 'o',   // it is being renamed away
+  kDraft = 'd',    // the file has not been closed yet
+  kStored = 's',   // it was closed, and a client may have heard that it is safe
+  kEarly = 'e',    // as kStored, by a close that was probably not its upload's last
+  kKeep = 'k',     // it was renamed here, with bytes that may have been synced before
+  kMovedIn = 'm',  // as kKeep, from an ordinary path, where it may have unsynced changes
+  kChange = 'c',   // it may differ from its version
+  kLeave = 'o',    // it is being renamed away
 };
 
 struct NoteText {

@@ -208,7 +208,7 @@ void Body::store_file(const Version& version, const Publish& publish, bool early
   if (draft_is_copy_) file_->file().sync_data();
   describe_file(file_->file(), version.attributes);
   loose.mark_unsynced(placed_.where);
-  if (!file_is_draft_) loose.count_change_in_place();
+  if (!file_is_draft_) record_change_in_place();
   const Intent intent = early ? Intent::kEarly : Intent::kStored;
   if (file_is_draft_) loose.notes.restate(placed_.note, {intent, version.uploaded, size_});
   try {
@@ -218,6 +218,16 @@ void Body::store_file(const Version& version, const Publish& publish, bool early
     throw;
   }
   mark_stored();
+}
+
+void Body::record_change_in_place() {
+  contents_.loose.count_change_in_place();
+  const Location location = Location::in_slot(placed_.where.slot);
+  const FailedSum failed = contents_.damage.failed_sum_of(path_, location);
+  const ChunkSums* sums = file_->all_sums();
+  if (failed.is_known && (sums == nullptr || sums->at(failed.chunk) != failed.sum)) {
+    contents_.damage.forget_failed_sum(path_, location);
+  }
 }
 
 void Body::publish_file(uint64_t slot, const Publish& publish) {

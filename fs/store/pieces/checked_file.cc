@@ -46,9 +46,7 @@ LoadedChunk CheckedFile::read_chunk(uint64_t chunk, uint64_t size) const {
 LoadedChunk CheckedFile::checked_chunk(uint64_t chunk) {
   const std::optional<uint64_t> sum = sum_at(chunk);
   LoadedChunk loaded = read_chunk(chunk, size_);
-  if (sum && *sum != sum_of_chunk(chunk, loaded.bytes)) {
-    fail(EBADMSG, "its file fails its checksum at byte {}", chunk * kChunkBytes);
-  }
+  if (sum && *sum != sum_of_chunk(chunk, loaded.bytes)) fail_sum("its file", chunk, *sum);
   return loaded;
 }
 
@@ -67,18 +65,16 @@ void CheckedFile::check_not_cut_short() const {
 void CheckedFile::check_all() {
   check_not_cut_short();
   const ChunkSums* sums = all_sums();
-  if (sums != nullptr && *sums != sums_of_file(file_, size_)) {
-    fail(EBADMSG, "its file fails its checksum");
-  }
+  if (sums != nullptr) sums_of_file(file_, size_).require_as_in(*sums, "its file");
 }
 
 void CheckedFile::begin_change() {
   check_not_cut_short();
+  // A change would overwrite them, or make them part of the piece.
+  if (file_.size() > size_) fail(EBADMSG, "its file has bytes beyond the piece's end");
   load_all_sums();
   if (!sums_) sums_ = sums_if_quick(file_, size_);
   file_ = File::open(file_.proc_path(), O_RDWR);
-  // Bytes beyond its end are no part of the piece, and growing would uncover them.
-  if (file_.size() > size_) file_.truncate(size_);
 }
 
 void CheckedFile::make_stale(File::Range bytes) {

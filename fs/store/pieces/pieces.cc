@@ -161,7 +161,7 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
   }
   const std::optional<ChunkSums> sums = sums_if_quick(file, status.st_size);
   const LooseFiles::Placed placed = registry_.contents.loose.place(
-      path, slots, {Intent::kKeep, catalog_.clock.now(), static_cast<uint64_t>(status.st_size)},
+      path, slots, {Intent::kMovedIn, catalog_.clock.now(), static_cast<uint64_t>(status.st_size)},
       [&](const File& slot, const std::string& leaf) {
         return renameat(directory.descriptor(), file_name.c_str(), slot.descriptor(), leaf.c_str());
       });

@@ -26,7 +26,7 @@ class NotedFile {
       return std::nullopt;
     }
     if (!owner) return settle_unowned(found.stat());
-    if (note(Intent::kChange) || note(Intent::kKeep)) return catch_up(*owner, found);
+    if (note(Intent::kChange) || rename_note()) return catch_up(*owner, found);
     return std::nullopt;
   }
 
@@ -34,6 +34,10 @@ class NotedFile {
   std::optional<NoteText> note(Intent intent) const {
     const auto found = std::ranges::find(notes_, intent, &NoteText::intent);
     return found != notes_.end() ? std::optional(*found) : std::nullopt;
+  }
+
+  std::optional<NoteText> rename_note() const {
+    return note(Intent::kKeep) ? note(Intent::kKeep) : note(Intent::kMovedIn);
   }
 
   // For a file that has an owner.
@@ -54,39 +58,53 @@ class NotedFile {
     if (catalog_.is_kept(owner.seq)) catalog_.remove(name(), owner);
   }
 
-  // Those of bytes that no change in place has touched still hold. Neither the size nor the mtime
-  // shows which other writes have reached the disk. Empty if they all have to be made anew.
-  std::optional<ChunkSums> surviving_sums(const Version& owner, const File& file) const {
-    uint64_t untouched = owner.size;
+  // How many of its first bytes no unsynced change can have touched. Neither the size nor the mtime
+  // shows which of the others have reached the disk.
+  uint64_t untouched_bytes(const Version& owner) const {
+    uint64_t bytes = note(Intent::kMovedIn) ? 0 : owner.size;
     for (const NoteText& text : notes_) {
-      if (text.intent == Intent::kChange) untouched = std::min(untouched, text.least_size);
+      if (text.intent == Intent::kChange) bytes = std::min(bytes, text.least_size);
     }
-    const auto sums = catalog_.sums.load(owner.seq, {0, owner.size});
-    const uint64_t size = file.size();
+    return bytes;
+  }
+
+  // Of the file's first `size` bytes. Empty if they all have to be made in the background.
+  std::optional<ChunkSums> surviving_sums(const Version& owner, const File& file,
+                                          uint64_t size) const {
+    auto sums = catalog_.sums.load(owner.seq, {0, owner.size});
+    const uint64_t untouched = untouched_bytes(owner);
     if (!sums || (untouched == owner.size && size == owner.size)) return sums;
-    if (store_.contents.damage.knows_of_wrong_bytes(file_.path, owner.location)) return sums;
-    return sums_if_quick(file, size, *sums, std::min(untouched, size));
+    const FailedSum failed = store_.contents.damage.failed_sum_of(file_.path, owner.location);
+    // Thousands may have been renamed in, and reading them all would hold up the mount.
+    if (untouched == 0 && !failed.is_known) return std::nullopt;
+    sums = sums_if_quick(file, size, std::move(*sums), std::min(untouched, size));
+    if (sums) sums->reinstate(failed, size);
+    return sums;
   }
 
   // The file was being changed in place, or may have been just before it took this name.
   std::optional<Leftover> catch_up(const Version& owner, const File& file) {
     const struct stat status = file.stat();
-    const auto sums = surviving_sums(owner, file);
-    const WriteTransaction transaction(store_.index);
     Version version = owner;
     version.size = status.st_size;
     version.attributes.mtime = from_timespec(status.st_mtim);
     version.uploaded = catalog_.clock.now();
     const bool resized = version.size != owner.size;
     const bool written = resized || version.attributes.mtime != owner.attributes.mtime;
-    if (written && catalog_.is_live(owner.seq)) {
+    ReadTransaction reading(store_.index);
+    const bool is_new_upload = written && catalog_.is_live(owner.seq);
+    reading.end();
+    const auto sums = surviving_sums(owner, file, is_new_upload ? version.size : owner.size);
+
+    const WriteTransaction transaction(store_.index);
+    if (is_new_upload) {
       catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
       catalog_.publish(name(), version, Header::kMayDiffer, sums ? &*sums : nullptr);
     } else if (resized && catalog_.is_trashed(owner.seq)) {
       // Only a live piece can be written, so its way back from the trash was lost.
       catalog_.remove(name(), owner, Catalog::Bytes::kKeep);
       return Leftover{file_.path, version, version.attributes.mtime};
-    } else if (note(Intent::kChange) && catalog_.is_kept(owner.seq)) {
+    } else if (untouched_bytes(owner) < owner.size) {
       catalog_.sums.renew(owner);
       if (sums) catalog_.sums.put(owner.seq, *sums);
     }
@@ -96,7 +114,7 @@ class NotedFile {
   std::optional<Leftover> settle_unowned(const struct stat& status) {
     using enum Leftover::Standing;
     const auto size = static_cast<uint64_t>(status.st_size);
-    if (const auto renamed = note(Intent::kKeep)) {
+    if (const auto renamed = rename_note()) {
       if (size >= renamed->least_size) return as_leftover(status, renamed->time, kWhole);
       if (size > 0) return as_leftover(status, renamed->time, kTorn);
       return discard();

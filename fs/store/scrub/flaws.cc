@@ -37,7 +37,7 @@ std::optional<std::string> remember_flaw(Registry& registry, const LedgerRow& ro
   const bool has_path = catalog.directories.find(row.name.directory) != nullptr;
   if (has_path && flaw.kind != Flaw::Kind::kIndex) {
     found = {KnownDamage::Kind::kPiece, "", catalog.directories.path_of(row.name), row.location,
-             flaw.has_wrong_bytes};
+             flaw.failed_sum};
   }
   transaction.end();
 

@@ -18,10 +18,10 @@ struct Flaw {
   Seq seq = 0;
   Kind kind{};
   std::string cause;
-  bool has_wrong_bytes = false;  // as opposed to bytes that could not be read
+  FailedSum failed_sum;
 
   static Flaw of(Seq seq, const Error& error) {
-    return {seq, Kind::kContent, error.what(), error.code() == EBADMSG};
+    return {seq, Kind::kContent, error.what(), FailedSum::in(error)};
   }
 };
 

@@ -65,14 +65,12 @@ std::optional<SumMaker::Hashed> SumMaker::hash(const LedgerRow& row) try {
   const File file = registry_.contents.loose.open_stored(where);
   // Whoever has the other name may change it, and that is no damage.
   if (file.stat().st_nlink > 1) return Hashed{row.seq};
-  if (registry_.contents.damage.knows_of_wrong_bytes(where.path, row.location)) {
-    return Hashed{row.seq, ChunkSums::that_fail(row.size)};
-  }
   ChunkSums sums;
   scan_file(file, {.range = {0, row.size}}, [&](uint64_t offset, std::string_view bytes) {
     if (worker_.stopping()) fail(ECANCELED, "the store is closing");
     sums.add(offset, bytes);
   });
+  sums.reinstate(registry_.contents.damage.failed_sum_of(where.path, row.location), row.size);
   registry_.contents.loose.mark_unsynced(where);
   return Hashed{row.seq, std::move(sums)};
 } catch (const Error& error) {
