@@ -114,6 +114,25 @@ TEST_F(LooseSums, NoCrashLaundersDamage) {
   for (const char* name : {"appended", "open"}) EXPECT_EQ(read_error(name, kLarge), 0) << name;
 }
 
+TEST_F(LooseSums, ALargeFileKeepsTheLastSumThatItFailed) {
+  mount();
+  upload("a", sample_content(1, 17 * kMiB));
+  remount();
+  flip_bit(loose("a"), 5);
+  EXPECT_EQ(read_error("a", 0), EIO);
+  flip_bit(loose("a"), 5);
+  flip_bit(loose("a"), 8 * kMiB);
+  EXPECT_EQ(read_error("a", 8 * kMiB), EIO);
+  {
+    const File file = File::open(piece("a"), O_WRONLY);
+    file.write_at(4 * kMiB, "x");
+    kill_daemon();
+  }
+  mount();
+  EXPECT_EQ(read_error("a", 8 * kMiB), EIO);
+  EXPECT_EQ(read_error("a", 0), 0);
+}
+
 TEST_F(LooseSums, NoRebuildLaundersKnownDamage) {
   mount();
   upload("a", sample_content(1, kLarge));
@@ -134,9 +153,10 @@ TEST_F(LooseSums, KnownDamageCostsNoPieceThatWasMended) {
   mount();
   for (const char* name : names) upload(name, content);
   unmount();
-  for (const char* name : names) flip_bit(loose(name), 5);
+  for (const char* name : {"rewritten", "replaced"}) flip_bit(loose(name), 5);
+  flip_bit(loose("restored"), kLarge - 5);
   verify_damaged();
-  flip_bit(loose("restored"), 5);
+  flip_bit(loose("restored"), kLarge - 5);
   mount();
   File::open(piece("rewritten"), O_WRONLY).write_at(0, other.substr(0, kChunk));
   write_file(mount_ / "other", other);

@@ -75,6 +75,19 @@ TEST_F(CutOverwrite, SoTheyDoInAFileThatIsRenamedIn) {
   expect_readable(content);
 }
 
+TEST_F(CutOverwrite, SoTheyDoInAFileThatIsRenamedInAndOn) {
+  const std::string content = sample_content(1, 5 * kMiB);
+  open_synced_piece(kXfs, "old");
+  write_synced(mount_ / "ordinary", content);
+  File::open(mount_ / "ordinary", O_WRONLY).write_at(0, "x");
+  rename(mount_ / "ordinary", blobs_ / "ns/other");
+  rename(blobs_ / "ns/other", piece_);
+  commit_filesystem_log();
+  write_back_the_journal();
+  power_cycle();
+  expect_readable(content);
+}
+
 TEST_F(CutOverwrite, SoTheyDoInAPieceThatRecoveryBringsBack) {
   const std::string content = sample_content(1, 5 * kMiB);
   open_synced_piece(kXfs, content).write_at(0, "x");

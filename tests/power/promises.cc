@@ -61,6 +61,8 @@ void Promises::check_trash(const Remains& remains, Broken& broken) const {
   for (const auto& found : remains.trash) {
     // A recovery holds there what it has displaced.
     const auto had_it = [&](const ModelState& state) {
+      const auto live = state.live.find(found.first);
+      if (live != state.live.end() && live->second.had_draft) return true;
       return may_leave_at(state.trash, found.first, found.second) ||
              may_leave_at(state.live, found.first, found.second);
     };

@@ -13,6 +13,8 @@ struct ModelContent {
   uint64_t seed = 0;
   size_t size = 0;
   size_t safe_bytes = 0;  // a cut may tear those after them
+  // It waited in a file to be packed, and a recovery may hold what is left of that in the trash.
+  bool had_draft = false;
 
   std::string bytes() const;
   bool may_leave(const std::string& found) const;

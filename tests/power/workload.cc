@@ -14,8 +14,8 @@ constexpr uint64_t kNamesPerDirectory = 3;
 
 std::string directory_of(const std::string& path) { return split_path(path).first; }
 
-bool has_unreadable(const auto& pieces) {
-  return std::ranges::any_of(pieces, [](const auto& piece) { return piece.second.empty(); });
+bool is_unreadable(const std::pair<const std::string, std::string>& piece) {
+  return piece.second.empty();
 }
 
 }  // namespace
@@ -57,15 +57,28 @@ void Workload::recover(const Path& path) {
 
 std::vector<std::string> Workload::check_after_cut(const Path& path) {
   open(path);
-  const Remains remains = read_remains(*store_, kNamespace);
+  Remains remains = read_remains(*store_, kNamespace);
   std::vector<std::string> broken = promises_.broken_by(remains);
-  // A torn piece is damage, so it goes first.
-  const bool has_torn = has_unreadable(remains.live) || has_unreadable(remains.trash);
-  if (broken.empty() && has_torn) start_from(remains);
+  if (broken.empty()) remove_unreadable(remains);
   std::ranges::move(find_damage(*store_), std::back_inserter(broken));
-  if (broken.empty() && !has_torn) start_from(remains);
+  if (broken.empty()) start_from(remains);
   close();
   return broken;
+}
+
+// The promises allow these to be torn, which is damage.
+void Workload::remove_unreadable(Remains& remains) {
+  for (const auto& piece : remains.live) {
+    if (is_unreadable(piece)) store_->remove_piece(name_of(piece.first));
+  }
+  std::erase_if(remains.live, is_unreadable);
+  if (std::ranges::any_of(remains.trash, is_unreadable)) purge_all();
+}
+
+void Workload::purge_all() {
+  for (const SweepStatus& status : store_->statistics().sweeps) {
+    if (status.sweep.in_trash.pieces > 0) store_->purge(status.sweep.number);
+  }
 }
 
 // Deletes what the model cannot describe: torn pieces, and a trash of several sweeps.
@@ -74,9 +87,7 @@ void Workload::start_from(const Remains& remains) {
   for (const auto& [path, bytes] : remains.live) {
     if (!whole.live.contains(path)) store_->remove_piece(name_of(path));
   }
-  for (const SweepStatus& status : store_->statistics().sweeps) {
-    if (status.sweep.in_trash.pieces > 0) store_->purge(status.sweep.number);
-  }
+  purge_all();
   unpurged_sweep_.reset();
   promises_.allow(std::move(whole));
   promises_.make_durable();
@@ -111,7 +122,10 @@ Workload::Outcome Workload::step(const Path& store_path) {
 Workload::Outcome Workload::upload(const std::string& path) {
   const size_t size = random_size();
   const bool is_packed = packs_ && size <= kLargestPackedBytes;
-  const ModelContent content{.seed = random_(), .size = size, .safe_bytes = is_packed ? size : 0};
+  const ModelContent content{.seed = random_(),
+                             .size = size,
+                             .safe_bytes = is_packed ? size : 0,
+                             .had_draft = is_packed && memory_bytes_};
   const bool syncs = random_() % 8 == 0;
   ModelState next = promises_.present();
   const bool overwrites = next.live.contains(path);

@@ -50,6 +50,8 @@ class Workload {
   size_t random_size();
   PieceName name_of(const std::string& path);
   OpenPiece open_piece(const std::string& path, bool writing);
+  void remove_unreadable(Remains& remains);
+  void purge_all();
   void start_from(const Remains& remains);
 
   const bool packs_;

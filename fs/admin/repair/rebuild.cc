@@ -140,7 +140,7 @@ void write_names(BareStore& store, const Salvaged& found, const RebuildObserver&
   writer.finish();
 }
 
-// These cannot wait for a mount: a verification before it would find nothing, and forget them.
+// These cannot wait for a mount: until they have sums, nothing would find their damage.
 void keep_failed_sums(BareStore& store) {
   for (const KnownDamage& entry : store.contents.damage.entries()) {
     if (!entry.failed_sum.is_known) continue;

@@ -74,7 +74,7 @@ void DamageLog::add(KnownDamage damage) {
   damage.sighting = ++last_sighting_;
   if (const auto known = find_same(); known != entries_.end()) {
     known->sighting = damage.sighting;
-    if (known->failed_sum.is_known || !damage.failed_sum.is_known) return;
+    if (!damage.failed_sum.is_known || damage.failed_sum == known->failed_sum) return;
     *known = std::move(damage);
   } else {
     entries_.push_back(std::move(damage));

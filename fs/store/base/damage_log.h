@@ -22,6 +22,7 @@ struct FailedSum {
   uint64_t sum = 0;
 
   static FailedSum in(const Error& error);
+  bool operator==(const FailedSum&) const = default;
   void fields(auto& visit) { visit(is_known, chunk, sum); }
 };
 
@@ -60,7 +61,7 @@ class DamageLog {
   void remove_if(const std::function<bool(const KnownDamage&)>& is_mended);
   void follow_rename(const std::string& path, const Location& location, const std::string& new_path,
                      const Location& new_location);
-  // For a piece whose damaged chunk has been given other bytes.
+  // For a piece whose damaged chunk is sound again.
   void forget_failed_sum(std::string_view path, const Location& location);
   // Tries again, if saving has failed. Returns whether all is saved.
   bool save();

@@ -13,6 +13,8 @@ namespace {
 
 constexpr Duration kClockTolerance = std::chrono::hours(1);
 constexpr Duration kIndexingPatience = std::chrono::seconds(10);
+// A million directories take minutes, and the mount serves meanwhile.
+constexpr Duration kShowingPatience = std::chrono::seconds(3);
 
 }  // namespace
 
@@ -62,11 +64,14 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
     run_queue();
   });
   worker_.schedule();
+  shown_.wait(kShowingPatience);
 }
 
 void Sweeper::show_earlier_sweeps() {
-  for (const uint64_t number : std::exchange(unshown_, {}))
+  for (const uint64_t number : std::exchange(unshown_, {})) {
     trash_.make_directories(number, stopping_);
+  }
+  shown_.set();
 }
 
 void Sweeper::wake() {

@@ -68,6 +68,7 @@ class Sweeper {
   std::mutex mutex_;  // guards the next two
   std::map<uint64_t, std::shared_ptr<Job>> queue_;
   std::weak_ptr<Job> running_;
+  Event shown_;
   Event indexed_;
   Worker worker_;
 };

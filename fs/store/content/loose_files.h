@@ -54,7 +54,7 @@ class LooseFiles {
 
   // Call after making, changing or removing a file, so that the next sync() covers it.
   void mark_unsynced(const LoosePath& file);
-  // Call after that, for a change to a stored version's file.
+  // Call after that, for a stored version's file that was changed or has been renamed in.
   void count_change_in_place() { ++changes_in_place_; }
   void sync();
   // Call before a file is renamed. A sync that is under way may look for it by its path, and the

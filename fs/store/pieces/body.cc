@@ -94,6 +94,7 @@ void Body::prepare_change(uint64_t offset, uint64_t new_size) {
     }
   } else if (!changed_ && file_ && file_->file().stat().st_nlink == 1) {
     file_->begin_change();
+    review_failed_sum();
     placed_.note = contents_.loose.notes.make(
         placed_.where, {.intent = Intent::kChange, .least_size = stored_size_});
     changed_ = true;
@@ -208,7 +209,10 @@ void Body::store_file(const Version& version, const Publish& publish, bool early
   if (draft_is_copy_) file_->file().sync_data();
   describe_file(file_->file(), version.attributes);
   loose.mark_unsynced(placed_.where);
-  if (!file_is_draft_) record_change_in_place();
+  if (!file_is_draft_) {
+    loose.count_change_in_place();
+    review_failed_sum();
+  }
   const Intent intent = early ? Intent::kEarly : Intent::kStored;
   if (file_is_draft_) loose.notes.restate(placed_.note, {intent, version.uploaded, size_});
   try {
@@ -220,14 +224,13 @@ void Body::store_file(const Version& version, const Publish& publish, bool early
   mark_stored();
 }
 
-void Body::record_change_in_place() {
-  contents_.loose.count_change_in_place();
+// It would condemn a chunk that is sound again, once that has changed.
+void Body::review_failed_sum() {
   const Location location = Location::in_slot(placed_.where.slot);
   const FailedSum failed = contents_.damage.failed_sum_of(path_, location);
-  const ChunkSums* sums = file_->all_sums();
-  if (failed.is_known && (sums == nullptr || sums->at(failed.chunk) != failed.sum)) {
-    contents_.damage.forget_failed_sum(path_, location);
-  }
+  if (!failed.is_known || !file_->is_sound(failed.chunk)) return;
+  file_->file().sync_data();  // or a power cut could bring the damage back
+  contents_.damage.forget_failed_sum(path_, location);
 }
 
 void Body::publish_file(uint64_t slot, const Publish& publish) {

@@ -62,6 +62,13 @@ void CheckedFile::check_not_cut_short() const {
   if (file_.size() < size_) fail(EBADMSG, "its file is cut short");
 }
 
+bool CheckedFile::is_sound(uint64_t chunk) try {
+  checked_chunk(chunk);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 void CheckedFile::check_all() {
   check_not_cut_short();
   const ChunkSums* sums = all_sums();

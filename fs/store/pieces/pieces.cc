@@ -165,6 +165,7 @@ void Pieces::move_in(const File& directory, const std::string& file_name, const 
       [&](const File& slot, const std::string& leaf) {
         return renameat(directory.descriptor(), file_name.c_str(), slot.descriptor(), leaf.c_str());
       });
+  registry_.contents.loose.count_change_in_place();
   try {
     const WriteTransaction transaction(catalog_.index);
     registry_.make_way(name, may_replace);

@@ -75,11 +75,16 @@ class NotedFile {
     const uint64_t untouched = untouched_bytes(owner);
     if (!sums || (untouched == owner.size && size == owner.size)) return sums;
     const FailedSum failed = store_.contents.damage.failed_sum_of(file_.path, owner.location);
+    const uint64_t kept = std::min(untouched, size);
+    if (failed.is_known) {
+      // However long it takes, as a piece without sums is read unchecked.
+      sums = sums_of_file(store_.contents.loose.open_stored(file_), size, std::move(*sums), kept);
+      sums->reinstate(failed, size);
+      return sums;
+    }
     // Thousands may have been renamed in, and reading them all would hold up the mount.
-    if (untouched == 0 && !failed.is_known) return std::nullopt;
-    sums = sums_if_quick(file, size, std::move(*sums), std::min(untouched, size));
-    if (sums) sums->reinstate(failed, size);
-    return sums;
+    if (kept == 0) return std::nullopt;
+    return sums_if_quick(file, size, std::move(*sums), kept);
   }
 
   // The file was being changed in place, or may have been just before it took this name.

@@ -34,8 +34,9 @@ std::optional<Flaw> check_file(const File& file, const ExpectedFile& expected,
     if (expected.digest != nullptr) expected.digest->add(bytes);
     flaw = storj_flaw(bytes);
   });
-  if (expected.sums)
+  if (expected.sums) {
     sums.require_as_in(*expected.sums, "its file loose/" + expected.where.relative());
+  }
   return flaw;
 } catch (const Error& error) {
   return Flaw::of(expected.seq, error);
