@@ -133,6 +133,28 @@ TEST_F(LooseSums, ALargeFileKeepsTheLastSumThatItFailed) {
   EXPECT_EQ(read_error("a", 0), 0);
 }
 
+TEST_F(LooseSums, AWriterThatMendsAChunkMayBeKilled) {
+  mount();
+  for (const char* name : {"overwritten", "cut"}) upload(name, sample_content(1, kLarge));
+  remount();
+  flip_bit(loose("overwritten"), 5);
+  flip_bit(loose("cut"), kLarge - 5);
+  EXPECT_EQ(read_error("overwritten", 0), EIO);
+  EXPECT_EQ(read_error("cut", kLarge - 1), EIO);
+  {
+    const File overwritten = File::open(piece("overwritten"), O_WRONLY);
+    overwritten.write_at(0, sample_content(2, kChunk));
+    const File cut = File::open(piece("cut"), O_WRONLY);
+    cut.truncate(4 * kMiB);
+    cut.write_at(4 * kMiB, "x");
+    kill_daemon();
+  }
+  mount();
+  await_sums();
+  EXPECT_EQ(read_error("overwritten", 0), 0);
+  EXPECT_EQ(read_error("cut", 4 * kMiB), 0);
+}
+
 TEST_F(LooseSums, NoRebuildLaundersKnownDamage) {
   mount();
   upload("a", sample_content(1, kLarge));

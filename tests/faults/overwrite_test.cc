@@ -88,6 +88,17 @@ TEST_F(CutOverwrite, SoTheyDoInAFileThatIsRenamedInAndOn) {
   expect_readable(content);
 }
 
+TEST_F(CutOverwrite, KnownDamageOutlastsARenameThatTheJournalLost) {
+  open_synced_piece(kExt4, sample_content(1, 5 * kMiB));
+  flip_bit("loose/0/ns/piece", 5);
+  File::open(inside_ / "loose/0/ns/piece", O_RDONLY).sync();
+  EXPECT_NE(run("cat mnt/blobs/ns/piece >/dev/null").status, 0);
+  rename(piece_, blobs_ / "ns/other");
+  power_cycle();
+  ASSERT_TRUE(eventually([&] { return status("/unsummed_pieces") == "0"; }));
+  EXPECT_THAT(run("cat mnt/blobs/ns/other >/dev/null").output, HasSubstr("Input/output error"));
+}
+
 TEST_F(CutOverwrite, SoTheyDoInAPieceThatRecoveryBringsBack) {
   const std::string content = sample_content(1, 5 * kMiB);
   open_synced_piece(kXfs, content).write_at(0, "x");

@@ -22,6 +22,14 @@ bool ModelContent::may_leave(const std::string& found) const {
   return found.starts_with(sample_content(seed, safe_bytes));
 }
 
+bool ModelContent::draft_may_leave(const std::string& found) const {
+  if (!had_draft || found.size() > size) return false;
+  const auto is_written_or_hole = [](char left, char written) {
+    return left == written || left == 0;
+  };
+  return std::ranges::equal(found, bytes().substr(0, found.size()), is_written_or_hole);
+}
+
 bool Promises::ever(const auto& holds) const { return std::ranges::any_of(states_, holds); }
 
 bool Promises::always(const auto& holds) const { return std::ranges::all_of(states_, holds); }
@@ -62,7 +70,7 @@ void Promises::check_trash(const Remains& remains, Broken& broken) const {
     // A recovery holds there what it has displaced.
     const auto had_it = [&](const ModelState& state) {
       const auto live = state.live.find(found.first);
-      if (live != state.live.end() && live->second.had_draft) return true;
+      if (live != state.live.end() && live->second.draft_may_leave(found.second)) return true;
       return may_leave_at(state.trash, found.first, found.second) ||
              may_leave_at(state.live, found.first, found.second);
     };

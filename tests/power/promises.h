@@ -18,6 +18,7 @@ struct ModelContent {
 
   std::string bytes() const;
   bool may_leave(const std::string& found) const;
+  bool draft_may_leave(const std::string& found) const;
 };
 
 struct ModelState {

@@ -75,7 +75,10 @@ void DamageLog::add(KnownDamage damage) {
   if (const auto known = find_same(); known != entries_.end()) {
     known->sighting = damage.sighting;
     if (!damage.failed_sum.is_known || damage.failed_sum == known->failed_sum) return;
+    const bool had_sum = known->failed_sum.is_known;
     *known = std::move(damage);
+    unsaved_ = true;
+    if (had_sum) return;  // a client may go from one damaged chunk to another and back
   } else {
     entries_.push_back(std::move(damage));
   }

@@ -63,7 +63,7 @@ class DamageLog {
                      const Location& new_location);
   // For a piece whose damaged chunk is sound again.
   void forget_failed_sum(std::string_view path, const Location& location);
-  // Tries again, if saving has failed. Returns whether all is saved.
+  // Saves what has failed or was put off. Returns whether all is saved.
   bool save();
 
   std::vector<KnownDamage> entries() const;

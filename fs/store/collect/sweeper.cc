@@ -14,7 +14,7 @@ namespace {
 constexpr Duration kClockTolerance = std::chrono::hours(1);
 constexpr Duration kIndexingPatience = std::chrono::seconds(10);
 // A million directories take minutes, and the mount serves meanwhile.
-constexpr Duration kShowingPatience = std::chrono::seconds(3);
+constexpr Duration kShowingPatience = std::chrono::seconds(1);
 
 }  // namespace
 

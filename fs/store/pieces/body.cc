@@ -70,6 +70,7 @@ void Body::write(uint64_t offset, std::string_view bytes) {
     file_->write(offset, bytes);
   }
   size_ = std::max(size_, end);
+  if (!is_draft()) review_failed_sum();
 }
 
 void Body::resize(uint64_t size) {
@@ -81,6 +82,7 @@ void Body::resize(uint64_t size) {
     file_->resize(size);
   }
   size_ = size;
+  if (!is_draft()) review_failed_sum();
 }
 
 void Body::prepare_change(uint64_t offset, uint64_t new_size) {
@@ -224,13 +226,17 @@ void Body::store_file(const Version& version, const Publish& publish, bool early
   mark_stored();
 }
 
-// It would condemn a chunk that is sound again, once that has changed.
+// Forgets the sum that the file has failed once that chunk is sound, as recovery would otherwise
+// hold later changes to it.
 void Body::review_failed_sum() {
+  DamageLog& damage = contents_.damage;
   const Location location = Location::in_slot(placed_.where.slot);
-  const FailedSum failed = contents_.damage.failed_sum_of(path_, location);
-  if (!failed.is_known || !file_->is_sound(failed.chunk)) return;
-  file_->file().sync_data();  // or a power cut could bring the damage back
-  contents_.damage.forget_failed_sum(path_, location);
+  const FailedSum failed = damage.failed_sum_of(path_, location);
+  if (failed.is_known && file_->is_sound(failed.chunk)) {
+    file_->file().sync_data();  // or a power cut could bring the damage back
+    damage.forget_failed_sum(path_, location);
+  }
+  if (!damage.save()) fail(ENOSPC, "the list of known damage cannot be saved");
 }
 
 void Body::publish_file(uint64_t slot, const Publish& publish) {

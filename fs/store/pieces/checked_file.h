@@ -23,7 +23,7 @@ class CheckedFile {
   // The range must lie within the content.
   void read(uint64_t offset, std::span<char> buffer);
   void check_not_cut_short() const;
-  // Whether it has its sum, or has been changed since.
+  // False only if it has a sum and fails it, or cannot be read.
   bool is_sound(uint64_t chunk);
   // Holes too, which a copy does not read.
   void check_all();

@@ -70,7 +70,7 @@ class NotedFile {
 
   // Of the file's first `size` bytes. Empty if they all have to be made in the background.
   std::optional<ChunkSums> surviving_sums(const Version& owner, const File& file,
-                                          uint64_t size) const {
+                                          uint64_t size) const try {
     auto sums = catalog_.sums.load(owner.seq, {0, owner.size});
     const uint64_t untouched = untouched_bytes(owner);
     if (!sums || (untouched == owner.size && size == owner.size)) return sums;
@@ -85,6 +85,8 @@ class NotedFile {
     // Thousands may have been renamed in, and reading them all would hold up the mount.
     if (kept == 0) return std::nullopt;
     return sums_if_quick(file, size, std::move(*sums), kept);
+  } catch (const Error&) {
+    return std::nullopt;  // the attempt in the background reports it
   }
 
   // The file was being changed in place, or may have been just before it took this name.

@@ -70,6 +70,7 @@ std::optional<SumMaker::Hashed> SumMaker::hash(const LedgerRow& row) try {
     if (worker_.stopping()) fail(ECANCELED, "the store is closing");
     sums.add(offset, bytes);
   });
+  sums.reinstate(registry_.contents.damage.failed_sum_of(where.path, row.location), row.size);
   registry_.contents.loose.mark_unsynced(where);
   return Hashed{row.seq, std::move(sums)};
 } catch (const Error& error) {
