@@ -154,7 +154,8 @@ void Node::settle() const {
 }
 
 uint64_t Node::index_bytes() const {
-  return std::filesystem::file_size(store + "/.piecefs/index/data.mdb");
+  const File index = File::open(store + "/.piecefs/index/data.mdb", O_RDONLY);
+  return std::max(index.size(), index.allocated_bytes());
 }
 
 uint64_t Node::anonymous_bytes() const {

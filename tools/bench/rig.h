@@ -61,6 +61,7 @@ class Node {
   uint64_t status(const std::string& query) const;
   // Returns once deleted pieces are freed and everything is durable.
   void settle() const;
+  // With the room that is set aside for it.
   uint64_t index_bytes() const;
   uint64_t anonymous_bytes() const;
 

@@ -118,6 +118,11 @@ bool DamageLog::has(KnownDamage::Kind kind) const {
   return std::ranges::count(entries_, kind, &KnownDamage::kind) > 0;
 }
 
+bool DamageLog::has_piece(std::string_view path, const Location& location) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(entries_, [&](const auto& at) { return at.is_of(path, location); });
+}
+
 FailedSum DamageLog::failed_sum_of(std::string_view path, const Location& location) const {
   const std::lock_guard lock(mutex_);
   for (const KnownDamage& entry : entries_) {

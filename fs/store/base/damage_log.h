@@ -68,6 +68,7 @@ class DamageLog {
 
   std::vector<KnownDamage> entries() const;
   bool has(KnownDamage::Kind kind) const;
+  bool has_piece(std::string_view path, const Location& location) const;
   FailedSum failed_sum_of(std::string_view path, const Location& location) const;
   // An entry with a higher sighting was met after this call.
   uint64_t last_sighting() const;

@@ -47,6 +47,8 @@ class Space {
   // Grows or shrinks `share` of used_bytes, within the capacity.
   void resize_within_capacity(Share& share, uint64_t bytes) const;
 
+  // Beside the reserve.
+  uint64_t room_for_index() const { return room_on(layout_.index); }
   // What uploads can really have.
   struct statvfs statistics() const;
 

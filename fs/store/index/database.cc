@@ -18,6 +18,7 @@ namespace {
 // Only address space. It holds 500 million pieces, and fits the 39 bits of small ARM machines.
 constexpr uint64_t kMapBytes = 128 * kGiB;
 constexpr unsigned kMostReaders = 1024;
+constexpr uint64_t kLeastGrowthBytes = 4 * kMiB;
 
 // Makes a call of LMDB, and returns whether it found what it looked for.
 bool call_lmdb(std::string_view action, const auto& call) {
@@ -191,6 +192,15 @@ void Database::commit(const Batch& batch) {
     file_.truncate(expected_bytes());
     file_.sync();
   }
+}
+
+void Database::keep_room_to_grow(uint64_t most_bytes) {
+  const uint64_t wanted = used_bytes() / 5 * 7;
+  const uint64_t size = file_.size();
+  const uint64_t held = std::max(size, file_.allocated_bytes());
+  if (wanted < held + kLeastGrowthBytes || wanted - held > most_bytes) return;
+  // A filesystem that cannot do it loses nothing but speed.
+  fallocate(file_.descriptor(), FALLOC_FL_KEEP_SIZE, size, wanted - size);
 }
 
 size_t Database::padded_size(size_t bytes) {

@@ -74,6 +74,10 @@ class Database {
   // Without free pages.
   uint64_t used_bytes() const;
   void commit(const Batch& batch);
+  // Has the filesystem set room aside for the free pages that the file will gather, unless that
+  // takes more than `most_bytes`. Once a disk is full, its free space is the small holes of
+  // deleted pieces, and a block that lay in those would cost a seek for each.
+  void keep_room_to_grow(uint64_t most_bytes);
 
   // LMDB needs a run of free pages for a large value, and runs of mixed lengths would leave its
   // file full of gaps. So each is padded to this size, which is the same for nearly all.

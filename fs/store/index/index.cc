@@ -286,6 +286,7 @@ void Index::commit(const Journal::Mark& mark, BlockMerge merge) {
     commit_with_checkpoint(database_, std::move(batch), last_);
     turn_file_.write_at(0, bytes_of(mark.turn));
   });
+  database_.keep_room_to_grow(space_.room_for_index() / 2);
 }
 
 void Index::absorb_commit(const std::optional<KeyRange>& merged) {

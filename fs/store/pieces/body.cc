@@ -97,6 +97,11 @@ void Body::prepare_change(uint64_t offset, uint64_t new_size) {
   } else if (!changed_ && file_ && file_->file().stat().st_nlink == 1) {
     file_->begin_change();
     review_failed_sum();
+    // Recovery will go by what the disk has of it.
+    const bool is_damaged =
+        contents_.damage.has_piece(path_, Location::in_slot(placed_.where.slot));
+    if (is_damaged && !contents_.damage.save())
+      fail(ENOSPC, "the list of known damage cannot be saved");
     placed_.note = contents_.loose.notes.make(
         placed_.where, {.intent = Intent::kChange, .least_size = stored_size_});
     changed_ = true;
@@ -236,7 +241,6 @@ void Body::review_failed_sum() {
     file_->file().sync_data();  // or a power cut could bring the damage back
     damage.forget_failed_sum(path_, location);
   }
-  if (!damage.save()) fail(ENOSPC, "the list of known damage cannot be saved");
 }
 
 void Body::publish_file(uint64_t slot, const Publish& publish) {
