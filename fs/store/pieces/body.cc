@@ -241,6 +241,7 @@ void Body::review_failed_sum() {
     file_->file().sync_data();  // or a power cut could bring the damage back
     damage.forget_failed_sum(path_, location);
   }
+  damage.save();  // whatever was put off
 }
 
 void Body::publish_file(uint64_t slot, const Publish& publish) {
