@@ -19,6 +19,14 @@ class Scrub : public ChecksumsTest {
   }
 };
 
+// LMDB's free pages may have older copies.
+void flip_in_each_copy(const Path& index, std::string_view value, size_t offset) {
+  const std::string bytes = read_file(index);
+  for (size_t at = bytes.find(value); at != std::string::npos; at = bytes.find(value, at + 1)) {
+    flip_bit(index, at + offset);
+  }
+}
+
 size_t cached_pages(const Path& path) {
   const File file = File::open(path, O_RDONLY);
   std::vector<unsigned char> flags(file.size() / getpagesize() + 1);
@@ -63,7 +71,7 @@ TEST_F(Scrub, FindsDamageInABlockOfTheIndex) {
   auto snapshot = store.index.snapshot(KeyRange::under(key_in(Table::kBlockBodies)));
   reading.end();
   const std::string body(snapshot.sealed_rows().at(0).value);
-  flip_bit(index, read_file(index).find(body) + 200);  // past the table of contents
+  flip_in_each_copy(index, body, 200);  // past the table of contents
   clock.advance(1h);
   EXPECT_THAT(error_of([&] { store.scrubber->step(); }).what(), HasSubstr("fails its checksum"));
 }
@@ -81,8 +89,7 @@ TEST_F(Scrub, VerifyAlsoReadsTheBlocksThatNoPieceNeeds) {
     reading.end();
     body = snapshot.sealed_rows().at(0).value;
   }
-  const Path index = root_ / "index/data.mdb";
-  flip_bit(index, read_file(index).find(body) + 50'000);
+  flip_in_each_copy(root_ / "index/data.mdb", body, 50'000);
   const Outcome outcome = run("piecefs verify store");
   EXPECT_EQ(outcome.status, 4);
   EXPECT_THAT(outcome.output, HasSubstr("piecefs rebuild"));
