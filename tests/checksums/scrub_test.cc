@@ -67,6 +67,10 @@ TEST_F(Scrub, FindsDamageInABlockOfTheIndex) {
   FakeClock clock;
   Engine store(store_, {.read_only = true}, clock);
   store.scrubber->stop();
+  // Another commit could copy the block's page just before the flip.
+  store.janitor->stop();
+  store.sum_maker.reset();
+  store.index.checkpoint();
   ReadTransaction reading(store.index);
   auto snapshot = store.index.snapshot(KeyRange::under(key_in(Table::kBlockBodies)));
   reading.end();

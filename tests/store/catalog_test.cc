@@ -107,6 +107,20 @@ TEST_F(Churn, TheLedgerIsMergedAndDeadRowsAndNamesGo) {
   EXPECT_EQ(files(kBlobsRoot).at("ns/kept/9990"), "9990");
 }
 
+using TornFilter = StoreTest;
+
+TEST_F(TornFilter, GoesWithItsSweep) {
+  create();
+  {
+    const WriteTransaction transaction(store_->index);
+    store_->catalog.sweeps.add({.namespace_name = "ns"});
+  }
+  store_->layout.queue.open_below("1", O_WRONLY | O_CREAT).write_at(0, "torn");
+  reopen();
+  EXPECT_EQ(store_->sweep_status(1).sweep.state, SweepState::kCancelled);
+  EXPECT_THAT(store_->layout.queue.list(), testing::IsEmpty());
+}
+
 using IdleStore = StoreTest;
 
 TEST_F(IdleStore, APassOfTheJanitorWritesNothing) {

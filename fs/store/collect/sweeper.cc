@@ -42,16 +42,15 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
       indexer_(indexer),
       layout_(layout),
       settings_(settings) {
-  std::set<std::string> needed;
   ReadTransaction transaction(catalog_.index);
   const std::map<uint64_t, Sweep> sweeps = catalog_.sweeps.all();
   transaction.end();
   for (const auto& [number, sweep] : sweeps) {
     if (sweep.lacks_directories) unshown_.push_back(number);
-    if (sweep.state != SweepState::kQueued) continue;
-    needed.insert(std::to_string(number));
-    resume(sweep);
+    if (sweep.state == SweepState::kQueued) resume(sweep);
   }
+  std::set<std::string> needed;
+  for (const auto& [number, job] : queue_) needed.insert(job->file_name());
   for (const DirectoryEntry& entry : layout_.queue.list()) {
     if (!needed.contains(entry.name)) layout_.queue.remove(entry.name);
   }
