@@ -52,7 +52,8 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
   std::set<std::string> needed;
   for (const auto& [number, job] : queue_) needed.insert(job->file_name());
   for (const DirectoryEntry& entry : layout_.queue.list()) {
-    if (!needed.contains(entry.name)) layout_.queue.remove(entry.name);
+    // One that will not go is no reason to refuse the mount.
+    if (!needed.contains(entry.name)) unlinkat(layout_.queue.descriptor(), entry.name.c_str(), 0);
   }
   if (!settings_.collects()) {
     show_earlier_sweeps();
