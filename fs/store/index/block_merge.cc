@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "fs/store/index/block_cursor.h"
 #include "fs/store/index/keys.h"
-#include "fs/store/index/layers.h"
 
 namespace piecefs {
 namespace {
@@ -25,19 +23,16 @@ std::vector<std::string_view> block_ends(Database::Reader& reader) {
   return ends;
 }
 
-KeyRange fullest_window(std::span<const std::string_view> ends, const Changes& waiting) {
+KeyRange fullest_window(std::span<const std::string_view> ends, const PackedRows& waiting) {
   KeyRange fullest;
-  size_t most_rows = 0;
-  std::string_view start;
-  auto row = waiting.begin();
+  uint64_t most_bytes = 0;
+  KeyRange window;
   const size_t windows = (ends.size() + kBlocksPerWindow - 1) / kBlocksPerWindow;
   for (size_t number = 1; number <= windows; ++number) {
-    const std::string_view end = ends[number * ends.size() / windows - 1];
-    size_t rows = 0;
-    for (; row != waiting.end() && row->first < end; ++row) ++rows;
-    if (rows > most_rows) fullest = {std::string(start), std::string(end)};
-    most_rows = std::max(most_rows, rows);
-    start = end;
+    window.start = std::exchange(window.end, ends[number * ends.size() / windows - 1]);
+    const uint64_t bytes = waiting.bytes_in(window);
+    if (bytes > most_bytes) fullest = window;
+    most_bytes = std::max(most_bytes, bytes);
   }
   return fullest;
 }
@@ -57,9 +52,10 @@ KeyRange take_blocks(Database::Reader& reader, const KeyRange& range, Changes& s
 }
 
 // The rows of `range` as they are to be, in the form of one long page.
-std::string merge_rows(Database::Reader& reader, const KeyRange& range, const Changes& waiting,
+std::string merge_rows(Database::Reader& reader, const KeyRange& range, const WaitingRows& waiting,
                        const RowPruner& prune) {
   std::string merged;
+  merged.reserve(kBlocksPerWindow * kLargeValueBytes + waiting.rows().bytes_in(range));
   std::string last_key;
   // Their strings are used again for each batch.
   std::vector<std::pair<std::string, std::string>> batch(kRowsPerPruning);
@@ -71,14 +67,12 @@ std::string merge_rows(Database::Reader& reader, const KeyRange& range, const Ch
       if (!value.empty()) append_to_page(merged, last_key, {key, value});
     }
   };
-  BlockCursor cursor(reader, range);
-  const auto next_stored = [&] { return cursor.next(); };
-  scan_layers(next_stored, {&waiting}, range, [&](const Row& row) {
-    batch[batched].first = row.key;
-    batch[batched].second = row.value;
+  CommittedCursor cursor(reader, waiting, range);
+  while (const auto row = cursor.next()) {
+    batch[batched].first = row->key;
+    batch[batched].second = row->value;
     if (++batched == batch.size()) keep_needed();
-    return true;
-  });
+  }
   keep_needed();
   return merged;
 }
@@ -101,10 +95,12 @@ uint64_t count_blocks(const Database& database) {
   return block_ends(reader).size();
 }
 
-BlockMerge plan_merge(const Database& database, const Changes& waiting, const RowPruner& prune) {
+BlockMerge plan_merge(const Database& database, const WaitingRows& waiting,
+                      const RowPruner& prune) {
   BlockMerge merge;
   Database::Reader reader(database);
-  merge.range = take_blocks(reader, fullest_window(block_ends(reader), waiting), merge.stored);
+  merge.range =
+      take_blocks(reader, fullest_window(block_ends(reader), waiting.rows()), merge.stored);
   write_blocks(merge_rows(reader, *merge.range, waiting, prune), *merge.range, merge.stored);
   return merge;
 }

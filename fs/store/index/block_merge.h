@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "fs/store/index/database.h"
+#include "fs/store/index/waiting_rows.h"
 
 namespace piecefs {
 
@@ -18,6 +18,6 @@ struct BlockMerge {
 
 uint64_t count_blocks(const Database& database);
 // For a few neighbouring blocks.
-BlockMerge plan_merge(const Database& database, const Changes& waiting, const RowPruner& prune);
+BlockMerge plan_merge(const Database& database, const WaitingRows& waiting, const RowPruner& prune);
 
 }  // namespace piecefs

@@ -1,9 +1,9 @@
 #include "fs/store/index/index.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "fs/store/codec.h"
-#include "fs/store/index/block_cursor.h"
 #include "fs/store/index/seals.h"
 #include "util/bytes.h"
 #include "util/hash.h"
@@ -13,15 +13,11 @@ namespace piecefs {
 namespace {
 
 constexpr Duration kCheckpointDelay = std::chrono::seconds(4);
-// A checkpoint starts at this much memory of changes, or less under a small budget. That also
-// bounds the journal and the time of a replay.
-constexpr uint64_t kMostCheckpointBytes = 6 * kMiB;
-constexpr uint64_t kLeastCheckpointBytes = kMiB;
 // The journal has every state of a row, and memory only the last.
 constexpr uint64_t kJournalBytesPerMemoryByte = 2;
-// Mounting reads the waiting rows, so a small store keeps few.
-constexpr uint64_t kLeastWaitingBytes = kMiB;
-constexpr uint64_t kWaitingBytesPerBlock = kLargeValueBytes / 4;
+// The more rows wait, the more each merge takes in. But mounting reads them all, so their memory is
+// this much times the square root of the number of blocks.
+constexpr uint64_t kWaitingBytesForOneBlock = 384 * kKiB;
 constexpr size_t kRowsAbsorbedAtOnce = 1024;
 
 }  // namespace
@@ -53,8 +49,7 @@ Index::Index(const Layout& layout, Health& health, Space& space, IndexedContent&
       health_(health),
       space_(space),
       content_(content),
-      checkpoint_bytes_(
-          std::clamp(space.memory.waiting_bytes / 4, kLeastCheckpointBytes, kMostCheckpointBytes)),
+      checkpoint_bytes_(space.memory.checkpoint_bytes),
       database_(existing_index(layout)),
       turn_file_(layout.root.open_below("turn", O_RDWR | O_CREAT)),
       journal_(layout.index) {
@@ -94,17 +89,20 @@ void Index::set_pruner(RowPruner prune) {
   prune_ = std::move(prune);
 }
 
-const std::optional<std::string>* Index::find_in_memory(std::string_view key) const {
-  for (const Changes* layer : {&pending_, &committing_, &waiting_.rows()}) {
+const std::optional<std::string>* Index::find_uncommitted(std::string_view key) const {
+  for (const Changes* layer : {&pending_, &committing_}) {
     if (const auto found = layer->find(key); found != layer->end()) return &found->second;
   }
   return nullptr;
 }
 
 std::optional<std::string> Index::get(std::string_view key) const {
-  const std::optional<std::string>* changed = find_in_memory(key);
+  const std::optional<std::string>* changed = find_uncommitted(key);
   if (changed != nullptr && (!*changed || is_kept_in_blocks(key))) return *changed;
   if (changed != nullptr) return std::string(unseal({key, **changed}));
+  if (const auto waiting = waiting_.rows().find(key)) {
+    return waiting->empty() ? std::nullopt : std::optional<std::string>(*waiting);
+  }
 
   Database::Reader reader(database_);
   if (is_kept_in_blocks(key)) {
@@ -119,9 +117,9 @@ std::optional<std::string> Index::get(std::string_view key) const {
 void Index::scan(const KeyRange& range, const RowVisitor& visit) const {
   Database::Reader reader(database_);
   if (is_kept_in_blocks(range.start)) {
-    BlockCursor cursor(reader, range);
+    CommittedCursor cursor(reader, waiting_, range);
     const auto next_stored = [&] { return cursor.next(); };
-    return scan_layers(next_stored, {&pending_, &committing_, &waiting_.rows()}, range, visit);
+    return scan_layers(next_stored, {&pending_, &committing_}, range, visit);
   }
   scan_layers(reader, {&pending_, &committing_}, range, [&](const Row& row) {
     Database::prefetch(row.value);
@@ -161,7 +159,7 @@ void Index::claim(std::string_view claim) { Encoder{record_}(Operation::kClaim, 
 
 bool Index::is_overloaded() const {
   return pending_bytes_ >= 2 * checkpoint_bytes_ ||
-         waiting_bytes_ > allowed_waiting_bytes_ + checkpoint_bytes_;
+         waiting_bytes_ > allowed_waiting_bytes_ + checkpoint_bytes_ / 2;
 }
 
 void Index::wait_for_room() {
@@ -246,13 +244,15 @@ void Index::sync_with_evidence() {
 
 void Index::checkpoint() {
   const std::lock_guard lock(checkpoint_mutex_);
-  // First, so that the commit has every change on which the pruning relied.
+  const bool too_many_wait = waiting_bytes_ > allowed_waiting_bytes_;
+  // First, so that the commit has every change on which the pruning relied. A commit that writes
+  // the log anew has no memory to spare for it.
   BlockMerge merge;
-  if (waiting_bytes_ > allowed_waiting_bytes_) {
-    health_.vital([&] { merge = plan_merge(database_, waiting_.rows(), prune_); });
+  if (too_many_wait && !waiting_.is_log_overgrown()) {
+    health_.vital([&] { merge = plan_merge(database_, waiting_, prune_); });
   }
   ReadTransaction turning(*this);
-  if (pending_.empty() && !merge.range) return;
+  if (pending_.empty() && !too_many_wait) return;
   const Journal::Mark mark = journal_.next_turn();
   committing_.swap(pending_);
   pending_bytes_ = journaled_bytes_ = 0;
@@ -267,7 +267,7 @@ void Index::checkpoint() {
   });
   absorb_commit(merged);
   // A small excess waits for the next checkpoint, as a commit of its own would double the requests.
-  if (waiting_bytes_ > allowed_waiting_bytes_ + checkpoint_bytes_ / 2) checkpointer_.schedule();
+  if (waiting_bytes_ > allowed_waiting_bytes_ + checkpoint_bytes_ / 4) checkpointer_.schedule();
 }
 
 void Index::forget_damaged_journal() {
@@ -291,12 +291,11 @@ void Index::commit(const Journal::Mark& mark, BlockMerge merge) {
 
 void Index::absorb_commit(const std::optional<KeyRange>& merged) {
   if (merged) {
-    Changes unneeded;  // freed after the lock is released
     const ReadTransaction transaction(*this);
-    unneeded = waiting_.forget(*merged);
+    waiting_.forget(*merged);
   }
   while (!committing_.empty()) {
-    Changes unneeded;
+    Changes unneeded;  // freed after the lock is released
     const ReadTransaction transaction(*this);
     unneeded = waiting_.absorb(committing_, kRowsAbsorbedAtOnce);
   }
@@ -304,11 +303,11 @@ void Index::absorb_commit(const std::optional<KeyRange>& merged) {
 }
 
 void Index::count_waiting(bool blocks_have_changed) {
-  waiting_bytes_ = waiting_.memory_bytes();
+  waiting_bytes_ = waiting_.rows().memory_bytes();
   if (!blocks_have_changed) return;
-  const uint64_t in_proportion = count_blocks(database_) * kWaitingBytesPerBlock;
-  allowed_waiting_bytes_ =
-      std::min(space_.memory.waiting_bytes, kLeastWaitingBytes + in_proportion);
+  const auto in_proportion =
+      static_cast<uint64_t>(kWaitingBytesForOneBlock * std::sqrt(count_blocks(database_)));
+  allowed_waiting_bytes_ = std::min(space_.memory.waiting_bytes, in_proportion);
 }
 
 }  // namespace piecefs

@@ -53,11 +53,12 @@ class Index {
   Snapshot snapshot(KeyRange range) const IN_TRANSACTION;
   // Whether get() would not even look at LMDB.
   bool is_in_memory(std::string_view key) const IN_TRANSACTION {
-    return find_in_memory(key) != nullptr;
+    return find_uncommitted(key) != nullptr || waiting_.rows().find(key);
   }
   // Differs from one transaction to the next.
   uint64_t transaction_number() const { return transaction_number_; }
 
+  // In the tables that are kept in blocks, no value may be empty.
   void put(std::string key, std::string value) IN_WRITE_TRANSACTION;
   void erase(std::string key) IN_WRITE_TRANSACTION;
   // A replay ends before this change unless the content holds `claim`.
@@ -79,7 +80,7 @@ class Index {
   friend class WriteTransaction;
 
   void recover() IN_TRANSACTION;
-  const std::optional<std::string>* find_in_memory(std::string_view key) const IN_TRANSACTION;
+  const std::optional<std::string>* find_uncommitted(std::string_view key) const IN_TRANSACTION;
   // The steps of a checkpoint, which covers every change before `mark`.
   void commit(const Journal::Mark& mark, BlockMerge merge);
   void absorb_commit(const std::optional<KeyRange>& merged);
@@ -97,7 +98,7 @@ class Index {
   Health& health_;
   Space& space_;
   IndexedContent& content_;
-  const uint64_t checkpoint_bytes_;
+  const uint64_t checkpoint_bytes_;  // of changes in memory, at which a checkpoint starts
   Database database_;
   File turn_file_;
 

@@ -16,13 +16,14 @@ enum class LogEntry { kPut = 0, kErase = 1, kMerged = 2 };
 
 std::string segment_key(uint64_t number) { return key_in(Table::kWaitingLog, sortable(number)); }
 
-uint64_t size_of(const Changes::value_type& change) {
-  return change.first.size() + (change.second ? change.second->size() : 0);
+Row row_of(const Changes::value_type& change) {
+  const auto& [key, value] = change;
+  return {key, value ? *value : std::string_view()};
 }
 
-std::string entry_for(const Changes::value_type& change) {
-  const auto& [key, value] = change;
-  return value ? encode(LogEntry::kPut, key, *value) : encode(LogEntry::kErase, key);
+std::string entry_for(const Row& row) {
+  if (row.value.empty()) return encode(LogEntry::kErase, row.key);
+  return encode(LogEntry::kPut, row.key, row.value);
 }
 
 }  // namespace
@@ -43,23 +44,22 @@ void WaitingRows::load(const Database& database) {
 void WaitingRows::replay(std::string_view segment) {
   for (Decoder decoder(segment); !decoder.rest().empty();) {
     LogEntry entry{};
-    std::string key;
-    decoder(entry, key);
+    Row row;
+    decoder(entry, row.key);
     if (entry == LogEntry::kMerged) {
-      KeyRange merged{std::move(key)};
+      KeyRange merged{std::string(row.key)};
       decoder(merged.end);
       forget(merged);
       continue;
     }
-    Changes one;
-    std::optional<std::string>& value = one[std::move(key)];
-    if (entry == LogEntry::kPut) decoder(value.emplace());
-    absorb(one, 1);
+    if (entry == LogEntry::kPut) decoder(row.value);
+    rows_.put(row);
   }
 }
 
-uint64_t WaitingRows::memory_bytes() const {
-  return row_bytes_ + rows_.size() * kMemoryBytesPerChange;
+bool WaitingRows::is_log_overgrown() const {
+  return next_segment_ - first_segment_ >= kMostSegments ||
+         log_bytes_ > 2 * rows_.bytes() + kLargeValueBytes;
 }
 
 void WaitingRows::log(const std::optional<KeyRange>& merged, const Changes& fresh,
@@ -76,50 +76,53 @@ void WaitingRows::log(const std::optional<KeyRange>& merged, const Changes& fres
     segment += entry;
   };
 
-  const bool starts_anew = next_segment_ - first_segment_ >= kMostSegments ||
-                           log_bytes_ > 2 * row_bytes_ + kLargeValueBytes;
-  if (starts_anew) {
-    for (; first_segment_ < next_segment_; ++first_segment_)
+  if (is_log_overgrown()) {
+    for (; first_segment_ < next_segment_; ++first_segment_) {
       stored[segment_key(first_segment_)].reset();
-    log_bytes_ = 0;
-    for (const auto& change : rows_) {
-      const bool is_merged = merged && change.first >= merged->start && change.first < merged->end;
-      if (!is_merged) append(entry_for(change));
     }
-  } else if (merged) {
-    append(encode(LogEntry::kMerged, merged->start, merged->end));
+    log_bytes_ = 0;
+    PackedRows::Cursor cursor(rows_, "");
+    while (const auto row = cursor.next()) append(entry_for(*row));
   }
+  if (merged) append(encode(LogEntry::kMerged, merged->start, merged->end));
   for (const auto& change : fresh) {
-    if (is_kept_in_blocks(change.first)) append(entry_for(change));
+    if (is_kept_in_blocks(change.first)) append(entry_for(row_of(change)));
   }
   if (!segment.empty()) finish_segment();
 }
 
-Changes WaitingRows::forget(const KeyRange& merged) {
-  Changes forgotten;
-  for (auto at = rows_.lower_bound(merged.start); at != rows_.end() && at->first < merged.end;) {
-    row_bytes_ -= size_of(*at);
-    forgotten.insert(forgotten.end(), rows_.extract(at++));
+Changes WaitingRows::absorb(Changes& fresh, size_t most_rows) {
+  Changes taken;
+  while (taken.size() < most_rows && !fresh.empty()) {
+    const auto change = taken.insert(taken.end(), fresh.extract(fresh.begin()));
+    if (is_kept_in_blocks(change->first)) rows_.put(row_of(*change));
   }
-  return forgotten;
+  return taken;
 }
 
-Changes WaitingRows::absorb(Changes& fresh, size_t most_rows) {
-  Changes unneeded;
-  for (size_t count = 0; count < most_rows && !fresh.empty(); ++count) {
-    const uint64_t bytes = size_of(*fresh.begin());
-    auto change = fresh.extract(fresh.begin());
-    if (!is_kept_in_blocks(change.key())) {
-      unneeded.insert(unneeded.end(), std::move(change));
-      continue;
+CommittedCursor::CommittedCursor(Database::Reader& reader, const WaitingRows& waiting,
+                                 const KeyRange& range)
+    : end_(range.end), stored_rows_(reader, range), waiting_rows_(waiting.rows(), range.start) {
+  advance_waiting();
+}
+
+void CommittedCursor::advance_waiting() {
+  waiting_ = waiting_rows_.next();
+  if (waiting_ && waiting_->key >= end_) waiting_.reset();
+}
+
+std::optional<Row> CommittedCursor::next() {
+  while (true) {
+    if (stored_is_spent_) stored_ = stored_rows_.next();
+    if (!waiting_ || (stored_ && stored_->key < waiting_->key)) {
+      stored_is_spent_ = stored_.has_value();
+      return stored_;
     }
-    row_bytes_ += bytes;
-    auto outcome = rows_.insert(std::move(change));
-    if (outcome.inserted) continue;
-    row_bytes_ -= size_of(*outcome.position);
-    outcome.position->second = std::move(outcome.node.mapped());
+    const Row row = *waiting_;
+    stored_is_spent_ = stored_ && stored_->key == row.key;
+    advance_waiting();
+    if (!row.value.empty()) return row;
   }
-  return unneeded;
 }
 
 }  // namespace piecefs
