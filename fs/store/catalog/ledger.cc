@@ -12,7 +12,8 @@ constexpr uint64_t kBlocksPerRewrite = 4;
 constexpr uint64_t kNearlyFullBytes = kLargeValueBytes / 10 * 9;
 // Merged rows may need wider columns.
 constexpr uint64_t kPlannedBlockBytes = kLargeValueBytes / 50 * 49;
-constexpr size_t kRewritesPerTidy = 4;
+// Their blocks are in memory, some three times over, until a checkpoint has committed them.
+constexpr size_t kRewritesPerTidy = 2;
 
 // Keys begin with the last number, so that a seek for any number lands on its block.
 std::string block_key(std::span<const LedgerRow> rows, uint64_t bytes) {
@@ -158,6 +159,7 @@ bool Ledger::tidy(Snapshot blocks, const SeqSet& needed) {
 
 void Ledger::rewrite(std::span<const Extent> extents, const SeqSet& needed) {
   std::vector<LedgerRow> rows;
+  rows.reserve(needed.count(extents.front().first, extents.back().last));
   SeqSet::Tester is_needed(needed);
   for (const Extent& extent : extents) {
     // Even one that seems all dead, as it is the seal that vouches for the key.

@@ -10,13 +10,13 @@ constexpr size_t kNamesWarmed = 1024;
 }  // namespace
 
 DirectoryPruning::DirectoryPruning(Registry& registry, const Layout& layout,
-                                   std::span<const LedgerRow> freed)
+                                   std::span<const FreedVersion> freed)
     : registry_(registry), catalog_(registry.catalog), layout_(layout) {
   std::map<DirectoryId, std::optional<PieceId>> directories;
   ReadTransaction reading(catalog_.index);
-  for (const LedgerRow& row : freed) {
-    std::optional<PieceId>& expired = directories[row.name.directory];
-    if (catalog_.expired().contains(row.seq)) expired = row.id;
+  for (const FreedVersion& version : freed) {
+    std::optional<PieceId>& expired = directories[version.directory];
+    if (catalog_.expired().contains(version.seq)) expired = version.id;
   }
   reading.end();
   for (const auto& [id, expired] : directories) consider(id, expired);

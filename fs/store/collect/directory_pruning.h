@@ -9,11 +9,17 @@
 
 namespace piecefs {
 
+struct FreedVersion {
+  Seq seq = 0;
+  PieceId id{};
+  DirectoryId directory = 0;
+};
+
 class DirectoryPruning {
  public:
   // For versions that are about to be reclaimed. It reads from disk what apply() will need.
   DirectoryPruning(Registry& registry, const Layout& layout,
-                   std::span<const LedgerRow> freed) OUTSIDE_TRANSACTION;
+                   std::span<const FreedVersion> freed) OUTSIDE_TRANSACTION;
 
   // Call in the transaction that reclaims them, afterwards.
   void apply() IN_WRITE_TRANSACTION;

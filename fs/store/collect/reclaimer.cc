@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "fs/store/collect/directory_pruning.h"
 #include "fs/store/collect/ledger_scan.h"
 
 namespace piecefs {
@@ -29,7 +28,7 @@ struct Reclaimer::Holes {
 struct Reclaimer::Doomed {
   std::vector<Holes> packed;
   std::vector<LedgerRow> loose;
-  std::vector<LedgerRow> all;  // with only their seqs, ids and directories
+  std::vector<FreedVersion> all;
 };
 
 bool Reclaimer::run() {
@@ -53,9 +52,9 @@ bool Reclaimer::run() {
 
 Reclaimer::Doomed Reclaimer::locate(const SeqSet& batch) {
   Doomed doomed;
+  doomed.all.reserve(batch.count());
   visit_ledger(catalog_, batch, [&](const LedgerBlock& block, size_t row) {
-    doomed.all.push_back(
-        {.seq = block.seq(row), .id = block.ids()[row], .name = {block.directory(row)}});
+    doomed.all.push_back({block.seq(row), block.ids()[row], block.directory(row)});
     const Location location = block.location(row);
     if (location.loose()) return doomed.loose.push_back(block.row(row));
     std::vector<Holes>& holes = doomed.packed;
@@ -114,13 +113,14 @@ void Reclaimer::free_batch(SeqSet batch) {
   }
 }
 
-void Reclaimer::forget(std::vector<LedgerRow> rows, const SeqSet& freed) {
-  std::erase_if(rows, [&](const LedgerRow& row) { return !freed.contains(row.seq); });
-  for (std::span rest(rows); !rest.empty();) {
+void Reclaimer::forget(std::vector<FreedVersion> versions, const SeqSet& freed) {
+  std::erase_if(versions,
+                [&](const FreedVersion& version) { return !freed.contains(version.seq); });
+  for (std::span rest(versions); !rest.empty();) {
     const auto some = rest.first(std::min(rest.size(), kForgottenPerChange));
     rest = rest.subspan(some.size());
     SeqSet seqs;
-    for (const LedgerRow& row : some) seqs.insert(row.seq);
+    for (const FreedVersion& version : some) seqs.insert(version.seq);
     DirectoryPruning pruning(registry_, layout_, some);
     const WriteTransaction transaction(catalog_.index);
     catalog_.reclaimed(seqs);

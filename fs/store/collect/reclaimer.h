@@ -5,7 +5,7 @@
 // neither harms a piece nor leaks space.
 #pragma once
 
-#include "fs/store/pieces/registry.h"
+#include "fs/store/collect/directory_pruning.h"
 
 namespace piecefs {
 
@@ -28,7 +28,7 @@ class Reclaimer {
 
   void free_batch(SeqSet batch);
   Doomed locate(const SeqSet& batch);
-  void forget(std::vector<LedgerRow> rows, const SeqSet& freed);
+  void forget(std::vector<FreedVersion> versions, const SeqSet& freed);
   LoosePath file_of(const LedgerRow& row);
   // Sets aside `seqs` if `action` fails, so that the rest goes on.
   void attempt(const std::vector<Seq>& seqs, const std::string& path,
