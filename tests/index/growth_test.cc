@@ -20,7 +20,7 @@ TEST_F(Growth, HasRoomSetAsideIfTheDiskCanSpareIt) {
   database.keep_room_to_grow(kMiB);
   EXPECT_EQ(file.allocated_bytes(), allocated);
   database.keep_room_to_grow(kGiB);
-  EXPECT_GT(file.allocated_bytes(), size + size / 3);
+  EXPECT_GT(file.allocated_bytes(), size + size / 5);
   EXPECT_EQ(file.size(), size);
 }
 

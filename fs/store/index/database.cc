@@ -195,7 +195,7 @@ void Database::commit(const Batch& batch) {
 }
 
 void Database::keep_room_to_grow(uint64_t most_bytes) {
-  const uint64_t wanted = used_bytes() / 5 * 7;
+  const uint64_t wanted = used_bytes() / 4 * 5;
   const uint64_t size = file_.size();
   const uint64_t held = std::max(size, file_.allocated_bytes());
   if (wanted < held + kLeastGrowthBytes || wanted - held > most_bytes) return;
