@@ -23,6 +23,13 @@ bool is_same_damage(const KnownDamage& left, const KnownDamage& right) {
   return left.is_of(right.path, right.location);
 }
 
+// Null if the piece has none. It has at most one.
+auto* entry_of(auto& entries, std::string_view path, const Location& location) {
+  const auto found = std::ranges::find_if(
+      entries, [&](const KnownDamage& entry) { return entry.is_of(path, location); });
+  return found != entries.end() ? &*found : nullptr;
+}
+
 }  // namespace
 
 FailedSum FailedSum::in(const Error& error) {
@@ -93,13 +100,12 @@ void DamageLog::remove_if(const std::function<bool(const KnownDamage&)>& is_mend
 void DamageLog::follow_rename(const std::string& path, const Location& location,
                               const std::string& new_path, const Location& new_location) {
   const std::lock_guard lock(mutex_);
-  for (KnownDamage& entry : entries_) {
-    if (!entry.is_of(path, location)) continue;
-    entry.path = new_path;
-    entry.location = new_location;
-    entry.description = fmt::format("blobs/{}: it was damaged before it was renamed", new_path);
-    write_entries();
-  }
+  KnownDamage* entry = entry_of(entries_, path, location);
+  if (entry == nullptr) return;
+  entry->path = new_path;
+  entry->location = new_location;
+  entry->description = fmt::format("blobs/{}: it was damaged before it was renamed", new_path);
+  write_entries();
 }
 
 bool DamageLog::save() {
@@ -120,24 +126,21 @@ bool DamageLog::has(KnownDamage::Kind kind) const {
 
 bool DamageLog::has_piece(std::string_view path, const Location& location) const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(entries_, [&](const auto& at) { return at.is_of(path, location); });
+  return entry_of(entries_, path, location) != nullptr;
 }
 
 FailedSum DamageLog::failed_sum_of(std::string_view path, const Location& location) const {
   const std::lock_guard lock(mutex_);
-  for (const KnownDamage& entry : entries_) {
-    if (entry.is_of(path, location)) return entry.failed_sum;
-  }
-  return {};
+  const KnownDamage* entry = entry_of(entries_, path, location);
+  return entry != nullptr ? entry->failed_sum : FailedSum();
 }
 
 void DamageLog::forget_failed_sum(std::string_view path, const Location& location) {
   const std::lock_guard lock(mutex_);
-  for (KnownDamage& entry : entries_) {
-    if (!entry.is_of(path, location)) continue;
-    entry.failed_sum = {};
-    write_entries();
-  }
+  KnownDamage* entry = entry_of(entries_, path, location);
+  if (entry == nullptr) return;
+  entry->failed_sum = {};
+  write_entries();
 }
 
 uint64_t DamageLog::last_sighting() const {

@@ -96,12 +96,8 @@ void Body::prepare_change(uint64_t offset, uint64_t new_size) {
     }
   } else if (!changed_ && file_ && file_->file().stat().st_nlink == 1) {
     file_->begin_change();
-    review_failed_sum();
     // Recovery will go by what the disk has of it.
-    const bool is_damaged =
-        contents_.damage.has_piece(path_, Location::in_slot(placed_.where.slot));
-    if (is_damaged && !contents_.damage.save())
-      fail(ENOSPC, "the list of known damage cannot be saved");
+    if (!review_failed_sum()) fail(ENOSPC, "the list of known damage cannot be saved");
     placed_.note = contents_.loose.notes.make(
         placed_.where, {.intent = Intent::kChange, .least_size = stored_size_});
     changed_ = true;
@@ -232,8 +228,8 @@ void Body::store_file(const Version& version, const Publish& publish, bool early
 }
 
 // Forgets the sum that the file has failed once that chunk is sound, as recovery would otherwise
-// hold later changes to it.
-void Body::review_failed_sum() {
+// hold later changes to it. Returns whether the disk has all that is known of the file's damage.
+bool Body::review_failed_sum() {
   DamageLog& damage = contents_.damage;
   const Location location = Location::in_slot(placed_.where.slot);
   const FailedSum failed = damage.failed_sum_of(path_, location);
@@ -241,7 +237,8 @@ void Body::review_failed_sum() {
     file_->file().sync_data();  // or a power cut could bring the damage back
     damage.forget_failed_sum(path_, location);
   }
-  damage.save();  // whatever was put off
+  const bool is_saved = damage.save();  // whatever was put off
+  return is_saved || !damage.has_piece(path_, location);
 }
 
 void Body::publish_file(uint64_t slot, const Publish& publish) {
