@@ -48,11 +48,11 @@ class Ageing {
                       disk_.root));
   }
 
-  void live_a_week() {
-    const std::string filter = write_filter();
-    shell(fmt::format("piecefs sweep {} {}", node_.root, filter));
-    purge();
-    replace_swept();
+  void age() {
+    const uint64_t peak = node_.peak_anonymous_bytes([&] {
+      for (uint64_t week = 0; week < kWeeksOfThreeTurnovers; ++week) live_a_week();
+    });
+    print_row("Most anonymous memory in three turnovers, flat out", format_size(peak));
   }
 
   void print_requests(const std::string& age) {
@@ -119,6 +119,13 @@ class Ageing {
     return fresh;
   }
 
+  void live_a_week() {
+    const std::string filter = write_filter();
+    shell(fmt::format("piecefs sweep {} {}", node_.root, filter));
+    purge();
+    replace_swept();
+  }
+
   void replace_swept() { upload_all(node_.blobs, take_numbers(swept_), sizes_); }
 
   void print_downloads(const std::string& age) {
@@ -146,18 +153,19 @@ class Ageing {
     print_row(measure, per_piece(cost.requests(), numbers.size(), cost));
   }
 
-  // The least that any store pays on this disk, unless it moves live pieces.
+  // The least that any store pays on this disk, unless it moves live pieces. It takes about a
+  // week's uploads, as the holes that ext4 picks for fewer vary a lot.
   void print_bare_appends(const std::string& age) {
-    constexpr uint64_t kAppends = 40 * kUploadsPerCheckpoint;
+    const uint64_t appends = live_.size() / 12 / kUploadsPerCheckpoint * kUploadsPerCheckpoint;
     const File file = File::open(disk_.root + "/appended", O_WRONLY | O_CREAT);
     const Cost cost = disk_.measure([&] {
-      for (uint64_t done = 0; done < kAppends; done += kUploadsPerCheckpoint) {
+      for (uint64_t done = 0; done < appends; done += kUploadsPerCheckpoint) {
         file.write_at(done * 4 * kKiB, std::string(kUploadsPerCheckpoint * 4 * kKiB, 'x'));
         file.sync_data();
       }
     });
     print_row(age + ": the same for bare appends to a plain file",
-              per_piece(cost.requests(), kAppends, cost));
+              per_piece(cost.requests(), appends, cost));
     std::filesystem::remove(file.name());
   }
 
@@ -177,7 +185,7 @@ void age_store(const char* kind, uint64_t pieces, const Sizes& sizes) {
       fmt::format("Ageing: {} pieces of {}; cold device requests for each", pieces, kind));
   Ageing store(pieces, sizes);
   store.print_requests("New");
-  for (uint64_t week = 0; week < kWeeksOfThreeTurnovers; ++week) store.live_a_week();
+  store.age();
   store.print_requests("Aged");
   store.print_uploads_into_unbroken_space();
 }

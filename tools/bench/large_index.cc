@@ -13,7 +13,7 @@ namespace piecefs {
 namespace {
 
 constexpr uint64_t kMeanPieceBlocks = 50;
-constexpr uint64_t kBurstUploads = 200'000;
+constexpr uint64_t kBurstUploads = 300'000;
 constexpr uint64_t kPacedUploads = 3000;
 constexpr uint64_t kFillBatch = 8192;
 constexpr uint64_t kLedgerRowsAtOnce = 200'000;
@@ -156,11 +156,12 @@ void bench_large_index(uint64_t pieces) {
     return numbers_from(std::exchange(next_number, next_number + count), count);
   };
   upload_all(node.blobs, take_numbers(kBurstUploads), all_of_size(kKiB));
-  print_row(
-      fmt::format("{} uploads of 1 KiB, flat out", kBurstUploads),
-      disk.measure([&] { upload_all(node.blobs, take_numbers(kBurstUploads), all_of_size(kKiB)); })
-          .text());
-  print_row("Anonymous memory after that", format_size(node.anonymous_bytes()));
+  const Numbers burst = take_numbers(kBurstUploads);
+  Cost flat_out;
+  const uint64_t peak = node.peak_anonymous_bytes(
+      [&] { flat_out = disk.measure([&] { upload_all(node.blobs, burst, all_of_size(kKiB)); }); });
+  print_row(fmt::format("{} uploads of 1 KiB, flat out", kBurstUploads), flat_out.text());
+  print_row("Most anonymous memory meanwhile", format_size(peak));
   shell("sleep 15");  // for the merges that the burst has left
   node.make_cold();
   const Cost paced =

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <thread>
 
 #include "tools/bench/workload.h"
@@ -159,8 +160,19 @@ uint64_t Node::index_bytes() const {
 }
 
 uint64_t Node::anonymous_bytes() const {
-  return kKiB *
-         std::stoull(shell(fmt::format("awk '/RssAnon/ {{print $2}}' /proc/{}/status", pid_)));
+  const std::string text = File::open("/proc/" + pid_ + "/status", O_RDONLY).read_all();
+  constexpr std::string_view kLabel = "RssAnon:";
+  return kKiB * std::stoull(text.substr(text.find(kLabel) + kLabel.size()));
+}
+
+uint64_t Node::peak_anonymous_bytes(const std::function<void()>& action) const {
+  auto running = std::async(std::launch::async, action);
+  uint64_t peak = anonymous_bytes();
+  while (running.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    peak = std::max(peak, anonymous_bytes());
+  }
+  running.get();
+  return peak;
 }
 
 void print_heading(const std::string& title) {

@@ -64,6 +64,8 @@ class Node {
   // With the room that is set aside for it.
   uint64_t index_bytes() const;
   uint64_t anonymous_bytes() const;
+  // While `action` runs, which must leave the store mounted.
+  uint64_t peak_anonymous_bytes(const std::function<void()>& action) const;
 
   const Disk& disk;
   const std::string store;

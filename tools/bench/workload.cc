@@ -22,17 +22,6 @@ constexpr size_t kReadBytes = 16 * kKiB;
 
 uint64_t scramble(uint64_t number, uint64_t seed) { return checksum(bytes_of(number), seed); }
 
-void with_clients(const Numbers& numbers, const std::function<void(uint64_t)>& task) {
-  std::atomic<size_t> next = 0;
-  std::array<std::future<void>, kClients> clients;
-  for (auto& client : clients) {
-    client = std::async(std::launch::async, [&] {
-      for (size_t at = next++; at < numbers.size(); at = next++) task(numbers[at]);
-    });
-  }
-  for (auto& client : clients) client.get();
-}
-
 }  // namespace
 
 PieceId bench_id(uint64_t number) {
@@ -65,6 +54,17 @@ size_t mixed_size(uint64_t number) {
   if (percent < 75) return percent < 55 ? 4 * kKiB : 16 * kKiB;
   if (percent < 93) return percent < 85 ? 64 * kKiB : 256 * kKiB;
   return 2'319'872;
+}
+
+void with_clients(const Numbers& numbers, const std::function<void(uint64_t)>& task) {
+  std::atomic<size_t> next = 0;
+  std::array<std::future<void>, kClients> clients;
+  for (auto& client : clients) {
+    client = std::async(std::launch::async, [&] {
+      for (size_t at = next++; at < numbers.size(); at = next++) task(numbers[at]);
+    });
+  }
+  for (auto& client : clients) client.get();
 }
 
 void upload_piece(const std::string& blobs, uint64_t number, size_t size) {

@@ -25,6 +25,8 @@ Sizes all_of_size(size_t bytes);
 // 55% 4 KiB, 20% 16 KiB, 10% 64 KiB, 8% 256 KiB and 7% 2.3 MB.
 size_t mixed_size(uint64_t number);
 
+// The clients share the numbers out.
+void with_clients(const Numbers& numbers, const std::function<void(uint64_t)>& task);
 void upload_piece(const std::string& blobs, uint64_t number, size_t size);
 // 1 KiB each, 50 a second.
 void upload_at_a_nodes_pace(const std::string& blobs, const Numbers& numbers);
