@@ -71,7 +71,8 @@ class IndexModel : public ScratchTest, public testing::WithParamInterface<int> {
     const ReadTransaction transaction(*index_);
     for (int i = 0; i < 30; ++i) {
       const std::string key = any_key();
-      EXPECT_TRUE(index_->get(key).value_or("") == (model_.contains(key) ? model_[key] : ""));
+      EXPECT_TRUE(index_->get(key) ==
+                  (model_.contains(key) ? std::optional(model_[key]) : std::nullopt));
     }
   }
 

@@ -44,6 +44,7 @@ TEST(PackedRows, AgreeWithAMap) {
     KeyRange range{any_key(), any_key()};
     if (range.end < range.start) range.end.swap(range.start);
     ASSERT_EQ(packed.bytes_in(range), bytes_in(model, range));
+    ASSERT_EQ(packed.bytes_in({range.end, range.start}), 0);
     packed.erase(range);
     model.erase(model.lower_bound(range.start), model.lower_bound(range.end));
 

@@ -52,8 +52,11 @@ Sweeper::Sweeper(Registry& registry, Trash& trash, Indexer& indexer, const Layou
   std::set<std::string> needed;
   for (const auto& [number, job] : queue_) needed.insert(job->file_name());
   for (const DirectoryEntry& entry : layout_.queue.list()) {
-    // One that will not go is no reason to refuse the mount.
-    if (!needed.contains(entry.name)) unlinkat(layout_.queue.descriptor(), entry.name.c_str(), 0);
+    try {
+      if (!needed.contains(entry.name)) layout_.queue.remove(entry.name);
+    } catch (const Error& error) {
+      log(Severity::kWarning, error.what());  // it is no reason to refuse the mount
+    }
   }
   if (!settings_.collects()) {
     show_earlier_sweeps();

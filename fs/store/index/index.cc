@@ -146,6 +146,7 @@ Index::Snapshot Index::snapshot(KeyRange range) const {
 
 void Index::put(std::string key, std::string value) {
   if (!is_kept_in_blocks(key)) value = seal(key, value);
+  if (value.empty()) fail(EIO, "a row of the table '{}' has no value", key.front());
   Encoder{record_}(Operation::kPut, key, value);
   pending_.insert_or_assign(std::move(key), std::move(value));
 }

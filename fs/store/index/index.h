@@ -58,7 +58,7 @@ class Index {
   // Differs from one transaction to the next.
   uint64_t transaction_number() const { return transaction_number_; }
 
-  // In the tables that are kept in blocks, no value may be empty.
+  // In the tables that are kept in blocks, no value may be empty, as that stands for none.
   void put(std::string key, std::string value) IN_WRITE_TRANSACTION;
   void erase(std::string key) IN_WRITE_TRANSACTION;
   // A replay ends before this change unless the content holds `claim`.

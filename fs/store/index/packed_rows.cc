@@ -8,6 +8,8 @@ namespace {
 
 // A search reads half of a page, and a change copies it.
 constexpr size_t kLargestPageBytes = 2 * kKiB;
+// Its node in the map, and its key.
+constexpr uint64_t kOverheadBytesPerPage = 160;
 
 Row take_row(std::string_view& rest) {
   Row row;
@@ -62,6 +64,7 @@ std::optional<std::string_view> PackedRows::find(std::string_view key) const {
 }
 
 uint64_t PackedRows::bytes_in(const KeyRange& range) const {
+  if (range.end <= range.start) return 0;
   const auto first = page_for(pages_, range.start);
   const auto last = page_for(pages_, range.end);
   uint64_t bytes = 0;
@@ -72,7 +75,7 @@ uint64_t PackedRows::bytes_in(const KeyRange& range) const {
   return bytes;
 }
 
-uint64_t PackedRows::memory_bytes() const { return bytes_ + pages_.size() * kMemoryBytesPerChange; }
+uint64_t PackedRows::memory_bytes() const { return bytes_ + pages_.size() * kOverheadBytesPerPage; }
 
 void PackedRows::put(const Row& row) {
   const auto page = page_for(pages_, row.key);
