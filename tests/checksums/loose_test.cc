@@ -168,6 +168,18 @@ TEST_F(LooseSums, NoRebuildLaundersKnownDamage) {
   EXPECT_EQ(read_error("a", kChunk), 0);
 }
 
+TEST_F(LooseSums, AListOfDamageThatCannotBeSavedHoldsUpOnlyDamagedPieces) {
+  mount();
+  for (const char* name : {"damaged", "sound"}) upload(name, sample_content(1, kLarge));
+  remount();
+  flip_bit(loose("damaged"), 5);
+  output_of("mkdir -p store/.piecefs/damage/in-the-way");
+  ASSERT_EQ(read_error("damaged", 0), EIO);
+  EXPECT_THAT(run("echo more >>mnt/blobs/ns/damaged").output, HasSubstr("No space left"));
+  output_of("for i in {1..200}; do echo more; done >>mnt/blobs/ns/sound");
+  EXPECT_LT(std::stoi(output_of("grep -c 'not saved' daemon.log")), 20);
+}
+
 TEST_F(LooseSums, KnownDamageCostsNoPieceThatWasMended) {
   const std::string content = sample_content(1, kLarge);
   const std::string other = sample_content(2, 17 * kMiB);

@@ -95,9 +95,7 @@ void Body::prepare_change(uint64_t offset, uint64_t new_size) {
       buffer_->reserve(kLargestPackedBytes);  // only address space, and saves copying as it grows
     }
   } else if (!changed_ && file_ && file_->file().stat().st_nlink == 1) {
-    file_->begin_change();
-    // Recovery will go by what the disk has of it.
-    if (!review_failed_sum()) fail(ENOSPC, "the list of known damage cannot be saved");
+    begin_change_in_place();
     placed_.note = contents_.loose.notes.make(
         placed_.where, {.intent = Intent::kChange, .least_size = stored_size_});
     changed_ = true;
@@ -109,6 +107,18 @@ void Body::prepare_change(uint64_t offset, uint64_t new_size) {
     contents_.loose.notes.restate(placed_.note, {Intent::kChange});
     contents_.loose.sync_notes();
     note_is_synced_ = true;
+  }
+}
+
+void Body::begin_change_in_place() {
+  DamageLog& damage = contents_.damage;
+  const Location location = Location::in_slot(placed_.where.slot);
+  file_->begin_change(damage.failed_sum_of(path_, location));
+  review_failed_sum();
+  // Recovery will go by what the disk has of it.
+  const bool is_saved = damage.save();
+  if (!is_saved && damage.has_piece(path_, location)) {
+    fail(ENOSPC, "the list of known damage cannot be saved");
   }
 }
 
@@ -228,8 +238,8 @@ void Body::store_file(const Version& version, const Publish& publish, bool early
 }
 
 // Forgets the sum that the file has failed once that chunk is sound, as recovery would otherwise
-// hold later changes to it. Returns whether the disk has all that is known of the file's damage.
-bool Body::review_failed_sum() {
+// hold later changes to it.
+void Body::review_failed_sum() {
   DamageLog& damage = contents_.damage;
   const Location location = Location::in_slot(placed_.where.slot);
   const FailedSum failed = damage.failed_sum_of(path_, location);
@@ -237,8 +247,7 @@ bool Body::review_failed_sum() {
     file_->file().sync_data();  // or a power cut could bring the damage back
     damage.forget_failed_sum(path_, location);
   }
-  const bool is_saved = damage.save();  // whatever was put off
-  return is_saved || !damage.has_piece(path_, location);
+  if (failed.is_known) damage.save();  // if that was put off
 }
 
 void Body::publish_file(uint64_t slot, const Publish& publish) {

@@ -61,7 +61,8 @@ class Body {
   // Returns false if there is no room for it.
   bool pack_draft(const RecordHeader& header, const Publish& publish);
   void store_file(const Version& version, const Publish& publish, bool early);
-  bool review_failed_sum();
+  void begin_change_in_place();
+  void review_failed_sum();
   void publish_file(uint64_t slot, const Publish& publish);
   void mark_stored();
   void rename_file(const std::string& path, const Slots& reserved, Time now,

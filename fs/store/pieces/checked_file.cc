@@ -75,11 +75,16 @@ void CheckedFile::check_all() {
   if (sums != nullptr) sums_of_file(file_, size_).require_as_in(*sums, "its file");
 }
 
-void CheckedFile::begin_change() {
+void CheckedFile::begin_change(const FailedSum& failed) {
   check_not_cut_short();
   // A change would overwrite them, or make them part of the piece.
   if (file_.size() > size_) fail(EBADMSG, "its file has bytes beyond the piece's end");
   load_all_sums();
+  if (!sums_ && failed.is_known) {
+    // However long it takes, as the damage would otherwise pass for mended.
+    sums_ = sums_of_file(file_, size_);
+    sums_->reinstate(failed, size_);
+  }
   if (!sums_) sums_ = sums_if_quick(file_, size_);
   file_ = File::open(file_.proc_path(), O_RDWR);
 }

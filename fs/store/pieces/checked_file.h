@@ -28,8 +28,8 @@ class CheckedFile {
   // Holes too, which a copy does not read.
   void check_all();
 
-  // Call before the first change to a stored version.
-  void begin_change();
+  // Call before the first change to a stored version, with the sum that it is known to have failed.
+  void begin_change(const FailedSum& failed);
   void write(uint64_t offset, std::string_view bytes);
   void resize(uint64_t size);
 
