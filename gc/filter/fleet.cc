@@ -21,9 +21,9 @@ std::vector<uint64_t> count_rows(const File& table, const FleetRequest& request,
   }
   std::vector<uint64_t> counts;
   read_node_rows(table, request.format, request.node_column, nodes,
-                 [&](size_t node, std::span<const PieceId> ids) {
+                 [&](size_t node, std::span<const PieceId> likely, std::span<const PieceId> spare) {
                    counts.resize(nodes.size());
-                   counts[node] += ids.size();
+                   counts[node] += likely.size() + spare.size();
                  });
   check(lseek(table.descriptor(), start, SEEK_SET), "cannot read {} again", table.name());
   return counts;
@@ -51,14 +51,15 @@ std::vector<NodeFilter> build_fleet(const File& table, const FleetRequest& reque
   };
   std::ranges::for_each(counts, add_node);
   read_node_rows(table, request.format, request.node_column, nodes,
-                 [&](size_t node, std::span<const PieceId> ids) {
+                 [&](size_t node, std::span<const PieceId> likely, std::span<const PieceId> spare) {
                    if (node == fleet.size() && request.only_counted_nodes) {
                      fail(EINVAL, "the node {} is not in the counts, so other shards may lack it",
                           excerpt(nodes.name(node)));
                    }
                    if (node == fleet.size()) add_node(other_count);
-                   fleet[node].ids += ids.size();
-                   waiting[node].insert(waiting[node].end(), ids.begin(), ids.end());
+                   fleet[node].ids += likely.size() + spare.size();
+                   waiting[node].insert(waiting[node].end(), likely.begin(), likely.end());
+                   waiting[node].insert(waiting[node].end(), spare.begin(), spare.end());
                    if (waiting[node].size() < kWaitingIds) return;
                    fleet[node].filter.add(waiting[node]);
                    waiting[node].clear();

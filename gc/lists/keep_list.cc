@@ -62,8 +62,8 @@ class ListParser {
     expects_header_ = follows_blank_ = false;
   }
 
-  void add_spares(const std::vector<PieceId>& ids) {
-    batch_.spare_ids.insert(batch_.spare_ids.end(), ids.begin(), ids.end());
+  void add_spares(const std::vector<PieceId>& ids, size_t owner = ListBatch::kNoEntry) {
+    for (const PieceId& id : ids) batch_.add_spare(id, owner);
   }
 
   // The usual line of a long list. Below a directory, base32 letters are a name like any other.
@@ -76,7 +76,7 @@ class ListParser {
     if (!shown_.empty()) shown_.add_entry(text);
     if (text.size() != line.size() && !reader_.ids_only()) {
       for (const std::string_view name : padded_readings(line)) {
-        if (name != text) batch_.spare_ids.push_back(piece_id(name));
+        if (name != text) batch_.add_spare(piece_id(name), batch_.entries.size() - 1);
       }
     }
     return true;
@@ -120,7 +120,7 @@ class ListParser {
         !reader_.ids_only() && ids.spare.size() > (line.ends_with('\r') ? 1 : 0);
     if (unambiguous_ && is_ambiguous) refuse_ambiguous(line);
     for (const PieceId& id : ids.likely) add_entry(without_cr(line), id, is_ambiguous);
-    add_spares(ids.spare);
+    add_spares(ids.spare, ids.likely.empty() ? ListBatch::kNoEntry : batch_.entries.size() - 1);
   }
 
   // Takes what programs print around the entries, if `text` is such a line.
@@ -190,12 +190,14 @@ void read_column(const File& input, const ListFormat& format, const ListConsumer
                              {text, table.lines().line_number(), is_ambiguous});
       });
       batch.ids.insert(batch.ids.end(), ids.likely.begin(), ids.likely.end());
-      batch.spare_ids.insert(batch.spare_ids.end(), ids.spare.begin(), ids.spare.end());
+      for (const PieceId& id : ids.spare) batch.add_spare(id, batch.entries.size() - 1);
     }
     // With a column chosen by number, the heading could be a piece.
-    if (!more && !table.heading(0).empty()) batch.spare_ids.push_back(piece_id(table.heading(0)));
+    if (!more && !table.heading(0).empty())
+      batch.add_spare(piece_id(table.heading(0)), ListBatch::kNoEntry);
     if (!more) {
-      for (const std::string& text : table.passed_over()) batch.spare_ids.push_back(piece_id(text));
+      for (const std::string& text : table.passed_over())
+        batch.add_spare(piece_id(text), ListBatch::kNoEntry);
     }
     batch.consumed_bytes = table.lines().consumed_bytes();
     consume(batch);

@@ -2,6 +2,7 @@
 // is refused by its number: no reading is dropped in silence.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -26,15 +27,25 @@ struct ListEntry {
 };
 
 struct ListBatch {
+  static constexpr size_t kNoEntry = SIZE_MAX;
+
   std::vector<ListEntry> entries;
   std::vector<PieceId> ids;        // the likeliest reading of each entry
   std::vector<PieceId> spare_ids;  // the other readings, which a filter must keep too
-  uint64_t consumed_bytes = 0;     // about how far the reader has come in its input
+  // For each spare id, the index of the entry whose reading it is: kNoEntry for a header's.
+  std::vector<size_t> spare_owners;
+  uint64_t consumed_bytes = 0;  // about how far the reader has come in its input
+
+  void add_spare(const PieceId& id, size_t owner) {
+    spare_ids.push_back(id);
+    spare_owners.push_back(owner);
+  }
 
   void clear() {
     entries.clear();
     ids.clear();
     spare_ids.clear();
+    spare_owners.clear();
   }
 };
 

@@ -82,8 +82,7 @@ std::vector<uint64_t> read_node_counts(const File& input, NodeNames& nodes) {
 }
 
 void read_node_rows(const File& input, const ListFormat& format, const std::string& node_column,
-                    NodeNames& nodes,
-                    const std::function<void(size_t, std::span<const PieceId>)>& consume) {
+                    NodeNames& nodes, const NodeRowConsumer& consume) {
   const EntryReader reader(format.namespace_name, format.literal);
   TableReader table(
       input, {node_column_of(node_column, "give --node-column"), piece_column(format.column)});
@@ -92,8 +91,7 @@ void read_node_rows(const File& input, const ListFormat& format, const std::stri
     table.lines().blame([&] {
       const size_t node = nodes.number_of(table.cell(0));
       reader.read_cell(table.cell(1), ids);
-      consume(node, ids.likely);
-      if (!ids.spare.empty()) consume(node, ids.spare);
+      consume(node, ids.likely, ids.spare);
     });
   }
 }

@@ -31,10 +31,12 @@ class NodeNames {
 // Reads (node, count) rows. The result is indexed by the nodes' numbers.
 std::vector<uint64_t> read_node_counts(const File& input, NodeNames& nodes);
 
-// Calls `consume` with each row's node and the readings of its piece. An Error that it throws
-// gains the line's number.
+// `likely` holds the likeliest reading of a row's piece, and `spare` the others.
+using NodeRowConsumer = std::function<void(size_t node, std::span<const PieceId> likely,
+                                           std::span<const PieceId> spare)>;
+
+// Calls `consume` once for each row. An Error that it throws gains the line's number.
 void read_node_rows(const File& input, const ListFormat& format, const std::string& node_column,
-                    NodeNames& nodes,
-                    const std::function<void(size_t node, std::span<const PieceId>)>& consume);
+                    NodeNames& nodes, const NodeRowConsumer& consume);
 
 }  // namespace piecefs
