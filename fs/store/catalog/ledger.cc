@@ -1,5 +1,7 @@
 #include "fs/store/catalog/ledger.h"
 
+#include <algorithm>
+
 #include "fs/store/codec.h"
 
 namespace piecefs {
@@ -12,8 +14,8 @@ constexpr uint64_t kBlocksPerRewrite = 4;
 constexpr uint64_t kNearlyFullBytes = kLargeValueBytes / 10 * 9;
 // Merged rows may need wider columns.
 constexpr uint64_t kPlannedBlockBytes = kLargeValueBytes / 50 * 49;
-// Their blocks are in memory, some three times over, until a checkpoint has committed them.
-constexpr size_t kRewritesPerTidy = 2;
+// New blocks are in memory, some three times over, until a checkpoint has committed them.
+constexpr uint64_t kBytesPerTidy = 3 * kMiB;
 
 // Keys begin with the last number, so that a seek for any number lands on its block.
 std::string block_key(std::span<const LedgerRow> rows, uint64_t bytes) {
@@ -143,21 +145,25 @@ bool Ledger::tidy(Snapshot blocks, const SeqSet& needed) {
     const uint64_t rows = needed.count(extent.first, extent.last);
     shares.push_back({rows, extent.bytes * rows / std::max<uint64_t>(extent.rows, 1)});
   }
-  size_t rewrites = 0;
+  std::vector<std::span<const Extent>> groups;
   for (size_t at = 0; at < extents.size();) {
-    if (rewrites == kRewritesPerTidy) return false;
     const std::span rest = std::span(extents).subspan(at);
     const size_t count = count_worth_rewriting(rest, std::span(shares).subspan(at));
-    if (count > 0) {
-      rewrite(rest.first(count), needed);
-      ++rewrites;
-    }
+    if (count > 0) groups.push_back(rest.first(count));
     at += std::max<size_t>(count, 1);
+  }
+  // The longest first. Each upload adds a block of its own, and those must not pile up while older
+  // blocks are being thinned out.
+  std::ranges::stable_sort(groups, std::greater(), &std::span<const Extent>::size);
+  uint64_t bytes = 0;
+  for (const std::span<const Extent> group : groups) {
+    if (bytes >= kBytesPerTidy) return false;
+    bytes += rewrite(group, needed);
   }
   return true;
 }
 
-void Ledger::rewrite(std::span<const Extent> extents, const SeqSet& needed) {
+uint64_t Ledger::rewrite(std::span<const Extent> extents, const SeqSet& needed) {
   std::vector<LedgerRow> rows;
   rows.reserve(needed.count(extents.front().first, extents.back().last));
   SeqSet::Tester is_needed(needed);
@@ -169,9 +175,12 @@ void Ledger::rewrite(std::span<const Extent> extents, const SeqSet& needed) {
     }
   }
   auto merged = cut_into_blocks(rows);
+  uint64_t bytes = 0;
+  for (const auto& [key, block] : merged) bytes += Database::padded_size(block.size());
   const WriteTransaction transaction(index_);
   for (const Extent& old : extents) index_.erase(std::string(old.sealed.key));
   for (auto& [key, block] : merged) index_.put(std::move(key), std::move(block));
+  return bytes;
 }
 
 }  // namespace piecefs

@@ -58,14 +58,15 @@ class Ledger {
   Snapshot snapshot(uint64_t namespace_number) const IN_TRANSACTION;
 
   // Without the lock. `needed` must have every version in `blocks` that is not yet reclaimed.
-  // Returns false if it stopped early, to keep its snapshot short-lived.
+  // Returns false if it stopped early, to keep its snapshot short-lived and its memory small.
   bool tidy(Snapshot blocks, const SeqSet& needed);
 
  private:
   // Visits the block that has `seq`.
   void with_block_of(Seq seq, const std::function<void(const LedgerBlock&, size_t row)>& visit)
       const IN_TRANSACTION;
-  void rewrite(std::span<const Extent> extents, const SeqSet& needed);
+  // Returns the size of the new blocks.
+  uint64_t rewrite(std::span<const Extent> extents, const SeqSet& needed);
 
   Index& index_;
 };
