@@ -92,6 +92,9 @@ void serve(fuse_req_t raw, Arguments... arguments) {
 void on_init(void*, fuse_conn_info* connection) {
   // The kernel then clears set-id bits itself, and does not ask for attributes at every read.
   connection->want &= ~(FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
+  // Each thread has a buffer for the largest request, and 64 of the default 1 MiB would stay
+  // resident.
+  connection->max_write = 256 * kKiB;
   connection->max_background = 64;
   connection->congestion_threshold = 48;
 }
