@@ -1,9 +1,10 @@
 #include "gc/lists/entry_reader.h"
 
 #include <algorithm>
-#include <span>
+#include <filesystem>
 
 #include "gc/lists/quoting.h"
+#include "gc/lists/readings.h"
 #include "gc/lists/words.h"
 #include "gc/namespace_name.h"
 #include "util/error.h"
@@ -12,73 +13,56 @@
 namespace piecefs {
 namespace {
 
-constexpr std::string_view kBlobs = "blobs";
+constexpr std::string_view kBlobs = "blobs/";
+constexpr size_t kHexLength = 64;
+constexpr size_t kStorjFileLength = 50;  // an id's letters, less the two of its directory
 
-struct PathParts {
-  std::vector<std::string_view> names;
-  bool is_rooted = false;  // it starts somewhere else than in the current directory
-};
+// Whether it starts somewhere else than in the current directory.
+bool is_rooted(std::string_view path) {
+  return path.starts_with('/') || path.starts_with("~/") || path.starts_with("../") ||
+         path.find(":/") == 1 || has(path, "://");
+}
 
-PathParts parts_of(std::string_view path) {
-  PathParts parts;
-  parts.is_rooted = path.starts_with('/') || path.starts_with("~/") || has(path, "://") ||
-                    (path.size() > 2 && path.substr(1, 2) == ":/");
-  for (const std::string_view name : split_at(path, "/")) {
-    if (name == ".." && !parts.names.empty()) {
-      parts.names.pop_back();
-    } else if (name == "..") {
-      parts.is_rooted = true;
-    } else if (!name.empty() && name != ".") {
-      parts.names.push_back(name);
-    }
+// Without "." and "..", and without spare slashes. The result may point into `storage`.
+std::string_view tidy_path(std::string_view path, std::string& storage) {
+  if (has(path, "//") || has(path, "/./") || has(path, "/../") || path.ends_with('.')) {
+    storage = std::filesystem::path(path).lexically_normal();
+    path = storage;
   }
-  return parts;
+  if (path.starts_with("./")) path.remove_prefix(2);
+  if (path.ends_with('/')) path.remove_suffix(1);
+  return path == "." ? "" : path;
 }
 
-std::string joined_path(std::span<const std::string_view> names) {
-  std::string path;
-  for (const std::string_view name : names) path.append(path.empty() ? "" : "/").append(name);
-  return path;
-}
-
-// Letters, numerals and "-./_": nothing that separates or quotes.
-bool is_plain(std::string_view text) {
-  static constexpr auto kIsPlain = [] {
-    std::array<bool, 256> table{};
-    for (const char letter : std::string_view("-./_0123456789")) table[letter] = true;
-    for (char letter = 'a'; letter <= 'z'; ++letter)
-      table[letter] = table[letter - 'a' + 'A'] = true;
-    return table;
-  }();
-  return std::ranges::all_of(text, [](uint8_t letter) { return kIsPlain[letter]; });
-}
-
-Readings literal_readings(std::string_view text) {
-  return {std::string(without_cr(text)), std::string(text)};
-}
-
-// Object stores encode their keys as URLs, some with a plus for a space.
-void add_decoded_paths(std::vector<std::string>& paths) {
-  for (size_t i = 0, count = paths.size(); i < count; ++i) {
-    if (!has_any(paths[i], "%+")) continue;
-    std::string spaced = paths[i];
-    std::ranges::replace(spaced, '+', ' ');
-    for (const std::string& decoded : {decode_percents(paths[i]), decode_percents(spaced)}) {
-      paths.push_back(joined_path(parts_of(decoded).names));
-    }
+// The NS of the first blobs/NS/ in `path`, or nothing.
+std::string_view namespace_in(std::string_view path) {
+  for (size_t at = 0; (at = path.find(kBlobs, at)) != std::string_view::npos; ++at) {
+    const std::string_view below = path.substr(at + kBlobs.size());
+    if ((at == 0 || path[at - 1] == '/') && has(below, "/"))
+      return below.substr(0, below.find('/'));
   }
+  return {};
 }
 
-void drop_repeats(EntryIds& ids) {
-  std::ranges::sort(ids.spare);
-  ids.spare.erase(std::unique(ids.spare.begin(), ids.spare.end()), ids.spare.end());
-  for (const PieceId& id : ids.likely) std::erase(ids.spare, id);
+// 0xHEX, and SQL's X'HEX'.
+std::optional<PieceId> hex_literal(std::string_view text) {
+  if (text.size() < kHexLength + 2) return std::nullopt;
+  const std::string marks = lower_case(text.substr(0, 2)).append(text.substr(2 + kHexLength));
+  if (marks != "0x" && marks != "x''") return std::nullopt;
+  return from_hex(text.substr(2, kHexLength));
+}
+
+// The id in the last name of `path`, or in its last two.
+std::optional<PieceId> id_at_end(std::string_view path) {
+  const size_t file = path.rfind('/') + 1;
+  if (const auto id = spelled_id(path.substr(file))) return id;
+  if (file < 2) return std::nullopt;
+  return spelled_id(path.substr(path.rfind('/', file - 2) + 1));
 }
 
 }  // namespace
 
 std::optional<PieceId> bare_id(std::string_view text) {
-  constexpr size_t kHexLength = 64;
   if (text.size() < kHexLength) return spelled_id(text);
   if (text.size() == kHexLength) return from_hex(text);
   // COPY's text format doubles the backslash.
@@ -90,154 +74,160 @@ std::optional<PieceId> bare_id(std::string_view text) {
   return std::nullopt;
 }
 
-void refuse_non_id(std::string_view text) {
-  fail(EINVAL, "{} is not a piece id, as every entry for a satellite must be", excerpt(text));
-}
-
 EntryReader::EntryReader(std::string namespace_name, bool literal)
     : namespace_(std::move(namespace_name)),
-      way_in_(fmt::format("{}{}/{}/", is_satellite(namespace_) ? "" : "/", kBlobs, namespace_)),
       satellite_(is_satellite(namespace_) ? from_base32(namespace_) : std::nullopt),
       literal_(literal) {}
 
-std::optional<PieceId> EntryReader::read_plain_path(std::string_view text) const {
-  if (!is_plain(text)) return std::nullopt;
-  if (text.starts_with("./")) {
-    text.remove_prefix(2);
-  } else if (text.starts_with('/') || ids_only()) {
-    const size_t start = text.find(way_in_);
-    if (start == std::string_view::npos || has(text.substr(0, start), namespace_))
-      return std::nullopt;
-    text.remove_prefix(start + way_in_.size());
+void EntryReader::read(std::string_view text, EntryIds& ids) const {
+  ids.spare.clear();
+  ids.likely = bare_id(text);
+  if (ids.likely && !is_own_satellite(*ids.likely)) return;
+  if (ids_only()) {
+    ids.likely = read_satellite_id(text);
+  } else {
+    read_name(text, ids);
   }
-  if (ids_only()) return bare_id(text);
-  // Anything that could lead elsewhere, or be no name at all, takes the long way.
-  if (text.starts_with('/') || text.starts_with('.') || text.starts_with('-') ||
-      text.ends_with('/') || has(text, "//") || has(text, "/.") || has(text, namespace_) ||
-      has(text, kBlobs) || text.empty()) {
-    return std::nullopt;
-  }
-  const auto id = spelled_id(text);
-  constexpr size_t kShortestId = 52;
-  if (id || text.size() < kShortestId) return id ? *id : sha256(text);
-  const FoundIds found = find_ids(text, "");
-  return found.hex.empty() && found.base32.empty() ? std::optional(sha256(text)) : std::nullopt;
 }
 
-EntryIds EntryReader::read_line(std::string_view line, const Readings& directories) const {
-  if (ids_only()) return read_ids(line, directories);
-  if (literal_) return read_names(line, literal_readings(line));
-  const Readings names = line_readings(line);
+PieceId EntryReader::read_cell(std::string_view cell, EntryIds& ids) const {
+  read(cell, ids);
+  if (!ids.likely || trim(cell) == "\\N") fail(EINVAL, "{} names no piece", excerpt(cell));
+  return *ids.likely;
+}
+
+std::vector<PieceId> EntryReader::namesakes_of(std::string_view text) const {
+  std::vector<PieceId> ids;
+  if (ids_only()) return ids;
+  for (const std::string& name : literal_ ? Readings{std::string(text)} : readings_of(text)) {
+    // A path that is commented out must not keep its piece.
+    if (name.starts_with('#')) {
+      add_ids_of_piece_path(name, ids);
+    } else {
+      add_ids_of_any_path(name, ids);
+    }
+  }
+  return ids;
+}
+
+std::optional<PieceId> EntryReader::read_satellite_id(std::string_view text) const {
+  check_holds_one_id(text);
+  std::string name = reads_as_it_stands(text) ? std::string(text) : readings_of(text).front();
+  if (const auto id = hex_literal(name)) return id;
+  if (const auto id = bare_id(name); id && !is_own_satellite(*id)) return id;
+  std::ranges::replace(name, '\\', '/');
+  std::string storage;
+  const std::string_view path = tidy_path(name, storage);
+  const auto id = id_at_end(path);
+  if (path.empty() || (id && is_own_satellite(*id))) return std::nullopt;
+  if (!id) {
+    fail(EINVAL,
+         "{} is not a piece id (52 base32 letters, xx/rest.sj1 or 64 hex digits), as every entry "
+         "for a satellite must be; use find . -type f, or --column for a table",
+         excerpt(trim(text)));
+  }
+  if (part_below_namespace(path)) return id;
+  for (const std::string_view directory : split_at(path.substr(0, path.rfind('/') + 1), "/")) {
+    const auto satellite = from_base32(directory);
+    if (satellite && !is_own_satellite(*satellite)) refuse_other_namespace(directory);
+  }
+  const std::string_view other = namespace_in(path);
+  if (!other.empty() && lower_case(other) != namespace_) refuse_other_namespace(other);
+  return id;
+}
+
+void EntryReader::read_name(std::string_view text, EntryIds& ids) const {
+  std::vector<PieceId>& all = ids.spare;
   Readings readings;
-  for (const std::string& directory : directories) {
-    for (const std::string& name : names) readings.push_back((directory + '/').append(name));
-  }
-  readings.insert(readings.end(), names.begin(), names.end());
-  return read_names(line, readings);
+  if (!literal_ && !reads_as_it_stands(text)) readings = readings_of(text);
+  const std::string_view likeliest = readings.empty() ? without_cr(text) : readings.front();
+  if (!readings.empty()) ids.likely = bare_id(likeliest);
+  if (ids.likely) return;
+  if (!literal_ && spelled_id(likeliest)) check_holds_one_id(likeliest);
+  if (!add_ids_of_any_path(likeliest, all)) refuse_outside(likeliest);
+  if (all.empty()) return;
+  const PieceId likely = all.front();
+  for (size_t i = 1; i < readings.size(); ++i) add_ids_of_any_path(readings[i], all);
+  if (literal_ && likeliest != text) add_ids_of_any_path(text, all);
+  ids.likely = likely;
+  std::erase(all, likely);
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
 }
 
-void EntryReader::read_cell(std::string_view cell, EntryIds& ids) const {
-  if (auto id = bare_id(cell); id || (id = read_plain_path(cell))) {
-    ids.likely.assign(1, *id);
-    ids.spare.clear();
-    return;
+bool EntryReader::add_ids_of_any_path(std::string_view path, std::vector<PieceId>& ids) const {
+  std::string storage;
+  const std::string_view tidy = tidy_path(path, storage);
+  const bool is_relative = !is_rooted(path) && !is_rooted(tidy);
+  if (const auto below = part_below_namespace(tidy)) {
+    add_ids_of_piece_path(*below, ids);
+    // The namespace may hold directories that are named as the way to it is.
+    if (is_relative) add_ids_of_piece_path(tidy, ids);
+    return true;
   }
-  ids = ids_only() ? read_ids(cell, {})
-                   : read_names(cell, literal_ ? Readings{std::string(cell)} : cell_readings(cell));
-  if (ids.likely.empty() && ids_only()) refuse_non_id(cell);
-  if (ids.likely.empty() || trim(cell) == "\\N") fail(EINVAL, "{} names no piece", excerpt(cell));
-}
-
-bool EntryReader::is_storj_directory(std::string_view line, bool is_recursive_ls) const {
-  return std::ranges::any_of(
-      cell_readings(split_at(line, "\t").back()), [&](std::string_view path) {
-        const std::vector<std::string_view> names = parts_of(path).names;
-        if (names.empty() || names.back() == namespace_) return true;
-        // Plain ls prints a bare "xx" in place of the pieces in it.
-        return (is_recursive_ls || has(path, "/")) && names.back().size() == 2 &&
-               (names.size() == 1 || names[names.size() - 2] == namespace_);
-      });
-}
-
-EntryIds EntryReader::read_ids(std::string_view text, const Readings& directories) const {
-  const FoundIds found = find_ids(text, directories.empty() ? "" : directories.front());
-  if (!found.damaged.empty()) {
-    fail(EINVAL, "{} is not a whole piece id (52 base32 letters, xx/rest.sj1 or 64 hex digits)",
-         excerpt(found.damaged));
-  }
-  if (!found.satellite.empty() && lower_case(found.satellite) != namespace_) {
-    refuse_other_namespace(found.satellite);
-  }
-  if (has(text, "blobs/") && found.satellite.empty() && !has(text, namespace_)) {
-    const std::string_view below = text.substr(text.rfind("blobs/") + kBlobs.size() + 1);
-    refuse_other_namespace(below.substr(0, below.find('/')));
-  }
-  EntryIds ids{.likely = found.base32, .spare = found.hex};
-  std::erase(ids.likely, *satellite_);
-  // Beside a piece's name, hex digits are a checksum.
-  if (ids.likely.empty()) std::swap(ids.likely, ids.spare);
-  return ids;
-}
-
-EntryIds EntryReader::read_names(std::string_view text, const Readings& readings) const {
-  Resolution resolution;
-  for (auto reading = readings.begin(); reading != readings.end(); ++reading) {
-    if (reading == readings.begin() || *reading != reading[-1]) resolve(*reading, resolution);
-  }
-  if (!resolution.enters_namespace) {
-    if (!resolution.other_namespace.empty()) refuse_other_namespace(resolution.other_namespace);
-    if (!resolution.outside.empty()) {
-      fail(EINVAL, "{} does not go through blobs/{}/; give paths below the namespace",
-           excerpt(resolution.outside), namespace_);
-    }
-  }
-  if (!literal_) add_decoded_paths(resolution.paths);
-  EntryIds ids;
-  for (const std::string& path : resolution.paths) {
-    if (!path.empty()) ids.spare.push_back(piece_id(path));
-    if (literal_) continue;
-    for (const std::string& form : other_unicode_forms(path)) ids.spare.push_back(piece_id(form));
-  }
-  if (!resolution.paths.empty() && !resolution.paths.front().empty()) {
-    ids.likely = {ids.spare.front()};
-  }
-  if (!literal_) {
-    const FoundIds found = find_ids(text, "");
-    ids.spare.insert(ids.spare.end(), found.hex.begin(), found.hex.end());
-    ids.spare.insert(ids.spare.end(), found.base32.begin(), found.base32.end());
-  }
-  drop_repeats(ids);
-  return ids;
-}
-
-void EntryReader::resolve(std::string_view reading, Resolution& resolution) const {
-  if (has(reading, "://") && has(reading, "%") && !spelled_id(reading)) {
-    fail(EINVAL, "{} is an encoded URL; give paths below the namespace", excerpt(reading));
-  }
-  const PathParts parts = parts_of(reading);
-  const std::span<const std::string_view> names = parts.names;
-  std::vector<std::string> less_likely;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const bool in_blobs = i > 0 && names[i - 1] == kBlobs;
-    if (names[i] == namespace_ && (in_blobs || !literal_)) {
-      // A relative path may as well lead through a directory that has the namespace's name.
-      (in_blobs ? resolution.paths : less_likely).push_back(joined_path(names.subspan(i + 1)));
-      resolution.enters_namespace |= in_blobs;
-    } else if (in_blobs && i + 1 < names.size() && !literal_) {
-      resolution.other_namespace = names[i];
-    }
-    if (names[i] == namespace_ && i > 0 && names[i - 1].ends_with("trash") &&
-        i + 1 < names.size() && is_day(names[i + 1])) {
-      resolution.paths.push_back(joined_path(names.subspan(i + 2)));
-      resolution.enters_namespace = true;
-    }
-  }
+  if (!literal_ && !namespace_in(tidy).empty()) return false;
   // An id is the same wherever its path leads.
-  if (parts.is_rooted && !names.empty() && !spelled_id(reading)) resolution.outside = reading;
-  if (!reading.starts_with('/') || spelled_id(reading)) {
-    resolution.paths.push_back(joined_path(names));
+  if (!is_relative && !spelled_id(tidy)) return false;
+  if (literal_ || !is_inside(tidy, namespace_)) {
+    add_ids_of_piece_path(tidy, ids);
+    return true;
   }
-  resolution.paths.insert(resolution.paths.end(), less_likely.begin(), less_likely.end());
+  std::string_view likelier = tidy.substr(namespace_.size() + 1);
+  std::string_view other = tidy;
+  // find prints ./NS/ for a directory of that name inside the namespace.
+  if (path.starts_with("./")) std::swap(likelier, other);
+  add_ids_of_piece_path(likelier, ids);
+  add_ids_of_piece_path(other, ids);
+  return true;
+}
+
+void EntryReader::add_ids_of_piece_path(std::string_view path, std::vector<PieceId>& ids) const {
+  if (path.empty()) return;
+  if (literal_) return ids.push_back(piece_id(path));
+  const auto add_in_each_form = [&](std::string_view name) {
+    ids.push_back(piece_id(name));
+    for (const std::string& form : other_unicode_forms(name)) ids.push_back(piece_id(form));
+  };
+  add_in_each_form(path);
+  // Object stores encode their keys as URLs.
+  if (has(path, "%")) add_in_each_form(decode_percents(path));
+}
+
+std::optional<std::string_view> EntryReader::part_below_namespace(std::string_view path) const {
+  for (size_t at = 0; (at = path.find(namespace_, at)) != std::string_view::npos; ++at) {
+    const std::string_view above = path.substr(0, at);
+    const std::string_view rest = path.substr(at);
+    const bool is_in_blobs = above == kBlobs || above.ends_with("/blobs/");
+    if (is_in_blobs && rest == namespace_) return "";
+    if (!is_inside(rest, namespace_)) continue;
+    const std::string_view below = rest.substr(namespace_.size() + 1);
+    if (is_in_blobs) return below;
+    const size_t slash = below.find('/');
+    if (above.ends_with("trash/") && slash != std::string_view::npos &&
+        is_day(below.substr(0, slash))) {
+      return below.substr(slash + 1);
+    }
+  }
+  return std::nullopt;
+}
+
+// Two paths in a line read as one long path, which has only one of their ids.
+void EntryReader::check_holds_one_id(std::string_view text) const {
+  if (!has(text, " ") && !has(text, ",") && !has_any(text, "\t;|")) return;
+  const auto is_id = [&](std::string_view word) {
+    return word.size() >= kStorjFileLength && word != namespace_ &&
+           std::ranges::all_of(word, [](uint8_t letter) { return std::isalnum(letter) != 0; });
+  };
+  if (std::ranges::count_if(split_at(text, " \t,;|/\\.:\"'"), is_id) < 2) return;
+  fail(EINVAL, "{} has several ids; put each on its own line, or give --column{}", excerpt(text),
+       ids_only() ? "" : ", or --literal if it really is one name");
+}
+
+void EntryReader::refuse_outside(std::string_view path) const {
+  const std::string_view other = namespace_in(path);
+  if (!literal_ && !other.empty() && other != namespace_) refuse_other_namespace(other);
+  fail(EINVAL, "{} does not go through blobs/{}/; give paths below the namespace", excerpt(path),
+       namespace_);
 }
 
 void EntryReader::refuse_other_namespace(std::string_view other) const {

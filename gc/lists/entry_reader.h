@@ -6,19 +6,16 @@
 #include <string_view>
 #include <vector>
 
-#include "gc/lists/readings.h"
 #include "gc/piece_id.h"
 
 namespace piecefs {
 
-// The id that `text` is, with nothing around it but space. Such text has no other likely reading.
+// The id that `text` is, with nothing around it. Such text has no other reading.
 std::optional<PieceId> bare_id(std::string_view text);
 
-[[noreturn]] void refuse_non_id(std::string_view text);
-
 struct EntryIds {
-  std::vector<PieceId> likely;  // empty if the text names no piece
-  std::vector<PieceId> spare;   // whatever else it may mean
+  std::optional<PieceId> likely;  // none if the text is blank, or the namespace's own directory
+  std::vector<PieceId> spare;     // whatever else it may mean
 };
 
 // Failures are EINVAL, with a cause that lacks the line's number.
@@ -29,32 +26,29 @@ class EntryReader {
 
   // Whether every entry must spell an id, as in a satellite's namespace.
   bool ids_only() const { return satellite_.has_value(); }
+  bool is_own_satellite(const PieceId& id) const { return id == satellite_; }
 
-  // A short cut for the paths that find prints, where they have just one reading.
-  std::optional<PieceId> read_plain_path(std::string_view text) const;
-  // `directories` are where ls -R may have been when it printed the line.
-  EntryIds read_line(std::string_view line, const Readings& directories) const;
-  // A cell must name a piece. `ids` is overwritten, and reused to spare allocations.
-  void read_cell(std::string_view cell, EntryIds& ids) const;
-  // Whether `line` shows the namespace's own directory, or one of a satellite's xx/ in it.
-  bool is_storj_directory(std::string_view line, bool is_recursive_ls) const;
+  // `ids` is overwritten, and reused to spare allocations.
+  void read(std::string_view text, EntryIds& ids) const;
+  // As read(), but a cell must name a piece. Returns the likeliest reading.
+  PieceId read_cell(std::string_view cell, EntryIds& ids) const;
+  // The pieces that could have a header, a comment or a directory for their name.
+  std::vector<PieceId> namesakes_of(std::string_view text) const;
 
  private:
-  // Where the readings of one entry lead.
-  struct Resolution {
-    std::vector<std::string> paths;  // below the namespace
-    bool enters_namespace = false;
-    std::string other_namespace;
-    std::string outside;
-  };
+  std::optional<PieceId> read_satellite_id(std::string_view text) const;
+  void read_name(std::string_view text, EntryIds& ids) const;
+  // Both add to `ids`, the likeliest first. The former is false if `path` leaves the namespace.
+  bool add_ids_of_any_path(std::string_view path, std::vector<PieceId>& ids) const;
+  void add_ids_of_piece_path(std::string_view path, std::vector<PieceId>& ids) const;
 
-  EntryIds read_ids(std::string_view text, const Readings& directories) const;
-  EntryIds read_names(std::string_view text, const Readings& readings) const;
-  void resolve(std::string_view reading, Resolution& resolution) const;
+  // What follows blobs/NS/ or trash/NS/DAY/.
+  std::optional<std::string_view> part_below_namespace(std::string_view path) const;
+  void check_holds_one_id(std::string_view text) const;
+  [[noreturn]] void refuse_outside(std::string_view path) const;
   [[noreturn]] void refuse_other_namespace(std::string_view other) const;
 
   std::string namespace_;
-  std::string way_in_;  // blobs/NS/
   std::optional<PieceId> satellite_;
   bool literal_;
 };

@@ -5,7 +5,7 @@
 #include "gc/lists/entry_reader.h"
 #include "gc/lists/line_forms.h"
 #include "gc/lists/line_reader.h"
-#include "gc/lists/shown_directories.h"
+#include "gc/lists/readings.h"
 #include "gc/lists/table_reader.h"
 #include "gc/lists/words.h"
 #include "util/error.h"
@@ -15,32 +15,39 @@ namespace {
 
 [[noreturn]] void refuse_ambiguous(std::string_view text) {
   fail(EINVAL,
-       "{} can be read in several ways; list plain paths below the namespace, or give --literal "
-       "or --column",
+       "{} can be read in several ways; list plain paths below the namespace, or give --literal",
        excerpt(text));
+}
+
+void add_entry(const ListEntry& entry, const PieceId& likely, const std::vector<PieceId>& spares,
+               ListBatch& batch) {
+  for (const PieceId& id : spares) batch.add_spare(id, batch.entries.size());
+  batch.entries.push_back(entry);
+  batch.ids.push_back(likely);
+}
+
+// What is passed over is no entry, but a piece of that very name is kept.
+void add_namesakes(std::string_view text, const EntryReader& reader, ListBatch& batch) {
+  for (const PieceId& id : reader.namesakes_of(text)) batch.add_spare(id, ListBatch::kNoEntry);
 }
 
 class ListParser {
  public:
   ListParser(const File& input, const ListFormat& format)
-      : input_(input),
+      : format_(format),
         lines_(input),
         reader_(format.namespace_name, format.literal),
-        literal_(format.literal && !reader_.ids_only()),
-        unambiguous_(format.unambiguous),
-        satellite_(from_base32(format.namespace_name)) {}
+        literal_(format.literal && !reader_.ids_only()) {}
 
   void run(const ListConsumer& consume) {
     while (const auto line = lines_.next()) {
-      if (!take_bare_id(*line) && !take_plain_path(*line)) {
+      if (is_listed_directory(*line)) {
+        lines_.blame([&] { add_namesakes(*line, reader_, batch_); });
+      } else if (!take_bare_id(*line)) {
         lines_.blame([&] { take_line(*line); });
       }
+      previous_line_ = *line;
       if (lines_.must_refill()) flush(consume);
-    }
-    if (const auto line = shown_.first_unlisted_line()) {
-      fail(EINVAL,
-           "{}, line {}: this is a directory, and nothing in it is listed; use find . -type f",
-           input_.name(), *line);
     }
     flush(consume);
     consuming_.get();
@@ -56,120 +63,113 @@ class ListParser {
     consuming_ = std::async(std::launch::async, [this, &consume] { consume(previous_batch_); });
   }
 
-  void add_entry(std::string_view text, const PieceId& id, bool is_ambiguous = false) {
-    batch_.entries.push_back({text, lines_.line_number(), is_ambiguous});
-    batch_.ids.push_back(id);
-    expects_header_ = follows_blank_ = false;
+  // find and tar print a directory just before what is in it, or just after.
+  bool is_listed_directory(std::string_view line) const {
+    std::string_view path = without_cr(line);
+    if (path.ends_with('/')) path.remove_suffix(1);
+    if (path.empty()) return false;
+    return is_inside(lines_.upcoming(), path) || is_inside(previous_line_, path);
   }
 
-  void add_spares(const std::vector<PieceId>& ids, size_t owner = ListBatch::kNoEntry) {
-    for (const PieceId& id : ids) batch_.add_spare(id, owner);
-  }
-
-  // The usual line of a long list. Below a directory, base32 letters are a name like any other.
+  // The usual line of a long list.
   bool take_bare_id(std::string_view line) {
-    if (!directories_.empty()) return false;
-    const std::string_view text = literal_ ? without_cr(line) : trim(line);
-    const auto id = bare_id(text.substr(reader_.ids_only() && text.starts_with("./") ? 2 : 0));
-    if (!id || id == satellite_) return false;
-    add_entry(text, *id);
-    if (!shown_.empty()) shown_.add_entry(text);
-    if (text.size() != line.size() && !reader_.ids_only()) {
-      for (const std::string_view name : padded_readings(line)) {
-        if (name != text) batch_.add_spare(piece_id(name), batch_.entries.size() - 1);
-      }
-    }
-    return true;
-  }
-
-  // The short cut knows nothing of frames.
-  bool take_plain_path(std::string_view line) {
-    if (!directories_.empty() || expects_header_) return false;
-    const auto id = reader_.read_plain_path(line);
-    if (!id) return false;
-    add_entry(line, *id);
-    if (!shown_.empty()) shown_.add_entry(line);
+    const std::string_view text = literal_ ? line : trim(line);
+    const auto id = bare_id(text.substr(text.starts_with("./") ? 2 : 0));
+    if (!id || reader_.is_own_satellite(*id)) return false;
+    batch_.entries.push_back({text, lines_.line_number()});
+    batch_.ids.push_back(*id);
+    expects_header_ = false;
     return true;
   }
 
   void take_line(std::string_view line) {
-    if (literal_) return add_entries(line, reader_.read_line(line, {}));
-    const std::string_view text = trim(line);
+    if (literal_) return take_entry(line);
+    std::string_view text = trim(line);
+    check_is_no_table(text);
     check_line_form(text);
-    const EntryIds ids = reader_.read_line(line, directories_);
-    const bool has_id = reader_.ids_only() && !ids.likely.empty();
-    const auto listing = long_listing(text);
-    if (!has_id && take_frame(text, listing)) {
-      // A piece could have such a name.
-      if (unambiguous_ && !text.empty() && !ids.likely.empty()) refuse_ambiguous(text);
-      add_spares(ids.likely);
-      add_spares(ids.spare);
-    } else if (has_id || !reader_.ids_only()) {
-      add_entries(line, ids);
-      if (listing || !shown_.empty()) shown_.add_entry(listing ? listing->name : text);
-    } else if (!reader_.is_storj_directory(text, !directories_.empty())) {
-      refuse_non_id(text);
-    } else if (!directories_.empty() && !has(text, "/")) {
-      shown_.add_directory(split_at(text, "\t").back(), lines_.line_number(), false);
+    if (is_boxed_ && !is_ruler(text)) {
+      text = without_borders(text);
+      line = text;
     }
-    follows_blank_ = text.empty();
+    if (!take_frame(text)) {
+      check_is_no_listing(text);
+      return take_entry(line);
+    }
+    if (format_.unambiguous && !text.empty() && !reader_.ids_only()) refuse_ambiguous(text);
+    add_namesakes(line, reader_, batch_);
   }
 
-  void add_entries(std::string_view line, const EntryIds& ids) {
-    const bool is_ambiguous =
-        !reader_.ids_only() && ids.spare.size() > (line.ends_with('\r') ? 1 : 0);
-    if (unambiguous_ && is_ambiguous) refuse_ambiguous(line);
-    for (const PieceId& id : ids.likely) add_entry(without_cr(line), id, is_ambiguous);
-    add_spares(ids.spare, ids.likely.empty() ? ListBatch::kNoEntry : batch_.entries.size() - 1);
+  void take_entry(std::string_view line) {
+    reader_.read(line, ids_);
+    if (!ids_.likely) return;
+    const std::string_view text = without_cr(line);
+    if (trim(text).ends_with('/') && (!literal_ || text.ends_with('/'))) {
+      fail(EINVAL, "{} is a directory, and nothing in it is listed; use find . -type f",
+           excerpt(text));
+    }
+    const bool is_ambiguous = ids_.spare.size() > (text == line ? 0 : 1);
+    if (format_.unambiguous && is_ambiguous) refuse_ambiguous(text);
+    add_entry({text, lines_.line_number(), is_ambiguous}, *ids_.likely, ids_.spare, batch_);
+    expects_header_ = false;
   }
 
   // Takes what programs print around the entries, if `text` is such a line.
-  bool take_frame(std::string_view text, const std::optional<LongListing>& listing) {
+  bool take_frame(std::string_view text) {
     if (is_row_count(text)) expects_header_ = true;
-    if (text.empty() || is_decoration(text)) return true;
-    if (!listing && text.ends_with(':')) {
-      enter_directory(text.substr(0, text.size() - 1));
-      return true;
-    }
-    if ((listing && listing->is_directory) || text.ends_with('/')) {
-      shown_.add_directory(listing ? listing->name : text, lines_.line_number(),
-                           listing ? listing->is_from_walk : text.starts_with("./"));
-      return true;
-    }
-    if (expects_header_ && (is_ruler(trim(lines_.peek())) || looks_like_header(text))) {
-      expects_header_ = false;
-      return true;
-    }
-    return false;
+    if (is_ruler(text)) is_boxed_ = !text.starts_with('-') && !text.starts_with("─");
+    if (text.empty() || text == ".." || text == header_ || is_decoration(text)) return true;
+    if (reader_.ids_only() && text.starts_with('#')) return true;
+    if (!expects_header_ || has(text, "/")) return false;
+    if (!is_column_name(text) && !is_ruler(trim(lines_.peek()))) return false;
+    header_ = text;
+    expects_header_ = false;
+    return true;
   }
 
-  // ls -R puts a blank line before each heading. With neither that nor a slash this may be a name
-  // that ends in a colon, so the last certain heading stays in force beside it.
-  void enter_directory(std::string_view heading) {
-    const bool is_certain = follows_blank_ || has(heading, "/");
-    directories_ = cell_readings(heading);
-    if (is_certain) certain_directories_.clear();
-    directories_.insert(directories_.end(), certain_directories_.begin(),
-                        certain_directories_.end());
-    if (is_certain) certain_directories_ = directories_;
-    shown_.add_heading(heading, is_certain || lines_.peek().starts_with("total "));
+  void check_is_no_table(std::string_view text) const {
+    const bool is_header = expects_header_ && !is_decoration(text) &&
+                           is_header_of_several_columns(without_borders(text));
+    if (!is_header && !is_ruler_of_several_columns(text)) return;
+    fail(EINVAL, "{} is from a table of several columns; choose the pieces' with --column{}",
+         excerpt(text), literal_advice());
   }
 
-  const File& input_;
+  void check_is_no_listing(std::string_view text) const {
+    const auto programs = is_ls_heading(text) ? "ls" : listing_programs(text);
+    if (!programs) return;
+    fail(EINVAL, "{} looks like a line from {}; use find . -type f, or --column for a table{}",
+         excerpt(text), *programs, literal_advice());
+  }
+
+  // "total 8", or the "sub:" above a directory's names. Elsewhere than ls puts them, they are
+  // names.
+  bool is_ls_heading(std::string_view text) const {
+    const bool is_first = lines_.line_number() == 1;
+    if (is_first && text.starts_with("total ")) return is_number(text.substr(6, 1));
+    if (!text.ends_with(':')) return false;
+    if (!is_first) return trim(previous_line_).empty() && !trim(lines_.peek()).empty();
+    std::string directory = readings_of(text.substr(0, text.size() - 1)).front();
+    if (directory.ends_with('/')) directory.pop_back();
+    return directory == "." || directory.ends_with(format_.namespace_name);
+  }
+
+  std::string_view literal_advice() const {
+    return reader_.ids_only() ? "" : ", or give --literal if it really is a name";
+  }
+
+  const ListFormat& format_;
   LineReader lines_;
   const EntryReader reader_;
   const bool literal_;
-  const bool unambiguous_;
-  const std::optional<PieceId> satellite_;
   ListBatch batch_;
   ListBatch previous_batch_;     // belongs to consuming_
   std::future<void> consuming_;  // declared after all that it reads, so that it is joined first
 
+  EntryIds ids_;
+  std::string_view previous_line_;
   bool expects_header_ = true;
-  bool follows_blank_ = true;
-  Readings directories_;
-  Readings certain_directories_;
-  ShownDirectories shown_;
+  std::string header_;     // joined outputs repeat it
+  bool is_boxed_ = false;  // the rows have a border at each side
 };
 
 void read_column(const File& input, const ListFormat& format, const ListConsumer& consume) {
@@ -181,23 +181,19 @@ void read_column(const File& input, const ListFormat& format, const ListConsumer
   EntryIds ids;
   for (bool more = true; more; batch.clear()) {
     for (size_t row = 0; row < kBatchRows && (more = table.next()); ++row) {
-      const std::string_view text = texts[row] = table.cell(0);
+      texts[row] = table.cell(0);
       table.lines().blame([&] {
-        reader.read_cell(text, ids);
-        const bool is_ambiguous = !ids.spare.empty() && !bare_id(trim(text));
-        if (format.unambiguous && is_ambiguous) refuse_ambiguous(text);
-        batch.entries.insert(batch.entries.end(), ids.likely.size(),
-                             {text, table.lines().line_number(), is_ambiguous});
+        const PieceId likely = reader.read_cell(texts[row], ids);
+        const bool is_ambiguous = !ids.spare.empty();
+        if (format.unambiguous && is_ambiguous) refuse_ambiguous(texts[row]);
+        add_entry({texts[row], table.lines().line_number(), is_ambiguous}, likely, ids.spare,
+                  batch);
       });
-      batch.ids.insert(batch.ids.end(), ids.likely.begin(), ids.likely.end());
-      for (const PieceId& id : ids.spare) batch.add_spare(id, batch.entries.size() - 1);
     }
-    // With a column chosen by number, the heading could be a piece.
-    if (!more && !table.heading(0).empty())
-      batch.add_spare(piece_id(table.heading(0)), ListBatch::kNoEntry);
     if (!more) {
-      for (const std::string& text : table.passed_over())
-        batch.add_spare(piece_id(text), ListBatch::kNoEntry);
+      // With a column chosen by number, the heading could be a piece.
+      add_namesakes(table.heading(0), reader, batch);
+      for (const std::string& text : table.passed_over()) add_namesakes(text, reader, batch);
     }
     batch.consumed_bytes = table.lines().consumed_bytes();
     consume(batch);

@@ -1,5 +1,6 @@
-// Reads a keep-list as people make them. Whatever a line may mean comes out as an id, or the line
-// is refused by its number: no reading is dropped in silence.
+// Reads a keep-list as people make them. Each entry is expected to name exactly one piece, so that
+// a sweep can count those that name none: headers, comments and directories are no entries, and a
+// spare reading is another spelling of the whole entry, never a part of it.
 #pragma once
 
 #include <cstdint>

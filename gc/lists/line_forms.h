@@ -1,7 +1,8 @@
-// Recognises the lines that ls, psql and sqlite3 print. Each takes a line that has been trimmed.
+// Recognises the lines that programs print besides plain names. Each takes a trimmed line.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace piecefs {
@@ -10,21 +11,20 @@ namespace piecefs {
 bool is_ruler(std::string_view line);
 // "(3 rows)"
 bool is_row_count(std::string_view line);
-// Whether it names a usual column, such as "piece_id" or "name".
-bool looks_like_header(std::string_view line);
-// A ruler, a row count, "total 12", a comment and the like.
+// A ruler, a row count, a comment and the like.
 bool is_decoration(std::string_view line);
+// What lies between the borders of a row, or all of it if it has none.
+std::string_view without_borders(std::string_view line);
 
-struct LongListing {
-  bool is_directory = false;
-  bool is_from_walk = false;  // it is laid out as by find, tar or rsync, and not as by ls -l
-  std::string_view name;      // a guess: the date's format varies
-};
-// A line of ls -l, find -ls, tar tv or rsync --list-only.
-std::optional<LongListing> long_listing(std::string_view line);
+// "Piece ID", "piece_id" and "pieceId" are one name.
+std::string column_key(std::string_view name);
+// Whether it is a usual name for a column of pieces, such as "piece_id" or "path".
+bool is_column_name(std::string_view line);
+bool is_header_of_several_columns(std::string_view line);
+bool is_ruler_of_several_columns(std::string_view line);
 
-// What follows the hash in a line of sha256sum, md5sum or b3sum.
-std::optional<std::string_view> checksummed_name(std::string_view line);
+// The programs that print such a line, if it has more than a file's path in it.
+std::optional<std::string_view> listing_programs(std::string_view line);
 
 // Throws EINVAL if the line shows that its list is incomplete or cannot be read.
 void check_line_form(std::string_view line);

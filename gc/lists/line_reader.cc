@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "gc/lists/compression.h"
 #include "util/error.h"
 
 namespace piecefs {
@@ -15,10 +16,16 @@ constexpr size_t kBufferBytes = 768 * kKiB;
 // UTF-16 grows by half at most, so this much of it always fits.
 constexpr size_t kUtf16Bytes = kBufferBytes / 2;
 
+bool has_bare_lf(std::string_view text) {
+  const auto is_bare = [](char before, char letter) { return letter == '\n' && before != '\r'; };
+  return std::ranges::adjacent_find(text, is_bare) != text.end();
+}
+
 }  // namespace
 
 LineReader::LineReader(const File& input) : input_(input), buffer_(kBufferBytes, '\0') {
   rest_ = {buffer_.data(), read_into({buffer_.data(), kUtf16Bytes})};
+  check_is_not_compressed(input.name(), rest_);
   if (rest_.starts_with("\xff\xfe") || rest_.starts_with("\xfe\xff")) {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     check(reinterpret_cast<intptr_t>(converter), "cannot read the UTF-16 in {}", input.name());
@@ -34,6 +41,7 @@ void LineReader::choose_terminator() {
   const size_t nuls = std::ranges::count(rest_, '\0');
   if (nuls == 0) {
     if (rest_.find('\n') == std::string_view::npos) terminator_ = '\r';
+    is_crlf_ = terminator_ == '\n' && !has_bare_lf(rest_);
     return;
   }
   // Read as NUL-separated, UTF-16 would be a list of one-letter names.

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "gc/lists/words.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -19,10 +20,12 @@ constexpr size_t kMaxLineBytes = 16 * kKiB;
 
 class LineReader {
  public:
-  // Starts at the current position of `input`, which must outlive the reader.
+  // Starts at the current position of `input`, which must outlive the reader. EINVAL if it is
+  // compressed.
   explicit LineReader(const File& input);
 
-  // The next line without its terminator. The CR of a CRLF is left on.
+  // The next line without its terminator. Where only some lines end in CRLF, the CR may be part of
+  // a name, and is left on.
   std::optional<std::string_view> next() {
     if (must_refill()) refill();
     if (rest_.empty()) return std::nullopt;
@@ -30,9 +33,9 @@ class LineReader {
     rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
     ++line_number_;
     if (line.size() > kMaxLineBytes) refuse_long_line();
-    return line;
+    return is_crlf_ ? without_cr(line) : line;
   }
-  // The line that next() will return.
+  // The line that next() will return, with any CR.
   std::string_view peek() const { return rest_.substr(0, rest_.find(terminator_)); }
   // The text after the current line: at least two lines of it, if the input has them.
   std::string_view upcoming() const { return rest_; }
@@ -73,6 +76,7 @@ class LineReader {
   std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
   std::string unconverted_;
   char terminator_ = '\n';
+  bool is_crlf_ = false;
   bool exhausted_ = false;
   uint64_t read_bytes_ = 0;
   uint64_t line_number_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gc/lists/entry_reader.h"
+#include "gc/lists/readings.h"
 #include "gc/lists/table_reader.h"
 #include "gc/lists/words.h"
 #include "gc/namespace_name.h"
@@ -20,7 +21,7 @@ Column node_column_of(const std::string& choice, const std::string& advice) {
 }
 
 std::string node_name(std::string_view cell) {
-  std::string name = cell_readings(cell).front();
+  std::string name = readings_of(cell).front();
   for (const std::string_view prefix : {"\\x", "\\\\x", "\\X"}) {
     if (name.starts_with(prefix)) name = lower_case(name.substr(prefix.size()));
   }
@@ -33,7 +34,9 @@ std::string node_name(std::string_view cell) {
 }
 
 // Equal for the names that one node may get from different tools.
-std::string node_identity(const std::string& name) {
+std::string node_identity(std::string name) {
+  // DNS writes a host with a dot at its end.
+  if (name.ends_with('.')) name.pop_back();
   if (const auto id = from_hex(name)) return to_base32(*id);
   if (const auto id = satellite_from_base58(name)) return *id;
   Readings forms = other_unicode_forms(name);
@@ -55,15 +58,31 @@ size_t NodeNames::number_of(std::string_view cell) {
   if (const auto known = by_cell_.find(lookup_key_); known != by_cell_.end()) return known->second;
   const std::string name = node_name(cell);
   const auto [found, is_new] = by_identity_.emplace(node_identity(name), names_.size());
-  if (is_new) names_.push_back(name);
-  if (names_[found->second] != name) {
-    fail(EINVAL, "{} and {} may be one node; spell it one way", excerpt(names_[found->second]),
-         excerpt(name));
+  if (is_new) {
+    check_short_host_name(name);
+    names_.push_back(name);
   }
+  if (names_[found->second] != name) refuse_pair(names_[found->second], name);
   if (names_.size() > kMaxNodes) {
     fail(EINVAL, "there are over {} nodes; is --node-column right?", kMaxNodes);
   }
   return by_cell_[lookup_key_] = found->second;
+}
+
+// n1 may be n1.example.org, but n1.example.org is not n1.example.com.
+void NodeNames::check_short_host_name(const std::string& name) {
+  const std::string host = lower_case(name.substr(0, name.find_last_not_of('.') + 1));
+  const std::vector<std::string_view> labels = split_at(host, ".");
+  const bool is_short = labels.size() == 1;
+  if (!is_short && !made_of(labels.back(), "abcdefghijklmnopqrstuvwxyz")) return;
+  const auto [found, is_new] = by_first_label_.emplace(labels.front(), name);
+  if (is_new) return;
+  const bool was_short = found->second.find('.') >= found->second.size() - 1;
+  if (is_short || was_short) refuse_pair(found->second, name);
+}
+
+void NodeNames::refuse_pair(std::string_view one, std::string_view other) {
+  fail(EINVAL, "{} and {} may be one node; spell it one way", excerpt(one), excerpt(other));
 }
 
 std::vector<uint64_t> read_node_counts(const File& input, NodeNames& nodes) {
@@ -75,7 +94,7 @@ std::vector<uint64_t> read_node_counts(const File& input, NodeNames& nodes) {
     table.lines().blame([&] {
       const size_t node = nodes.number_of(table.cell(0));
       counts.resize(nodes.size());
-      counts[node] += parse_count(cell_readings(table.cell(1)).front());
+      counts[node] += parse_count(readings_of(table.cell(1)).front());
     });
   }
   return counts;
@@ -90,8 +109,8 @@ void read_node_rows(const File& input, const ListFormat& format, const std::stri
   while (table.next()) {
     table.lines().blame([&] {
       const size_t node = nodes.number_of(table.cell(0));
-      reader.read_cell(table.cell(1), ids);
-      consume(node, ids.likely, ids.spare);
+      const PieceId likely = reader.read_cell(table.cell(1), ids);
+      consume(node, {&likely, 1}, ids.spare);
     });
   }
 }

@@ -22,16 +22,20 @@ class NodeNames {
   size_t size() const { return names_.size(); }
 
  private:
+  void check_short_host_name(const std::string& name);
+  [[noreturn]] static void refuse_pair(std::string_view one, std::string_view other);
+
   std::vector<std::string> names_;
   std::unordered_map<std::string, size_t> by_cell_;
   std::unordered_map<std::string, size_t> by_identity_;
+  std::unordered_map<std::string, std::string> by_first_label_;  // n1 for n1.example.org
   std::string lookup_key_;  // kept to spare an allocation for each row
 };
 
 // Reads (node, count) rows. The result is indexed by the nodes' numbers.
 std::vector<uint64_t> read_node_counts(const File& input, NodeNames& nodes);
 
-// `likely` holds the likeliest reading of a row's piece, and `spare` the others.
+// `likely` holds the one likeliest reading of a row's piece, and `spare` the others.
 using NodeRowConsumer = std::function<void(size_t node, std::span<const PieceId> likely,
                                            std::span<const PieceId> spare)>;
 

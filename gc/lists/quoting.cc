@@ -40,29 +40,21 @@ std::string take_escape(std::string_view& text) {
   return {index == std::string_view::npos ? letter : static_cast<char>('\a' + index)};
 }
 
-// Replaces each `mark` that has `width` digits after it with their byte.
-std::string decode_bytes(std::string_view text, std::string_view mark, size_t width, int base) {
+}  // namespace
+
+std::string decode_percents(std::string_view text) {
   std::string plain;
-  for (size_t at = 0; (at = text.find(mark)) != std::string_view::npos;) {
+  for (size_t at = 0; (at = text.find('%')) != std::string_view::npos;) {
     plain += text.substr(0, at);
-    text.remove_prefix(at + mark.size());
+    text.remove_prefix(at + 1);
     std::string_view rest = text;
-    const unsigned byte = take_digits(rest, width, base);
-    if (text.size() - rest.size() == width) {
-      plain += static_cast<char>(byte);
-      text = rest;
-    } else {
-      plain += mark;
-    }
+    const unsigned byte = take_digits(rest, 2, 16);
+    const bool is_escape = text.size() - rest.size() == 2;
+    plain += is_escape ? static_cast<char>(byte) : '%';
+    if (is_escape) text = rest;
   }
   return plain.append(text);
 }
-
-}  // namespace
-
-std::string decode_percents(std::string_view text) { return decode_bytes(text, "%", 2, 16); }
-
-std::string decode_rsync_escapes(std::string_view text) { return decode_bytes(text, "\\#", 3, 8); }
 
 std::string unescape(std::string_view text) {
   std::string plain;

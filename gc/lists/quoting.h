@@ -12,8 +12,6 @@ std::string unescape(std::string_view text);
 
 // Replaces each %XX.
 std::string decode_percents(std::string_view text);
-// Replaces each \#ooo. rsync leaves other backslashes as they are.
-std::string decode_rsync_escapes(std::string_view text);
 
 struct Unquoted {
   std::string text;

@@ -14,13 +14,6 @@ namespace {
 constexpr std::array<std::string_view, 5> kSeparators{"\t", "│", "|", ";", ","};
 constexpr size_t kMaxTitleLines = 20;
 
-// "Piece ID", "piece_id" and "pieceId" are one name.
-std::string column_key(std::string_view name) {
-  std::string key = lower_case(trim(name));
-  std::erase_if(key, [](char letter) { return has(" _-\"'", {&letter, 1}); });
-  return key;
-}
-
 std::optional<size_t> chosen_place(const Column& column) {
   if (!is_number(column.choice) || column.choice.size() > 6) return std::nullopt;
   if (std::stoul(column.choice) == 0) fail(EINVAL, "columns are numbered from 1");
@@ -106,12 +99,9 @@ std::string_view TableReader::take_layout_from(std::string_view line) {
   const std::string_view row = take_row(line);
   width_ = cells_.size();
   if (is_ruler(trim(lines_.peek()))) take_header(lines_.line_number());
+  check_has_columns(row);
   for (const Column& column : columns_) {
     const auto place = chosen_place(column);
-    if (!place && !column.choice.empty()) {
-      lines_.refuse(
-          fmt::format("there is no column named {} in {}", excerpt(column.choice), excerpt(row)));
-    }
     // The usual order is only a guess, and a usual name here may be part of a header.
     const bool is_usual = width_ == columns_.size() && named_places(column, cells_).empty();
     if (place ? *place >= width_ : !is_usual) {
@@ -121,6 +111,27 @@ std::string_view TableReader::take_layout_from(std::string_view line) {
     places_.push_back(place.value_or(places_.size()));
   }
   return row;
+}
+
+void TableReader::check_has_columns(std::string_view first_row) const {
+  const auto is_named = [&](const Column& column) { return !named_places(column, cells_).empty(); };
+  const bool is_header = std::ranges::any_of(columns_, is_named);
+  for (const Column& column : columns_) {
+    if (is_named(column) || chosen_place(column)) continue;
+    if (!column.choice.empty()) {
+      lines_.refuse(fmt::format("there is no column named {} in {}", excerpt(column.choice),
+                                excerpt(first_row)));
+    }
+    if (is_header) {
+      lines_.refuse(
+          fmt::format("the header {} has no {} column; add one, or if it has another name, {}",
+                      excerpt(first_row), column.role, column.advice));
+    }
+  }
+  if (width_ < columns_.size()) {
+    lines_.refuse(fmt::format("{} is one cell, but the table needs a {} column and a {} column",
+                              excerpt(first_row), columns_[0].role, columns_[1].role));
+  }
 }
 
 std::string_view TableReader::take_row(std::string_view line) {
@@ -172,10 +183,15 @@ bool TableReader::split(std::string_view row) {
   }
 }
 
-// Joined outputs repeat their header, but in a single column the same text could be a piece.
-bool TableReader::is_header() const {
-  return width_ == 1 ? lines_.line_number() == header_line_
-                     : std::ranges::equal(cells_, header_, {}, trim);
+// Joined outputs repeat their header.
+bool TableReader::is_header() const { return std::ranges::equal(cells_, header_, {}, trim); }
+
+void TableReader::pass_over(std::string_view line) {
+  passed_over_.emplace(line);
+  // Before the layout is known, it could be a row.
+  const auto place = places_.empty() ? chosen_place(columns_.back()) : std::nullopt;
+  const std::vector<std::string_view> cells = split_at(line, ",;|\t");
+  if (place && *place < cells.size()) passed_over_.emplace(cells[*place]);
 }
 
 bool TableReader::is_data(std::string_view line) {
@@ -184,6 +200,7 @@ bool TableReader::is_data(std::string_view line) {
       places_, [&](size_t place) { return place >= cells_.size() || is_blank(cells_[place]); });
   if (cells_.size() == width_ && blank == places_.end()) return !is_header();
   if (lines_.line_number() < header_line_ || is_decoration(trim(line))) return false;
+  if (cells_.size() == 1 && line.starts_with('#')) return false;
   if (cells_.size() != width_) {
     lines_.refuse(fmt::format(
         "{} has {} cell(s) where the table has {}; a value with a separator in it needs quotes",
@@ -197,14 +214,10 @@ bool TableReader::next() {
     const std::string_view text = trim(*line);
     lines_.blame([&] { check_line_form(text); });
     if (text.empty()) continue;
-    // A name may start with #, but a comment has a space after it.
-    const bool is_title = places_.empty() && is_decoration(text) &&
-                          (!text.starts_with('#') || text.starts_with("# "));
-    if (is_title || is_ruler(text) || is_row_count(text)) {
-      passed_over_.emplace(text);
-      for (const std::string_view cell : split_at(text, ",;|\t")) {
-        if (!is_blank(cell)) passed_over_.emplace(trim(cell));
-      }
+    // In a wider table, is_data() tells a comment from a row by its cells.
+    const bool is_comment = width_ <= 1 && is_decoration(text);
+    if (is_comment || is_ruler(text) || is_row_count(text)) {
+      pass_over(text);
       continue;
     }
     const std::string_view row = places_.empty() ? take_layout_from(*line) : take_row(*line);

@@ -33,7 +33,7 @@ class TableReader {
     return header_.empty() ? std::string_view() : header_[places_[column]];
   }
   const LineReader& lines() const { return lines_; }
-  // The comments, rulers and totals so far, and their cells. A piece could have such a name.
+  // The comments, rulers and footers so far. A piece could have such a name.
   const std::set<std::string>& passed_over() const { return passed_over_; }
 
  private:
@@ -43,6 +43,8 @@ class TableReader {
   // Both fill cells_ from the row that starts with `line`, and return all of that row.
   std::string_view take_layout_from(std::string_view line);
   std::string_view take_row(std::string_view line);
+  void check_has_columns(std::string_view first_row) const;
+  void pass_over(std::string_view line);
   bool is_data(std::string_view line);
   bool is_header() const;
   // Fills cells_, or returns false if a quote is still open at the end.

@@ -24,6 +24,12 @@ inline std::string_view without_cr(std::string_view line) {
   return line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0));
 }
 
+// Whether `path` starts with `directory` and a slash.
+inline bool is_inside(std::string_view path, std::string_view directory) {
+  return path.size() > directory.size() && path[directory.size()] == '/' &&
+         path.starts_with(directory);
+}
+
 // Whether `letter` is sure to be no part of a space or a separator.
 inline bool is_ordinary(char letter) { return letter > ',' && letter < '|' && letter != ';'; }
 

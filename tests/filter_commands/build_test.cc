@@ -70,7 +70,7 @@ TEST_F(FilterBuild, AnEmptyListNeedsTheFlag) {
 }
 
 TEST_F(FilterBuild, APieceThatLooksLikeAHeaderIsKept) {
-  for (const std::string name : {"piece", "name", "id", "total 8"}) {
+  for (const std::string name : {"piece", "name", "id", "# a"}) {
     write_file(scratch_ / "one", name + "\n");
     // A query without rows prints the same.
     expect_failure(build_ + "one -o f", "--literal");

@@ -32,8 +32,8 @@ TEST_F(Counting, ARefusedUpdateChangesNothing) {
   output_of(counting_ + "add c old; cp c before");
   expect_failure("head -3 old | cat - <(echo x.jpg) | " + counting_ + "remove c",
                  "line 4: the filter lacks 'x.jpg'");
-  expect_failure("echo 'a b' | cat live - | " + counting_ + "add c",
-                 "line 10001: 'a b' can be read");
+  expect_failure("echo a%20b | cat live - | " + counting_ + "add c",
+                 "line 10001: 'a%20b' can be read");
   expect_failure("echo name | " + counting_ + "add c", "--literal");
   expect_failure("trap '' XFSZ; ulimit -f 8; " + counting_ + "add c live", "File too large");
   expect_failure(counting_ + "create c --namespace demo --count 1", "exists already");

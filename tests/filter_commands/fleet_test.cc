@@ -82,12 +82,19 @@ TEST_F(Fleet, RefusesRowsThatMayHaveSlipped) {
       {"n0\ta\nn0\t\\N\n", "line 2: '\\N' names no piece"},
       {"n0,a\nn0,\"b\nn0,c\n", "opens on line 2 is not closed"},
       {"1,n0,a\n", "give --node-column"},
-      {"piece,owner\na,n0\n", "--column"},
-      {"n0,key\nn0,a\n", "line 1: the column of the piece is unclear"},
+      {"piece,owner\na,n0\n", "line 1: the header 'piece,owner' has no node column"},
+      {"node,size\nn0,7\n", "line 1: the header 'node,size' has no piece column"},
+      {"node\nn0\n", "has no piece column"},
+      {"n0\nn1\n", "needs a node column and a piece column"},
+      {"n0,key\nn0,a\n", "line 1: the header 'n0,key' has no node column"},
       {"id,node,name\n1,n0,a\n", "give --column"},
       {"../n0,a\n", "line 1: the node '../n0' cannot name a file"},
       {"n0,a\nN0,b\n", "line 2: 'n0' and 'N0' may be one node"},
       {"caf\u00e9,a\ncafe\u0301,b\n", "may be one node"},
+      {"n1.example.org,a\nn1.example.org.,b\n", "line 2: 'n1.example.org' and 'n1.example.org.'"},
+      {"n1.example.org.,a\nN1.Example.org,b\n", "may be one node"},
+      {"n1.example.org,a\nn1,b\n", "may be one node"},
+      {"n1,a\nn1.example.org.,b\n", "may be one node"},
       {"007,a\n7.0,b\n", "may be one node"},
       {hex + ",a\n12EayRS2V1kEsWESU9QMRseFhdxYxKicsiFmxrsLZHeLUtdps3S,b\n", "may be one node"},
       {"node,piece\n", "--allow-empty"},
@@ -98,9 +105,18 @@ TEST_F(Fleet, RefusesRowsThatMayHaveSlipped) {
     EXPECT_EQ(output_of("ls -A out"), "") << table;
   }
   expect_failure(by_node_ + "rows --column blob", "no column named 'blob'");
+  write_file(scratch_ / "table", "box,size\nn0,7\n");
+  expect_failure(by_node_ + "table --node-column box", "has no piece column");
+  expect_failure(by_node_ + "table --node-column box --column blob", "no column named 'blob'");
+  expect_failure("gzip -k rows; " + by_node_ + "rows.gz", "rows.gz is compressed");
   expect_failure(by_node_ + "rows --column 1", "are one column");
   expect_failure(by_node_ + "<(cat rows)", "a pipe cannot be counted first");
   expect_failure(build_ + "--by-node rows -o .control/", "only its own node's filter");
+}
+
+TEST_F(Fleet, HostsThatOnlyStartAlikeAreDifferentNodes) {
+  write_file(scratch_ / "table", "n1.example.org,a\nn1.example.com,b\n10.0.0.1,c\n10,d\n");
+  EXPECT_EQ(report(by_node_ + "table", ".filters"), "4");
 }
 
 TEST_F(Fleet, OneColumnOfATableIsAList) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "gc/lists/entry_reader.h"
 #include "gc/lists/keep_list.h"
 #include "gc/lists/node_table.h"
@@ -20,6 +22,10 @@ void read_list(std::string_view input, const ListFormat& format) {
   uint64_t last_line = 0;
   read_keep_list(file_with(input), format, [&](const ListBatch& batch) {
     require(batch.ids.size() == batch.entries.size(), "each entry has an id");
+    require(batch.spare_owners.size() == batch.spare_ids.size(), "each spare has an owner");
+    for (const size_t owner : batch.spare_owners) {
+      require(owner < batch.entries.size() || owner == ListBatch::kNoEntry, "an owner exists");
+    }
     for (const ListEntry& entry : batch.entries) {
       require(entry.line_number >= last_line, "entries come in order");
       last_line = entry.line_number;
@@ -37,12 +43,11 @@ void fuzz_keep_list(std::string_view input) {
 void fuzz_list_entry(std::string_view input) {
   const ListFormat format = take_format(input);
   const EntryReader reader(format.namespace_name, format.literal);
-  reader.read_plain_path(input);
-  reader.is_storj_directory(input, format.unambiguous);
-  reader.read_line(input, {});
   EntryIds ids;
-  reader.read_cell(input, ids);
-  require(!ids.likely.empty(), "a cell that is accepted names a piece");
+  const PieceId likely = reader.read_cell(input, ids);
+  require(std::ranges::count(ids.spare, likely) == 0, "a spare reading is not the likeliest");
+  require(ids.spare.empty() || !reader.ids_only(), "a satellite's entry has one reading");
+  reader.namesakes_of(input);
 }
 
 std::vector<std::string> list_entry_seeds() {
@@ -50,8 +55,8 @@ std::vector<std::string> list_entry_seeds() {
   return {"0./blobs/demo/caf\xc3\xa9",
           "0$'two\\nlines\\303'",
           "0\"say \"\"hi\"\"\"",
-          "0-rw-r--r-- 1 u g 5 Dec  1 08:00 a b",
-          "0sha256:" + to_hex(id) + "  a.jpg",
+          "0/mnt/.trash/demo/2026-12-01/a%20b",
+          "0a b/sha256:" + to_hex(id),
           "1" + storj_path(id),
           "2 a"};
 }
@@ -74,8 +79,9 @@ void fuzz_node_rows(std::string_view input) {
   const ListFormat format = take_format(input);
   NodeNames nodes;
   read_node_rows(file_with(input), format, "", nodes,
-                 [&](size_t node, std::span<const PieceId> ids) {
-                   require(node < nodes.size() && !ids.empty(), "a row has a node and a piece");
+                 [&](size_t node, std::span<const PieceId> likely, std::span<const PieceId>) {
+                   require(node < nodes.size() && likely.size() == 1,
+                           "a row has a node and a piece");
                  });
   require_file_names(nodes);
 }
@@ -92,12 +98,13 @@ std::vector<std::string> keep_list_seeds() {
   const PieceId id = sha256("1");
   return {"0a.jpg\n./2026/12/c.tar.gz\r\n/mnt/blobs/demo/caf\xc3\xa9\n",
           "0\xef\xbb\xbf\"my photo.jpg\"\n'it'\\''s'\n$'two\\nlines'\na\\ b\n",
-          "0.:\ntotal 8\ndrwxr-xr-x 2 u g 4096 Dec  1  2026 sub\n\n./sub:\ntotal 0\n",
-          "0.:\nsub\n\n./sub:\ntotal 4\n-rw-r--r-- 1 u g 5 2026-12-01 08:00 b c\n",
+          "0.\n./sub\n./sub/b c\ndemo/d/e\ndemo/d/\n",
+          "0+---+\n| name |\n+---+\n| a |\n+---+\n",
+          "0# a\n7 8 -rw-r--r-- 1 u g 5 2026-12-01 08:00 b c\n",
           "0 name \n------\n a.jpg\n(1 row)\n",
           "0./a\0./b c\0"s,
           "0\xff\xfex\0\r\0\n\0\x3d\xd8\x00\xde\n\0"s,
-          fmt::format("0{0}  a.jpg\nsha256:{0}\n  \"digest\": \"sha256:{0}\",\n", to_hex(id)),
+          fmt::format("0sha256:{0}\n  \"sha256:{0}\",\n{0}  a.jpg\n", to_hex(id)),
           fmt::format("1piece_id\n{}\n\\x{}\nblobs/{}/{}\n", to_base32(id), to_hex(id),
                       kSeedSatellite, storj_path(id)),
           "2 a b\n'q'\n",
