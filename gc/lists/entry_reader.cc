@@ -60,8 +60,7 @@ std::optional<PieceId> id_at_end(std::string_view path) {
   return spelled_id(path.substr(path.rfind('/', file - 2) + 1));
 }
 
-}  // namespace
-
+// The id that `text` is, with nothing around it. Such text has no other reading.
 std::optional<PieceId> bare_id(std::string_view text) {
   if (text.size() < kHexLength) return spelled_id(text);
   if (text.size() == kHexLength) return from_hex(text);
@@ -74,15 +73,30 @@ std::optional<PieceId> bare_id(std::string_view text) {
   return std::nullopt;
 }
 
+}  // namespace
+
 EntryReader::EntryReader(std::string namespace_name, bool literal)
     : namespace_(std::move(namespace_name)),
+      way_in_(fmt::format("{}{}/", kBlobs, namespace_)),
       satellite_(is_satellite(namespace_) ? from_base32(namespace_) : std::nullopt),
       literal_(literal) {}
 
+std::optional<PieceId> EntryReader::read_plain_id(std::string_view text) const {
+  if (text.starts_with("./")) text.remove_prefix(2);
+  if (const auto id = bare_id(text)) return is_own_satellite(*id) ? std::nullopt : id;
+  if (!ids_only()) return std::nullopt;
+  const size_t start = text.find(way_in_);
+  if (start == std::string_view::npos) return std::nullopt;
+  // The line may hold something else as well.
+  const std::string_view above = text.substr(0, start);
+  if (!std::ranges::all_of(above, is_ordinary) || has(above, kStorjSuffix)) return std::nullopt;
+  return bare_id(text.substr(start + way_in_.size()));
+}
+
 void EntryReader::read(std::string_view text, EntryIds& ids) const {
   ids.spare.clear();
-  ids.likely = bare_id(text);
-  if (ids.likely && !is_own_satellite(*ids.likely)) return;
+  ids.likely = read_plain_id(text);
+  if (ids.likely) return;
   if (ids_only()) {
     ids.likely = read_satellite_id(text);
   } else {
@@ -111,10 +125,9 @@ std::vector<PieceId> EntryReader::namesakes_of(std::string_view text) const {
 }
 
 std::optional<PieceId> EntryReader::read_satellite_id(std::string_view text) const {
-  check_holds_one_id(text);
   std::string name = reads_as_it_stands(text) ? std::string(text) : readings_of(text).front();
   if (const auto id = hex_literal(name)) return id;
-  if (const auto id = bare_id(name); id && !is_own_satellite(*id)) return id;
+  if (const auto id = read_plain_id(name)) return id;
   std::ranges::replace(name, '\\', '/');
   std::string storage;
   const std::string_view path = tidy_path(name, storage);
@@ -126,14 +139,18 @@ std::optional<PieceId> EntryReader::read_satellite_id(std::string_view text) con
          "for a satellite must be; use find . -type f, or --column for a table",
          excerpt(trim(text)));
   }
-  if (part_below_namespace(path)) return id;
+  if (!part_below_namespace(path)) check_is_in_no_other_satellite(path);
+  check_holds_one_id(text);
+  return id;
+}
+
+void EntryReader::check_is_in_no_other_satellite(std::string_view path) const {
   for (const std::string_view directory : split_at(path.substr(0, path.rfind('/') + 1), "/")) {
     const auto satellite = from_base32(directory);
     if (satellite && !is_own_satellite(*satellite)) refuse_other_namespace(directory);
   }
   const std::string_view other = namespace_in(path);
   if (!other.empty() && lower_case(other) != namespace_) refuse_other_namespace(other);
-  return id;
 }
 
 void EntryReader::read_name(std::string_view text, EntryIds& ids) const {
@@ -213,9 +230,13 @@ std::optional<std::string_view> EntryReader::part_below_namespace(std::string_vi
 
 // Two paths in a line read as one long path, which has only one of their ids.
 void EntryReader::check_holds_one_id(std::string_view text) const {
-  if (!has(text, " ") && !has(text, ",") && !has_any(text, "\t;|")) return;
+  // cat runs two paths together when a file lacks its last newline.
+  const bool may_be_two = has_any(text, " \t,;|") || has(text.substr(1), "./") ||
+                          text.find(way_in_) != text.rfind(way_in_);
+  // Outside a satellite, one path may go through several ids.
+  if (!may_be_two && !ids_only()) return;
   const auto is_id = [&](std::string_view word) {
-    return word.size() >= kStorjFileLength && word != namespace_ &&
+    return word.size() >= kStorjFileLength && lower_case(word) != namespace_ &&
            std::ranges::all_of(word, [](uint8_t letter) { return std::isalnum(letter) != 0; });
   };
   if (std::ranges::count_if(split_at(text, " \t,;|/\\.:\"'"), is_id) < 2) return;

@@ -10,9 +10,6 @@
 
 namespace piecefs {
 
-// The id that `text` is, with nothing around it. Such text has no other reading.
-std::optional<PieceId> bare_id(std::string_view text);
-
 struct EntryIds {
   std::optional<PieceId> likely;  // none if the text is blank, or the namespace's own directory
   std::vector<PieceId> spare;     // whatever else it may mean
@@ -26,8 +23,9 @@ class EntryReader {
 
   // Whether every entry must spell an id, as in a satellite's namespace.
   bool ids_only() const { return satellite_.has_value(); }
-  bool is_own_satellite(const PieceId& id) const { return id == satellite_; }
 
+  // A short cut for the usual line of a long list: an id, alone or as find prints a satellite's.
+  std::optional<PieceId> read_plain_id(std::string_view text) const;
   // `ids` is overwritten, and reused to spare allocations.
   void read(std::string_view text, EntryIds& ids) const;
   // As read(), but a cell must name a piece. Returns the likeliest reading.
@@ -36,6 +34,7 @@ class EntryReader {
   std::vector<PieceId> namesakes_of(std::string_view text) const;
 
  private:
+  bool is_own_satellite(const PieceId& id) const { return id == satellite_; }
   std::optional<PieceId> read_satellite_id(std::string_view text) const;
   void read_name(std::string_view text, EntryIds& ids) const;
   // Both add to `ids`, the likeliest first. The former is false if `path` leaves the namespace.
@@ -44,11 +43,13 @@ class EntryReader {
 
   // What follows blobs/NS/ or trash/NS/DAY/.
   std::optional<std::string_view> part_below_namespace(std::string_view path) const;
+  void check_is_in_no_other_satellite(std::string_view path) const;
   void check_holds_one_id(std::string_view text) const;
   [[noreturn]] void refuse_outside(std::string_view path) const;
   [[noreturn]] void refuse_other_namespace(std::string_view other) const;
 
   std::string namespace_;
+  std::string way_in_;  // blobs/NS/
   std::optional<PieceId> satellite_;
   bool literal_;
 };

@@ -43,7 +43,7 @@ class ListParser {
     while (const auto line = lines_.next()) {
       if (is_listed_directory(*line)) {
         lines_.blame([&] { add_namesakes(*line, reader_, batch_); });
-      } else if (!take_bare_id(*line)) {
+      } else if (!take_plain_id(*line)) {
         lines_.blame([&] { take_line(*line); });
       }
       previous_line_ = *line;
@@ -71,11 +71,10 @@ class ListParser {
     return is_inside(lines_.upcoming(), path) || is_inside(previous_line_, path);
   }
 
-  // The usual line of a long list.
-  bool take_bare_id(std::string_view line) {
+  bool take_plain_id(std::string_view line) {
     const std::string_view text = literal_ ? line : trim(line);
-    const auto id = bare_id(text.substr(text.starts_with("./") ? 2 : 0));
-    if (!id || reader_.is_own_satellite(*id)) return false;
+    const auto id = reader_.read_plain_id(text);
+    if (!id) return false;
     batch_.entries.push_back({text, lines_.line_number()});
     batch_.ids.push_back(*id);
     expects_header_ = false;

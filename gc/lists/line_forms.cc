@@ -83,7 +83,7 @@ bool is_decoration(std::string_view line) {
   const bool is_comment = made_of(line.substr(0, line.find(' ')), "#");
   const bool is_separator_hint = line.starts_with("sep=") && line.size() <= 5;
   return is_comment || is_separator_hint || is_ruler(line) || is_row_count(line) || line == "\\." ||
-         made_of(line, ",;|\"[]\t ");
+         line == "```" || made_of(line, ",;|\"[]\t ");
 }
 
 std::string_view without_borders(std::string_view line) {

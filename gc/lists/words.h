@@ -1,6 +1,7 @@
 // The pieces of a line of text. Views point into the argument.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,7 +13,8 @@ inline bool has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 inline bool has_any(std::string_view text, std::string_view letters) {
-  return text.find_first_of(letters) != std::string_view::npos;
+  // One search for each of a few letters is quicker than find_first_of().
+  return std::ranges::any_of(letters, [&](char letter) { return has(text, {&letter, 1}); });
 }
 // Whether `text` is not empty and holds nothing but `letters`.
 inline bool made_of(std::string_view text, std::string_view letters) {

@@ -126,6 +126,7 @@ const std::vector<std::string> kSavedForms{
     R"(sed 's/.*/  &\t /' $clean)",
     R"(sed 's/$/\xc2\xa0/' $clean)",
     "echo '# kept by hand'; cat $clean",
+    "echo '```'; cat $clean; echo '```'",
 };
 const std::vector<std::string> kFoundForms{
     "find . -type f",
@@ -177,7 +178,7 @@ const std::vector<Listing> kListings{
     {"tar c -T $clean | tar tv"},
     {"rsync -r --list-only ."},
     {"du -a"},
-    {"du -ah"},
+    {"du -ah $PWD"},
     {"find . -type f -exec sha256sum {} +"},
     {"find . -type f -exec sha256sum -b -z {} +"},
     {"find . -type f -exec sha256sum --tag {} +"},
@@ -285,6 +286,8 @@ TEST_F(KeepList, DigestsAreKeptWhereverTheirPathsLead) {
   make_pieces("sha256", {to_hex(numbered_id(1)), "2f" + to_hex(numbered_id(2)).substr(2)});
   expect_exact({"ls", "sed s/^/sha256:/ $clean", "sed 's,^,/else where/,' $clean",
                 R"(sed 's/.*/"\\\\x&"/' $clean)"});
+  expect_refused("printf %s ./*", 1, "several ids");
+  expect_refused("printf %s $PWD/*", 1, "several ids");
   expect_refused("echo ./*", 1, "several ids");
   expect_refused("sed s/$/.jpg/ $clean | paste -sd,", 1, "several ids");
 }
@@ -298,6 +301,9 @@ TEST_F(KeepList, ASatellitesEntriesMustAllBeIds) {
   expect_refused("head -c -9 $clean", 21, "not a piece id");
   expect_refused("sed s/^/piece=/ $clean", 1, "not a piece id");
   expect_refused("find . -type f | xargs -n 2", 1, "several ids");
+  expect_refused("printf %s $PWD/*/*", 1, "several ids");
+  expect_refused("printf %s $(tail -1 $clean) $PWD/l7/*", 1, "several ids");
+  expect_refused("find $PWD -type f | xargs -n 2", 1, "several ids");
   expect_refused("sed s,^,blobs/other/, $clean", 1, "namespace 'other'");
   expect_refused("sed s,^,v4weeab67sbgvnbwd5z7tweqsqqun7qox2agpbxy44mqqaaaaaaa/, $clean", 1,
                  "namespace 'v4wee");
