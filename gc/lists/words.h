@@ -1,6 +1,7 @@
 // The pieces of a line of text. Views point into the argument.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,7 +13,8 @@ inline bool has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 inline bool has_any(std::string_view text, std::string_view letters) {
-  return text.find_first_of(letters) != std::string_view::npos;
+  // One search for each of a few letters is quicker than find_first_of().
+  return std::ranges::any_of(letters, [&](char letter) { return has(text, {&letter, 1}); });
 }
 // Whether `text` is not empty and holds nothing but `letters`.
 inline bool made_of(std::string_view text, std::string_view letters) {
@@ -22,6 +24,12 @@ inline bool is_number(std::string_view text) { return made_of(text, "0123456789"
 
 inline std::string_view without_cr(std::string_view line) {
   return line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0));
+}
+
+// Whether `path` starts with `directory` and a slash.
+inline bool is_inside(std::string_view path, std::string_view directory) {
+  return path.size() > directory.size() && path[directory.size()] == '/' &&
+         path.starts_with(directory);
 }
 
 // Whether `letter` is sure to be no part of a space or a separator.
