@@ -12,10 +12,12 @@ namespace piecefs {
 void add_commands(Command piecefs) {
   piecefs.example("piecefs init /srv/store")
       .example("piecefs mount /srv/store /mnt/node")
-      .example("piecefs filter build --help");
+      .example("piecefs gc /mnt/node/blobs/photos --keep keep.txt");
   add_init_commands(piecefs);
   add_mount_commands(piecefs);
-  add_control_commands(piecefs);
+  add_sweep_commands(piecefs);
+  add_trash_commands(piecefs);
+  add_inquiry_commands(piecefs);
   add_filter_commands(piecefs);
   add_repair_commands(piecefs);
   add_import_commands(piecefs);

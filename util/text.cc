@@ -181,6 +181,17 @@ std::string printable(std::string_view text) { return escape_bytes(text, false);
 
 std::string as_utf8(std::string_view text) { return escape_bytes(text, true); }
 
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](uint8_t letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("%+,-./:=@_").find(letter) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return word + "'";
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));

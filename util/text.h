@@ -33,6 +33,8 @@ bool is_day(std::string_view text);
 std::string printable(std::string_view text);
 // Valid UTF-8, for formats that have escapes of their own: only stray bytes become \xNN.
 std::string as_utf8(std::string_view text);
+// As one word that a shell reads back as `text`.
+std::string shell_word(std::string_view text);
 std::string lower_case(std::string_view text);
 
 }  // namespace piecefs

@@ -5,6 +5,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include "fs/admin/spill/mount_point.h"
 #include "fs/admin/spill/spill_intake.h"
 #include "fs/daemon/mount_table.h"
@@ -77,6 +78,7 @@ void serve(DaemonOptions options, const std::function<void()>& on_mounted) {
   share_one_heap();
 
   options.settings.read_only = options.mount.read_only;
+  options.settings.mount_point = std::filesystem::absolute(options.mount.mount_point);
   const auto opened = Store::open(options.store, options.settings, system_clock());
   Store& store = *opened;
   // This copy is never closed, so that the lock lasts until the process has exited.

@@ -55,6 +55,7 @@ std::vector<MountEntry> parse_piecefs_mounts(const std::string& mountinfo) {
     const std::vector<std::string> numbers = split_at(':', fields[2]);
     MountEntry mount{.store = without_octal_escapes(fields[fields.size() - 2]),
                      .mount_point = without_octal_escapes(fields[4]),
+                     .root = without_octal_escapes(fields[3]),
                      .device = makedev(std::stoul(numbers.at(0)), std::stoul(numbers.at(1)))};
     for (const std::string& option : split_at(',', fields.back())) {
       if (option == "allow_other") mount.allow_other = true;

@@ -13,6 +13,7 @@ namespace piecefs {
 struct MountEntry {
   std::string store;
   std::string mount_point;
+  std::string root;  // the directory of the mount that shows there: "/" but for a bind mount
   dev_t device = 0;  // the same for its bind mounts, and for its copies in other namespaces
   uid_t owner = 0;   // who mounted it
   bool allow_other = false;

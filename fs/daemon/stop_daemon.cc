@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "fs/admin/spill/mount_point.h"
+#include "fs/daemon/mount_path.h"
 #include "fs/daemon/process.h"
 #include "fs/fuse/session.h"
 
@@ -117,7 +118,10 @@ void end_copies(const MountEntry& mount, const Process* daemon) {
 }  // namespace
 
 void stop_daemon(const std::string& mount_point, const OnRemark& remark) {
-  const auto mount = mount_at(mount_point);
+  auto mount = mount_at(mount_point);
+  if (const auto place = mount ? std::nullopt : MountPath::find(mount_point)) {
+    mount = mount_at(place->mount);
+  }
   if (!mount) fail(EINVAL, "{} is not a piecefs mount", mount_point);
   if (!mount->connected()) {
     guard_and_unmount(*mount, true, remark);

@@ -24,6 +24,12 @@ constexpr DirectoryId kTrashRoot = 2;
 // Below blobs/. With a slot in front, it is still a path that the kernel takes.
 constexpr size_t kLongestPathBytes = 4000;
 
+// Cuts a path below blobs/ into its namespace and the rest.
+inline std::pair<std::string_view, std::string_view> split_namespace(std::string_view path) {
+  const size_t slash = std::min(path.find('/'), path.size());
+  return {path.substr(0, slash), path.substr(std::min(slash + 1, path.size()))};
+}
+
 // Its directory is as clients see it, and so may be in the trash.
 struct PieceName {
   DirectoryId directory = 0;

@@ -21,6 +21,9 @@ struct PieceStatus {
   bool deleted = false;
 };
 
+// Setting a piece's times renews its upload time, which is how clients protect one that they reuse.
+enum class UploadTime { kKeep, kRenew };
+
 // Who closes a descriptor. A child that has only inherited it seldom closes the last one.
 enum class Closer { kOpener, kHeir };
 
@@ -34,7 +37,8 @@ class Piece {
   virtual std::optional<Seq> seq() = 0;
   virtual PieceStatus status() = 0;
   // EPERM in the trash.
-  virtual void change_attributes(const std::function<void(Attributes&)>& change) = 0;
+  virtual void change_attributes(const std::function<void(Attributes&)>& change,
+                                 UploadTime upload_time = UploadTime::kKeep) = 0;
 
   // A sweep spares a piece that is open for writing, and an open piece keeps its bytes.
   // ESTALE if the name that led here now means something else.

@@ -70,6 +70,9 @@ struct Statistics {
   uint64_t memory_budget_bytes = 0;
   std::optional<double> located_share;  // of all names; empty while the locator is being built
   bool packs = true;
+  Duration retention{};  // unless a namespace has its own
+  Duration margin{};
+  std::string lost_rules;  // says why, if they are
   std::optional<ClockDoubt> clock_doubt;
   ScrubStatus scrub;
   Problems problems;

@@ -7,9 +7,11 @@
 
 #include <sys/statvfs.h>
 
+#include "fs/store/inquiries.h"
 #include "fs/store/inventory.h"
 #include "fs/store/piece.h"
 #include "fs/store/places.h"
+#include "fs/store/rules.h"
 #include "fs/store/settings.h"
 #include "fs/store/statistics.h"
 #include "gc/filter/filter_file.h"
@@ -61,8 +63,9 @@ class Store {
   virtual Found find_path(std::string_view path) = 0;
   // Null unless that version is live or trashed.
   virtual std::shared_ptr<Piece> find_by_seq(Seq seq) = 0;
-  // Call when a client has looked for a name that is swept.
-  virtual void note_trash_hit(const PieceName& name) = 0;
+  // Call when a client has looked for a name that is swept. Returns whether the rule `rescue` has
+  // brought the piece back.
+  virtual bool note_trash_hit(const PieceName& name) = 0;
   // Makes an empty piece, open for writing. EEXIST if the name is taken.
   virtual OpenPiece create_piece(const PieceName& name, const Attributes& attributes) = 0;
   // Deletes a live or trashed piece. EPERM if its sweep is held.
@@ -99,12 +102,30 @@ class Store {
                             const std::function<void(const File&)>& on_saved = {}) = 0;
   // Goes on waiting for one that was still queued.
   virtual SweepStatus await_sweep(uint64_t number, Duration patience) = 0;
-  virtual SweepStatus dry_run(const LoadedFilter& filter) = 0;
+  virtual DryRun dry_run(const LoadedFilter& filter) = 0;
+  // Refuses a list as sweep() would its filter.
+  virtual std::unique_ptr<Comparison> compare(const ComparedList& list) = 0;
   // One sweep, or all. It cancels a queued one. A piece whose name is taken stays in the trash.
   virtual void restore(std::optional<uint64_t> number) = 0;
+  // Each is a piece, a directory or a namespace, by its path below blobs/.
+  virtual Restoration restore_paths(std::span<const std::string> paths) = 0;
   virtual void confirm(uint64_t number) = 0;
   // Waits a few seconds for the space to be free.
   virtual void purge(uint64_t number) = 0;
+
+  // What a sweep has in the trash.
+  virtual PieceLister list_swept(uint64_t number) = 0;
+  // The trashed pieces that clients have looked for, and have not uploaded again.
+  virtual PieceLister list_hits() = 0;
+  // Newest first. `path` is below blobs/. If none is left, it gives the last that went.
+  virtual std::vector<VersionFate> fates_of(std::string_view path) = 0;
+
+  // Rules. An empty name stands for the whole store.
+
+  virtual std::shared_ptr<const Rules> rules_of(std::string_view namespace_name) const = 0;
+  virtual RuleTable stored_rules() const = 0;
+  // Durably replaces all values of each key. An empty value only removes.
+  virtual void change_rules(const std::string& namespace_name, const RuleTexts& changes) = 0;
 
   // The whole.
 

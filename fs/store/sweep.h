@@ -18,6 +18,7 @@ enum class SweepState {
   kRestored = 3,  // but for pieces whose names were taken, which wait for its expiry
   kExpired = 4,
   kCancelled = 5,  // while it was queued
+  kRefused = 6,    // by the rule max-trash
 };
 
 struct SweepFilter {
@@ -30,6 +31,8 @@ struct SweepFilter {
   Seq seq_limit = 0;  // versions from here on were indexed after the filter came
   FilterShape shape;
 
+  // For a list that was compared piece by piece, with no table.
+  bool is_exact() const { return shape.table_bytes == 0; }
   Time cutoff() const { return date - margin; }
   void fields(auto& visit) {
     visit(name, checksum, date, margin, fill, false_positive_rate, seq_limit, shape.seed,
@@ -61,9 +64,10 @@ struct Sweep {
   Retention retention;
   Duration grace{};  // added to the retention, as no stamp may lie in the future
   Findings findings;
+  EntryCheck entries;
   Suspicion suspicion = Suspicion::kNone;
   Tally healed;       // what its filter brought back from older sweeps
-  std::string cause;  // of a cancellation, or of holding pieces that no filter took
+  std::string cause;  // of a cancellation or a refusal, or of holding pieces that no filter took
 
   bool lacks_directories = false;  // of the trash, which are made after it has run
 
@@ -78,12 +82,15 @@ struct Sweep {
   // Held for pieces that a recovery or a rebuild did not let be live. No filter took them.
   bool sets_aside() const { return by_rename && state == SweepState::kHeld; }
   bool stands() const { return state <= SweepState::kHeld; }
+  bool has_run() const { return state != SweepState::kQueued && state < SweepState::kCancelled; }
   void fields(auto& visit) {
     visit(number, namespace_name, state, by_rename, filter, day, swept_at, findings.kept_old,
           findings.kept_recent, findings.spared, findings.trashed, suspicion, healed, cause,
           in_trash, restored, deleted, grace);
     visit.if_present(retention);
     visit.if_present(lacks_directories);
+    visit.if_present(entries);
+    visit.if_present(findings.kept_by_rule);
   }
 };
 

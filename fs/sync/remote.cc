@@ -29,9 +29,7 @@ Endpoint parse_endpoint(const std::string& text) {
 
 std::string quote_path(std::string_view path) {
   const std::string_view home = path.starts_with("~/") ? "~/" : "";
-  std::string word = std::string(home) + "'";
-  for (const char at : path.substr(home.size())) word += at == '\'' ? "'\\''" : std::string(1, at);
-  return word + "'";
+  return std::string(home) + shell_word(path.substr(home.size()));
 }
 
 RemoteShell::RemoteShell(const std::string& shell, const std::string& host,

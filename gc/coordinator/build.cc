@@ -6,14 +6,16 @@
 namespace piecefs {
 namespace {
 
-FilterFile stamped_file(const BuildRequest& request, BloomFilter filter, Time date,
-                        const std::string& node = "") {
+FilterFile stamped_file(const BuildRequest& request, BloomFilter filter, const EntryCount& entries,
+                        Time date, const std::string& node = "") {
   return {.filter = std::move(filter),
           .date = date,
           .namespace_name = request.format.namespace_name,
           .margin = request.stamp.margin,
           .node = node,
-          .shard = request.shard};
+          .shard = request.shard,
+          .entries = entries,
+          .allowed_missing = request.stamp.allowed_missing.value_or(Quota())};
 }
 
 }  // namespace
@@ -23,14 +25,18 @@ BuiltFilter build_filter_file(const BuildRequest& request) {
   const Time date = request.stamp.as_of.value_or(list_date(list));
   const Output output(request.output);
   output.check_is_not(list);
-  auto [filter, tally] = build_filter(list, request.format, request.sizing, request.count);
+  auto [filter, tally, entries] = build_filter(list, request.format, request.sizing, request.count);
   request.stamp.check_not_empty(tally.entries > 0 || request.shard, list.name());
-  BuiltFilter built{stamped_file(request, std::move(filter), date), tally};
+  BuiltFilter built{stamped_file(request, std::move(filter), entries, date), tally};
   output.write(encode_filter_file(built.file));
   return built;
 }
 
-BuiltFleet build_node_files(const BuildRequest& request) {
+BuiltFleet build_node_files(BuildRequest request) {
+  if (!request.sizing.false_positive_rate)
+    request.sizing.false_positive_rate = Sizing::kThriftyRate;
+  // Nodes lose pieces, and their coordinator learns of that late.
+  if (!request.stamp.allowed_missing) request.stamp.allowed_missing = Quota::percent(10);
   const File table = open_list(request.list);
   BuiltFleet built{.date = request.stamp.as_of.value_or(list_date(table))};
   const File counts = request.counts.empty() ? File() : File::open(request.counts, O_RDONLY);
@@ -45,7 +51,8 @@ BuiltFleet build_node_files(const BuildRequest& request) {
   std::vector<FilterFile> files;
   for (NodeFilter& node : fleet) {
     built.ids += node.ids;
-    files.push_back(stamped_file(request, std::move(node.filter), built.date, node.node));
+    files.push_back(
+        stamped_file(request, std::move(node.filter), node.entries.count(), built.date, node.node));
   }
   request.stamp.check_not_empty(built.ids > 0 || request.shard, table.name());
   built.files = write_node_files(directory, files, request.stamp.allow_empty);

@@ -33,6 +33,6 @@ struct BuiltFleet {
 
 BuiltFilter build_filter_file(const BuildRequest& request);
 // Unless it is a shard, it also leaves counts.tsv, for the next run to size by.
-BuiltFleet build_node_files(const BuildRequest& request);
+BuiltFleet build_node_files(BuildRequest request);
 
 }  // namespace piecefs

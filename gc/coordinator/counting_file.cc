@@ -39,7 +39,8 @@ void remove_batch(CountingFilter& filter, const ListBatch& batch, const File& li
 }  // namespace
 
 CountingFilter create_counting_file(const std::string& path, const std::string& namespace_name,
-                                    uint64_t id_count, const Sizing& sizing) {
+                                    uint64_t id_count, Sizing sizing) {
+  if (!sizing.false_positive_rate) sizing.false_positive_rate = Sizing::kThriftyRate;
   if (std::filesystem::exists(path)) fail(EEXIST, "{} exists already", path);
   CountingFilter filter(choose_shape(id_count, sizing), namespace_name, system_clock().now());
   Output(path).write(filter.encode());
@@ -84,7 +85,10 @@ ExportedFilter export_counting_file(const std::string& path, IdSum expected,
   FilterFile file{.filter = filter.flatten(),
                   .date = stamp.as_of.value_or(filter.date()),
                   .namespace_name = filter.namespace_name(),
-                  .margin = stamp.margin};
+                  .margin = stamp.margin,
+                  .allowed_missing = stamp.allowed_missing.value_or(Quota())};
+  // An id may have been added twice.
+  file.entries = EntryCount::at_least(std::min(filter.id_count(), file.filter.fewest_ids()));
   target.write(encode_filter_file(file));
   return {std::move(file), filter.id_count()};
 }

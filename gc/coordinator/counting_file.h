@@ -23,7 +23,7 @@ struct ExportedFilter {
 
 // EEXIST if `path` is taken.
 CountingFilter create_counting_file(const std::string& path, const std::string& namespace_name,
-                                    uint64_t id_count, const Sizing& sizing);
+                                    uint64_t id_count, Sizing sizing);
 CountingFilter read_counting_file(const std::string& path);
 // The whole list takes effect, or none of it. It is read as of the filter's namespace.
 CountingFilter update_counting_file(const std::string& path, CountingUpdate update,

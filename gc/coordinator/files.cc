@@ -1,11 +1,14 @@
 #include "gc/coordinator/files.h"
 
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "util/error.h"
+#include "util/text.h"
 
 namespace piecefs {
 namespace {
@@ -21,7 +24,62 @@ bool is_same_file(const std::string& path, int descriptor) {
          named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }
 
+// Through a pipe, a full disk fails this process, and not a writer that may take no notice.
+File copy_of(const File& stream) {
+  const std::string directory = std::filesystem::temp_directory_path();
+  File copy(check(open(directory.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),
+                  "cannot keep the list in {}", directory),
+            stream.name());
+  std::string part(kMiB, '\0');
+  uint64_t offset = 0;
+  while (const size_t count = check(read(stream.descriptor(), part.data(), part.size()),
+                                    "cannot read {}", stream.name())) {
+    copy.write_at(offset, {part.data(), count});
+    offset += count;
+  }
+  return copy;
+}
+
+pid_t start_command(const std::vector<std::string>& words, const File& output) {
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDOUT_FILENO);
+  pid_t child = 0;
+  const int result =
+      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (result != 0) {
+    fail(result, "cannot run {}: {}", words.front(), std::generic_category().message(result));
+  }
+  return child;
+}
+
 }  // namespace
+
+File rereadable(File list) {
+  return S_ISREG(list.stat().st_mode) ? std::move(list) : copy_of(list);
+}
+
+File output_of_command(const std::vector<std::string>& words) {
+  std::array<int, 2> ends{};
+  check(pipe2(ends.data(), O_CLOEXEC), "cannot run {}", words.front());
+  const File output(ends[0], "the output of " + words.front());
+  const pid_t child = start_command(words, File(ends[1], output.name()));
+  File list = copy_of(output);
+  int status = 0;
+  check(waitpid(child, &status, 0), "cannot wait for {}", words.front());
+  if (WIFSIGNALED(status)) {
+    fail(EIO, "{} was killed by signal {}, so nothing is swept", words.front(), WTERMSIG(status));
+  }
+  if (status != 0) {
+    fail(EIO, "{} exited with {}, so nothing is swept", words.front(), WEXITSTATUS(status));
+  }
+  return list;
+}
 
 File open_list(const std::string& path) {
   if (!path.empty() && path != "-") return File::open(path, O_RDONLY);

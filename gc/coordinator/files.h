@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "util/clock.h"
 #include "util/file.h"
@@ -11,6 +12,12 @@ namespace piecefs {
 
 // An empty path and "-" mean standard input.
 File open_list(const std::string& path);
+
+// These give a list that can be read twice, in an unnamed file of the temporary directory if need
+// be.
+File rereadable(File list);
+// Throws unless the command succeeds, as its list may be cut short.
+File output_of_command(const std::vector<std::string>& words);
 
 // When the list was complete at the latest: its mtime, or now for a pipe.
 Time list_date(const File& list);

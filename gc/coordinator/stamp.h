@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "gc/filter/quota.h"
 #include "util/clock.h"
 
 namespace piecefs {
@@ -11,6 +12,7 @@ namespace piecefs {
 struct StampOptions {
   std::optional<Time> as_of;
   std::optional<Duration> margin;
+  std::optional<Quota> allowed_missing;
   bool allow_empty = false;
 
   // Throws unless there are entries, or an empty filter is allowed.

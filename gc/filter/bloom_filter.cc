@@ -98,6 +98,15 @@ double BloomFilter::false_positive_rate() const {
   return std::pow(fill(), std::min<size_t>(shape().hash_count, sizeof(PieceId)));
 }
 
+uint64_t BloomFilter::fewest_ids() const {
+  constexpr double kSafeDeviations = 5;
+  const double bits = 8 * static_cast<double>(shape().table_bytes);
+  const double probes_per_bit = -std::log1p(-std::min(fill(), 1 - 1 / bits));
+  const double deviation = std::sqrt(bits * (std::expm1(probes_per_bit) - probes_per_bit));
+  const double probes = bits * probes_per_bit - kSafeDeviations * deviation;
+  return std::llround(std::max(0.0, probes / shape().hash_count));
+}
+
 bool BloomFilter::has_unlikely_gap() const {
   const std::string_view table = encoded().substr(kHeaderBytes);
   size_t gap_bytes = 0;

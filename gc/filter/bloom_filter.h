@@ -35,6 +35,8 @@ class BloomFilter {
   double fill() const;
   // The chance that it contains an id that was never added, estimated from the fill.
   double false_positive_rate() const;
+  // Judging by the fill, it is all but sure to hold at least so many different ids.
+  uint64_t fewest_ids() const;
   // Whether the table has a run of zeros that random ids would not leave at this fill.
   bool has_unlikely_gap() const;
 

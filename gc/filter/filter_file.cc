@@ -29,7 +29,10 @@ enum Field : protozero::pbf_tag_type {
   kShardNumber = 1003,
   kShardCount = 1004,
   kShardFilter = 1005,  // in place of kFilter, so that a Storj node finds no filter in a shard
-  kSeal = 1015,         // SHA-256 of every byte before this field
+  kEntries = 1006,      // the first level that was counted, and then the count of each from there
+  kAllowedMissing = 1007,
+  kAllowedMissingMillionths = 1008,
+  kSeal = 1015,  // SHA-256 of every byte before this field
 };
 // For the fields after the table: hashes, and whatever Storj may add.
 constexpr uint64_t kMostTailBytes = 64 * kKiB;
@@ -53,6 +56,8 @@ struct Message {
   std::optional<Duration> margin;
   std::string_view node;
   Shard shard;
+  std::optional<EntryCount> entries;
+  Quota allowed_missing;
   bool is_shard = false;
   bool sealed = false;
 };
@@ -75,6 +80,24 @@ Time take_date(protozero::pbf_reader reader) {
   }
   if (date.tv_nsec < 0 || date.tv_nsec >= std::nano::den) fail(EINVAL, "its date is damaged");
   return from_timespec(date);
+}
+
+EntryCount take_entries(protozero::pbf_reader& reader) {
+  const auto packed = reader.get_packed_uint64();
+  const std::vector<uint64_t> numbers(packed.begin(), packed.end());
+  const bool has_every_level = numbers.size() >= 2 && numbers.front() < EntryCount::kLevels &&
+                               numbers.front() + numbers.size() - 1 == EntryCount::kLevels;
+  if (!has_every_level) fail(EINVAL, "its count of entries is damaged");
+  EntryCount entries{.first_level = static_cast<unsigned>(numbers.front())};
+  std::copy(numbers.begin() + 1, numbers.end(), &entries.by_level[entries.first_level]);
+  return entries;
+}
+
+void add_entries(const EntryCount& entries, protozero::pbf_writer& writer) {
+  std::vector<uint64_t> numbers{entries.first_level};
+  numbers.insert(numbers.end(), entries.by_level.begin() + entries.first_level,
+                 entries.by_level.end());
+  writer.add_packed_uint64(kEntries, numbers.begin(), numbers.end());
 }
 
 Message take_message(std::string_view bytes) {
@@ -113,6 +136,15 @@ Message take_message(std::string_view bytes) {
         break;
       case number_field(kShardCount):
         message.shard.count = reader.get_uint64();
+        break;
+      case bytes_field(kEntries):
+        message.entries = take_entries(reader);
+        break;
+      case number_field(kAllowedMissing):
+        message.allowed_missing = {reader.get_uint64(), false};
+        break;
+      case number_field(kAllowedMissingMillionths):
+        message.allowed_missing = {reader.get_uint64(), true};
         break;
       case bytes_field(kSeal):
         message.sealed = take_bytes(reader) == bytes_of(sha256(bytes.substr(0, start)));
@@ -230,6 +262,8 @@ FilterFile decode_in_place(std::string_view bytes, std::string_view file_name,
           .margin = message.margin,
           .node = std::string(message.node),
           .shard = message.is_shard ? std::optional(message.shard) : std::nullopt,
+          .entries = message.entries,
+          .allowed_missing = message.allowed_missing,
           .came_with_hash = came_with_hash};
 }
 
@@ -287,6 +321,11 @@ std::string encode_filter_file(const FilterFile& file) {
   if (file.shard) {
     writer.add_uint64(kShardNumber, file.shard->number);
     writer.add_uint64(kShardCount, file.shard->count);
+  }
+  if (file.entries) add_entries(*file.entries, writer);
+  if (const Quota allowed = file.allowed_missing; allowed.amount > 0) {
+    writer.add_uint64(allowed.is_share ? kAllowedMissingMillionths : kAllowedMissing,
+                      allowed.amount);
   }
   {
     const timespec date = to_timespec(file.date);

@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "gc/filter/bloom_filter.h"
+#include "gc/filter/entry_count.h"
+#include "gc/filter/quota.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/memory_lease.h"
@@ -34,7 +36,9 @@ struct FilterFile {
   std::optional<Duration> margin;  // replaces the mount's
   std::string node;                // whose it is, if it was built for a fleet
   std::optional<Shard> shard;
-  bool came_with_hash = false;  // without one, a wrong byte of the table goes unnoticed
+  std::optional<EntryCount> entries;  // of its list, without repeats; Storj's do not say
+  Quota allowed_missing;              // of those, that may name no piece
+  bool came_with_hash = false;        // without one, a wrong byte of the table goes unnoticed
 };
 
 // A whole filter that is decoded where its bytes lie, so that it takes their memory only once.

@@ -15,10 +15,23 @@ constexpr uint64_t kMinTableBytes = 4 * kKiB;
 // Leaves room in a filter file for the other fields.
 constexpr uint64_t kMaxTableBytes = kGiB - 4 * kKiB;
 
+constexpr double kExactRate = 1e-9;
+constexpr uint64_t kCheapTableBytes = 32'000'000 - UINT8_MAX;  // the seed is added
+// Storj's sizing gives a little more than it is asked for.
+constexpr double kWorstDefaultRate = 0.097;
+
 uint8_t best_hash_count(uint64_t id_count, uint64_t table_bytes) {
   const double bits_per_id =
       static_cast<double>(table_bytes) * 8 / static_cast<double>(std::max<uint64_t>(id_count, 1));
   return static_cast<uint8_t>(std::clamp(std::round(bits_per_id * std::numbers::ln2), 1.0, 32.0));
+}
+
+FilterShape default_shape(uint64_t id_count) {
+  const uint64_t exact_bytes = optimal_shape(id_count, kExactRate, kCheapTableBytes).table_bytes;
+  const uint64_t least_bytes = optimal_shape(id_count, kWorstDefaultRate).table_bytes;
+  const uint64_t bytes = std::max(exact_bytes, least_bytes);
+  return {.hash_count = best_hash_count(id_count, std::max(bytes, kMinTableBytes)),
+          .table_bytes = bytes};
 }
 
 }  // namespace
@@ -33,7 +46,9 @@ FilterShape optimal_shape(uint64_t id_count, double false_positive_rate, uint64_
 }
 
 FilterShape choose_shape(uint64_t id_count, const Sizing& sizing) {
-  FilterShape shape = optimal_shape(id_count, sizing.false_positive_rate);
+  FilterShape shape = sizing.false_positive_rate
+                          ? optimal_shape(id_count, *sizing.false_positive_rate)
+                          : default_shape(id_count);
   // Two seeds often read some of the same bytes of an id. In tables of one length those would fall
   // on the same bits, and the same garbage would pass again, so the seed also varies the length.
   const uint64_t wanted_bytes = std::max(shape.table_bytes, kMinTableBytes) + sizing.seed;

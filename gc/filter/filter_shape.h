@@ -19,7 +19,11 @@ FilterShape optimal_shape(uint64_t id_count, double false_positive_rate, uint64_
 
 // What someone asks of a filter's size.
 struct Sizing {
-  double false_positive_rate = 0.1;
+  // Storj's, for where there are many filters or each is several times its size.
+  static constexpr double kThriftyRate = 0.1;
+
+  // Without one, the table is as exact as 32 MB allows, and lets at most a tenth through.
+  std::optional<double> false_positive_rate;
   std::optional<uint64_t> table_bytes;  // replaces the rate
   std::optional<uint64_t> cap_bytes;
   uint8_t seed = 0;

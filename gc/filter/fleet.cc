@@ -13,6 +13,8 @@ namespace {
 
 // Rows come in any order, so each node's ids wait until there are enough to prefetch for.
 constexpr size_t kWaitingIds = 32;
+// A sample of this size tells a tenth that is missing from a ninth.
+constexpr uint64_t kMostEntriesCounted = 8192;
 
 std::vector<uint64_t> count_rows(const File& table, const FleetRequest& request, NodeNames& nodes) {
   const off_t start = lseek(table.descriptor(), 0, SEEK_CUR);
@@ -46,7 +48,8 @@ std::vector<NodeFilter> build_fleet(const File& table, const FleetRequest& reque
   std::vector<NodeFilter> fleet;
   std::vector<std::vector<PieceId>> waiting;
   const auto add_node = [&](uint64_t count) {
-    fleet.push_back({nodes.name(fleet.size()), BloomFilter(choose_shape(count, request.sizing))});
+    fleet.push_back({nodes.name(fleet.size()), BloomFilter(choose_shape(count, request.sizing)), 0,
+                     DistinctIds(kMostEntriesCounted)});
     waiting.emplace_back();
   };
   std::ranges::for_each(counts, add_node);
@@ -58,6 +61,7 @@ std::vector<NodeFilter> build_fleet(const File& table, const FleetRequest& reque
                    }
                    if (node == fleet.size()) add_node(other_count);
                    fleet[node].ids += likely.size() + spare.size();
+                   for (const PieceId& id : likely) fleet[node].entries.add(id);
                    waiting[node].insert(waiting[node].end(), likely.begin(), likely.end());
                    waiting[node].insert(waiting[node].end(), spare.begin(), spare.end());
                    if (waiting[node].size() < kWaitingIds) return;

@@ -1,4 +1,4 @@
-// Builds one filter for each node of a fleet from a table of (node, piece) rows. Memory is that of
+// Builds one filter for each node of a fleet from a table of (node, piece) rows. Memory goes by
 // the filters, however many rows there are.
 #pragma once
 
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gc/filter/bloom_filter.h"
+#include "gc/filter/entry_count.h"
 #include "gc/lists/keep_list.h"
 
 namespace piecefs {
@@ -27,6 +28,7 @@ struct NodeFilter {
   std::string node;
   BloomFilter filter;
   uint64_t ids = 0;
+  DistinctIds entries;
 };
 
 // A node that has a count and no rows gets an empty filter.

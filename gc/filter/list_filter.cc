@@ -10,7 +10,8 @@
 namespace piecefs {
 namespace {
 
-void count_batch(const ListBatch& batch, ListTally& tally) {
+void count_batch(const ListBatch& batch, ListTally& tally, DistinctIds& distinct) {
+  for (const PieceId& id : batch.ids) distinct.add(id);
   tally.entries += batch.entries.size();
   tally.ambiguous_entries += std::ranges::count_if(batch.entries, &ListEntry::is_ambiguous);
   tally.ids += batch.ids.size() + batch.spare_ids.size();
@@ -21,26 +22,28 @@ ListFilter stream_list(const File& list, const ListFormat& format,
                        const std::function<FilterShape(const ListBatch&)>& choose) {
   std::optional<BloomFilter> filter;
   ListTally tally;
+  DistinctIds distinct;
   read_keep_list(list, format, [&](const ListBatch& batch) {
-    count_batch(batch, tally);
+    count_batch(batch, tally, distinct);
     if (!filter) filter.emplace(choose(batch));
     filter->add(batch.ids);
     filter->add(batch.spare_ids);
   });
-  return {std::move(*filter), tally};
+  return {std::move(*filter), tally, distinct.count()};
 }
 
 ListFilter hold_list(const File& list, const ListFormat& format, const Sizing& sizing) {
   std::vector<std::vector<PieceId>> held;
   ListTally tally;
+  DistinctIds distinct;
   read_keep_list(list, format, [&](const ListBatch& batch) {
-    count_batch(batch, tally);
+    count_batch(batch, tally, distinct);
     held.push_back(batch.ids);
     held.push_back(batch.spare_ids);
   });
   BloomFilter filter(choose_shape(tally.ids, sizing));
   for (const std::vector<PieceId>& ids : held) filter.add(ids);
-  return {std::move(filter), tally};
+  return {std::move(filter), tally, distinct.count()};
 }
 
 }  // namespace

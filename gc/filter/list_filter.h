@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "gc/filter/bloom_filter.h"
+#include "gc/filter/entry_count.h"
 #include "gc/lists/keep_list.h"
 
 namespace piecefs {
@@ -17,6 +18,7 @@ struct ListTally {
 struct ListFilter {
   BloomFilter filter;
   ListTally tally;
+  EntryCount distinct_entries;
 };
 
 // Sizes the filter for `id_count` ids, or else for the list. Only in that case, and only from a

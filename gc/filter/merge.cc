@@ -17,6 +17,7 @@ std::vector<std::string> parameters_of(const FilterFile& file) {
           fmt::format("has the seed {}", shape.seed),
           fmt::format("has a table of {} bytes", shape.table_bytes),
           fmt::format("has {} hashes", shape.hash_count),
+          fmt::format("allows {} missing", file.allowed_missing.text()),
           file.margin ? fmt::format("has a margin of {}s",
                                     std::chrono::duration<double>(*file.margin).count())
                       : "has no margin"};
@@ -42,6 +43,8 @@ FilterFile merge_filter_files(const std::vector<std::string>& paths) {
     if (merged) {
       merged->filter.add_all_of(file.filter);
       merged->date = std::min(merged->date, file.date);
+      if (merged->entries && file.entries) *merged->entries += *file.entries;
+      if (!merged->entries) merged->entries = file.entries;
     } else {
       merged = std::move(file);
     }

@@ -26,10 +26,11 @@ struct Tally {
 
 // Each piece is counted once. Old means uploaded before the filter's date minus the margin.
 struct Findings {
-  Tally kept_old;     // in the filter
-  Tally kept_recent;  // in the filter, and too recent to sweep anyway
-  Tally spared;       // not in the filter, but too recent or open for writing
-  Tally trashed;      // not in the filter, and old
+  Tally kept_old;      // in the filter
+  Tally kept_recent;   // in the filter, and too recent to sweep anyway
+  Tally spared;        // not in the filter, but too recent or open for writing
+  Tally kept_by_rule;  // not in the filter, and old, but a rule keeps it
+  Tally trashed;       // not in the filter, and old
 
   // The rule of a sweep. Returns whether the piece goes to the trash.
   bool count(bool in_filter, bool old, uint64_t size) {
@@ -42,12 +43,13 @@ struct Findings {
   }
 
   Tally kept() const { return kept_old + kept_recent; }
-  Tally examined() const { return kept() + spared + trashed; }
+  Tally examined() const { return kept() + spared + kept_by_rule + trashed; }
 
   Findings& operator+=(const Findings& other) {
     kept_old += other.kept_old;
     kept_recent += other.kept_recent;
     spared += other.spared;
+    kept_by_rule += other.kept_by_rule;
     trashed += other.trashed;
     return *this;
   }

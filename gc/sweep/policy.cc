@@ -9,6 +9,8 @@ constexpr uint64_t kManyPieces = 1000;
 // How often a filter that has nothing to do with the pieces may pass for one that knows them.
 constexpr double kMissedHoldRisk = 1e-4;
 constexpr double kNeedlessHealRisk = 1e-6;
+// With a filter this exact, even one match among a million pieces is enough.
+constexpr double kExactRate = 1e-8;
 
 // At least the chance that false positives alone give so many matches (Chernoff's bound). Unlike a
 // normal approximation, it holds for three pieces as it does for fifty million.
@@ -23,10 +25,12 @@ double chance_of(uint64_t matches, uint64_t pieces, double rate) {
 
 }  // namespace
 
-Suspicion judge_sweep(const Findings& findings, const Circumstances& known) {
+Suspicion judge_sweep(const Findings& findings, const EntryCheck& entries,
+                      const Circumstances& known) {
   const uint64_t trashed = findings.trashed.pieces;
   const uint64_t examined = findings.examined().pieces;
   if (trashed == 0) return Suspicion::kNone;
+  if (entries.fails()) return Suspicion::kEntriesNameNothing;
   // Uploads that came after the filter was made would drown its matches, so the old pieces are
   // also judged by themselves.
   const uint64_t old_matches = findings.kept_old.pieces;
@@ -43,6 +47,7 @@ Suspicion judge_sweep(const Findings& findings, const Circumstances& known) {
 }
 
 bool should_heal(uint64_t matches, uint64_t pieces, double false_positive_rate) {
+  if (false_positive_rate < kExactRate) return matches > 0;
   return chance_of(matches, pieces, false_positive_rate) < kNeedlessHealRisk;
 }
 

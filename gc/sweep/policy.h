@@ -3,12 +3,18 @@
 
 #include <cstdint>
 
+#include "gc/sweep/entry_check.h"
 #include "gc/sweep/findings.h"
 
 namespace piecefs {
 
 // These numbers are stored.
-enum class Suspicion { kNone = 0, kMatchesOnlyByChance = 1, kTakesMost = 2 };
+enum class Suspicion {
+  kNone = 0,
+  kMatchesOnlyByChance = 1,
+  kTakesMost = 2,
+  kEntriesNameNothing = 3
+};
 
 // What is known about a filter besides its findings.
 struct Circumstances {
@@ -19,7 +25,8 @@ struct Circumstances {
   uint64_t to_heal = 0;          // trashed pieces that it shows to be live
 };
 
-Suspicion judge_sweep(const Findings& findings, const Circumstances& known);
+Suspicion judge_sweep(const Findings& findings, const EntryCheck& entries,
+                      const Circumstances& known);
 
 // Whether a filter that contains `matches` of an older sweep's `pieces` shows that it was wrong.
 bool should_heal(uint64_t matches, uint64_t pieces, double false_positive_rate);

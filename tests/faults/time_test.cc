@@ -348,7 +348,7 @@ TEST_F(FakeTime, OnlyAPlausiblePastIsBelieved) {
     EXPECT_GE(age_of(name), 0s) << name;
     EXPECT_LT(age_of(name), 1h) << name;
   }
-  output_of("echo x | piecefs filter build --namespace ns -o mnt/.control/weekly");
+  output_of("echo real | piecefs filter build --namespace ns -o mnt/.control/weekly");
   EXPECT_THAT(files_below(trash_day("ns")), ElementsAre("old"));
   sweep_keeping("ns", "real");
   EXPECT_THAT(files_below(blobs_ / "ns"), ElementsAre("real"));

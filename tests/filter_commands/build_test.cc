@@ -59,7 +59,7 @@ TEST_F(FilterBuild, IsSizedForTheListHoweverItArrives) {
               std::to_string(count));
   }
   EXPECT_EQ(report(build_ + "keep -o f --size 100", ".table_bytes"), "100");
-  EXPECT_EQ(report(build_ + "keep -o f --count 1M --seed 0", ".table_bytes"), "597948");
+  EXPECT_EQ(report(build_ + "keep -o f --count 1M --seed 0", ".table_bytes"), "5381524");
   EXPECT_EQ(report(build_ + "even -o f --max-size 5000 --seed 0", ".table_bytes"), "5000");
 }
 

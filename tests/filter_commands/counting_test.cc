@@ -24,7 +24,14 @@ TEST_F(Counting, ExportsWhatAFreshBuildGives) {
   output_of("touch -d 2026-01-01 live\n" + counting_ + "add c old\n" + counting_ + "add c live\n" +
             counting_ + "remove c old\n" + export_command("live"));
   output_of(
-      "piecefs filter build live --namespace demo --count 10k --seed 9 -o fresh; cmp f fresh");
+      "piecefs filter build live --namespace demo --count 10k --seed 9 -o fresh --false-positives "
+      "10%");
+  const FilterFile exported = read_filter_file(scratch_ / "f");
+  const FilterFile fresh = read_filter_file(scratch_ / "fresh");
+  EXPECT_TRUE(exported.filter.encoded() == fresh.filter.encoded());
+  EXPECT_EQ(exported.date, fresh.date);
+  EXPECT_THAT(exported.entries.value_or(EntryCount()).total(),
+              testing::AllOf(testing::Gt(9500), testing::Le(10'000)));
   EXPECT_EQ(report(counting_ + "show c", ".ids"), "10000");
 }
 

@@ -224,7 +224,7 @@ TEST_F(Shards, OfAFleetMergeNodeByNode) {
 using Plan = FilterCommandTest;
 
 TEST_F(Plan, GivesTheSizeAndTheGarbageLeft) {
-  EXPECT_EQ(report("piecefs filter plan --count 50M",
+  EXPECT_EQ(report("piecefs filter plan --count 50M --false-positives 10%",
                    "[.table_bytes, .hash_count, (.cycles[:3][].garbage_left * 1000 | round)]"),
             "[29897353,4,103,11,1]");
   EXPECT_EQ(report("piecefs filter plan --count 1,000,000 --size 1.25MB",

@@ -32,16 +32,16 @@ TEST_F(MountedFilter, BuildingIntoControlSweepsOrFails) {
 TEST_F(MountedFilter, EachCycleLeavesATenthOfTheGarbage) {
   constexpr int kLive = 8000;
   constexpr int kGarbage = 20'000;
-  mount("--margin 0s");
+  mount("--margin 0s --no-hold");
   output_of(fmt::format("mkdir mnt/blobs/demo; cd mnt/blobs/demo; seq {} | xargs -n 500 tee",
                         kLive + kGarbage));
   double expected = kGarbage;
   // These seeds share rounds, which is the worst case.
   for (const int seed : {0, 9, 128}) {
-    output_of(
-        fmt::format("seq {} | piecefs filter build --namespace demo --seed {} -o f\n"
-                    "piecefs sweep mnt f",
-                    kLive, seed));
+    output_of(fmt::format(
+        "seq {} | piecefs filter build --namespace demo --seed {} -o f --false-positives 10%\n"
+        "piecefs sweep mnt f",
+        kLive, seed));
     const Names left = files_below(blobs_ / "demo");
     for (int i = 1; i <= kLive; ++i) ASSERT_TRUE(left.contains(std::to_string(i))) << i;
     expected /= 10;
@@ -116,7 +116,7 @@ TEST_F(Coordinator, TheDocumentedPipelineSweepsThreeMounts) {
   write_file(scratch_ / "sum.sql", documented("sql"));
   output_of(environment_ + R"(
       piecefs filter counting create c --namespace $namespace --count 120
-      psql -Xc 'SELECT * FROM placements' | piecefs filter counting add c
+      psql -Xc 'SELECT * FROM placements' | piecefs filter counting add c --column piece
       sum=$(psql -XAtf sum.sql); piecefs filter counting export c --sum $sum -o all
       find mounts/*/blobs/* -type f | piecefs filter test all)");
 }

@@ -69,18 +69,21 @@ TEST(BloomFilter, AMillionIdsAtTenBitsTakeSevenHashesAndLetOnePercentThrough) {
 // Seed 9 repeats three of seed 0's four rounds, and seed 128 all of them.
 TEST(BloomFilter, AnotherSeedLetsOtherGarbageThrough) {
   const std::vector<PieceId> live = random_ids(1, 20'000);
-  const auto survivors = contained_in(filter_of(live, {.seed = 0}), random_ids(2, 50'000));
+  const auto survivors =
+      contained_in(filter_of(live, {.false_positive_rate = 0.1}), random_ids(2, 50'000));
   for (int seed = 1; seed < 256; ++seed) {
-    EXPECT_LT(share_contained(filter_of(live, {.seed = static_cast<uint8_t>(seed)}), survivors),
+    EXPECT_LT(share_contained(
+                  filter_of(live, {.false_positive_rate = 0.1, .seed = static_cast<uint8_t>(seed)}),
+                  survivors),
               0.13)
         << seed;
   }
 }
 
 TEST(FilterShape, HonoursTheMinimumTheSizeAndTheCap) {
-  EXPECT_EQ(choose_shape(2, {}), (FilterShape{0, 4, 4096}));
+  EXPECT_EQ(choose_shape(2, {}), (FilterShape{0, 32, 4096}));
   EXPECT_EQ(choose_shape(2, {.table_bytes = 1}).table_bytes, 1);
-  EXPECT_NEAR(choose_shape(50'000'000, {}).table_bytes, 30e6, 0.2e6);
+  EXPECT_NEAR(choose_shape(50'000'000, {.false_positive_rate = 0.1}).table_bytes, 30e6, 0.2e6);
   const FilterShape capped = choose_shape(50'000'000, {.cap_bytes = 10'000'000, .seed = 200});
   EXPECT_EQ(capped, (FilterShape{200, 1, 9'999'800}));
   EXPECT_EQ(error_of([] { choose_shape(2'000'000'000, {}); }).code(), EFBIG);

@@ -59,8 +59,8 @@ class Flips : public ScratchTest, public testing::WithParamInterface<const char*
   }
 
   std::unique_ptr<Store> open(const char* name, std::optional<uint64_t> memory_bytes) {
-    return Store::open(scratch_ / name, {.margin = {}, .memory_bytes = memory_bytes, .hold = false},
-                       clock_);
+    return Store::open(scratch_ / name,
+                       {.margin = Duration(), .memory_bytes = memory_bytes, .hold = false}, clock_);
   }
 
   static void upload(Store& store, int number) {

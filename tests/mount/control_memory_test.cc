@@ -9,6 +9,7 @@
 #include "tests/mount/daemon_memory.h"
 #include "tests/mount/demo_namespace.h"
 #include "tests/support/fake_clock.h"
+#include "tools/cli/client/mount_client.h"
 #include "util/hash.h"
 
 namespace piecefs {
@@ -180,15 +181,17 @@ TEST_F(ControlMemory, AFileWaitsAnHourForItsRename) {
 
 TEST_F(ControlMemory, ARequestThatTheSystemRefusesMemoryIsAnswered) {
   make_filter("large", 48 * kMiB);
-  File request = File::open(mount_ / ".control" / kSweepRequest, O_RDWR | O_CREAT);
-  request.write_at(0, std::string("large") + '\0' + read_file(scratch_ / "large"));
+  const MountClient client(mount_);
+  const std::string filter = read_file(scratch_ / "large");
+  for (size_t at = 0; at < filter.size(); at += kMiB) {
+    client.ask({verb::kFilterPart, filter.substr(at, kMiB)});
+  }
   output_of(fmt::format("prlimit --pid $(cat daemon.pid) --data={}:",
                         daemon_memory_bytes(scratch_, "VmData") + 32 * kMiB));
-  for (int reads = 0; reads < 2; ++reads) {
-    std::string answer(kKiB, ' ');
-    EXPECT_EQ(error_of([&] { request.read_at(0, answer); }).code(), 0);
-    EXPECT_THAT(answer, HasSubstr("the system refuses"));
-  }
+  EXPECT_THAT(error_of([&] {
+                client.ask({verb::kSweep, "large"});
+              }).what(),
+              HasSubstr("the system refuses"));
   EXPECT_EQ(live().size(), 3);
 }
 

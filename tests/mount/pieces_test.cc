@@ -98,11 +98,12 @@ TEST_P(PieceFiles, AnOpenFileFollowsRenamesOutOfBlobsAndBack) {
 TEST_P(PieceFiles, AttributesLastAndDoNotAgeIt) {
   const Time uploaded = upload_time(piece_);
   const std::string owner = geteuid() == 0 ? "12:34" : fmt::format("{}:{}", geteuid(), getegid());
-  output_of(fmt::format("cd mnt/blobs/ns; chmod 640 piece; chown {} piece; touch -d @86400.5 piece",
-                        owner));
+  output_of(fmt::format("cd mnt/blobs/ns; chmod 640 piece; chown {} piece", owner));
+  EXPECT_EQ(upload_time(piece_), uploaded);
+  output_of("touch -d @86400.5 mnt/blobs/ns/piece");
   remount();
   EXPECT_EQ(output_of("stat -c '%a %u:%g %.1Y' mnt/blobs/ns/piece"), "640 " + owner + " 86400.5\n");
-  EXPECT_EQ(upload_time(piece_), uploaded);
+  EXPECT_GT(upload_time(piece_), uploaded);
 }
 
 TEST_P(PieceFiles, UnlinkedWhileOpenItStaysUsableAndApart) {

@@ -30,7 +30,8 @@ Workload::Workload(const Path& path, uint64_t seed, bool packs) : packs_(packs),
 }
 
 void Workload::open(const Path& path) {
-  store_ = Store::open(path, {.margin = {}, .memory_bytes = memory_bytes_, .hold = false}, clock_);
+  store_ = Store::open(path, {.margin = Duration(), .memory_bytes = memory_bytes_, .hold = false},
+                       clock_);
 }
 
 void Workload::close() {

@@ -96,7 +96,7 @@ TEST_F(Concurrency, ARestoreAtTheInstantOfExpiryTakesAllOrNothing) {
   for (int round = 0; round < 20; ++round) {
     for (int i = 0; i < 5; ++i) upload(fmt::format("ns/{}", i), "content");
     const uint64_t number = sweep_keeping({}).number;
-    clock_.advance(settings_.retention);
+    clock_.advance(Rules().retention);
     auto expiry = std::async(std::launch::async, [&] { store_->janitor->run_pass(); });
     store_->trash.restore_all();
     expiry.get();

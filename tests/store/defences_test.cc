@@ -101,7 +101,7 @@ TEST_F(Defences, WhatARestoreLeavesOfAHeldSweepGetsAWholeRetention) {
   clock_.advance(30 * 24h);
   store_->trash.restore(1);
   reopen();
-  clock_.advance(settings_.retention - 1h);
+  clock_.advance(Rules().retention - 1h);
   store_->janitor->run_pass();
   EXPECT_EQ(record_of(1).in_trash.pieces, 1);
   clock_.advance(2h);

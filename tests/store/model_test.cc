@@ -70,7 +70,7 @@ class StoreModel : public StoreTest, public testing::WithParamInterface<int> {
 
   void delete_everything() {
     while (!live_.empty()) unlink(std::string(live_.begin()->first));
-    pass_time(settings_.retention + 1h);
+    pass_time(settings_.retention.value() + 1h);
   }
 
  private:
@@ -174,7 +174,7 @@ class StoreModel : public StoreTest, public testing::WithParamInterface<int> {
     clock_.advance(time);
     store_->janitor->run_pass();
     std::erase_if(sweeps_, [&](const auto& entry) {
-      return entry.second.time + settings_.retention < clock_.now();
+      return entry.second.time + settings_.retention.value() < clock_.now();
     });
   }
 

@@ -32,7 +32,7 @@ class StoreTest : public ScratchTest {
   uint64_t content_bytes() const;
 
   FakeClock clock_;
-  Settings settings_{.margin = {}, .hold = false};
+  Settings settings_{.margin = Duration(), .hold = false};
   std::optional<Engine> store_;
 };
 

@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cstdio>
+#include <span>
 #include <sstream>
 
 #include "tools/cli/manual.h"
@@ -14,6 +15,60 @@ namespace piecefs {
 namespace {
 
 constexpr std::string_view kExampleIndent = "  ";
+// Goes before a word that CLI11 must leave as it is: it would cut "[a,b]" up, and drop "{}".
+constexpr char kVerbatimMark = '\0';
+
+std::string without_mark(std::string word) {
+  if (word.starts_with(kVerbatimMark)) word.erase(0, 1);
+  return word;
+}
+
+// In the order that CLI11 takes, which is the last first.
+std::vector<std::string> words_to_parse(std::span<char*> arguments) {
+  std::vector<std::string> words;
+  bool options_have_ended = false;
+  for (const std::string word : arguments) {
+    words.push_back(options_have_ended ? kVerbatimMark + word : word);
+    options_have_ended |= word == "--";
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
+// How many letters must be added, dropped, changed or swapped.
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector table(from.size() + 1, std::vector<size_t>(to.size() + 1));
+  for (size_t i = 0; i <= from.size(); ++i) {
+    for (size_t j = 0; j <= to.size(); ++j) {
+      size_t& distance = table[i][j] = std::max(i, j);
+      if (i == 0 || j == 0) continue;
+      distance = std::min({table[i - 1][j] + 1, table[i][j - 1] + 1,
+                           table[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      const bool is_swap = i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1];
+      if (is_swap) distance = std::min(distance, table[i - 2][j - 2] + 1);
+    }
+  }
+  return table.back().back();
+}
+
+// For a word that is none of the app's commands or options. Empty if none is near.
+std::string suggestion_for(const std::string& word, const CLI::App& app) {
+  std::vector<std::string> known;
+  for (const CLI::App* below : app.get_subcommands({})) known.push_back(below->get_name());
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  const std::string typed = lower_case(word.substr(0, word.find('=')));
+  const auto distance = [&](const std::string& name) { return edit_distance(typed, name); };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  const size_t most_edits = typed.size() < 5 ? 1 : 2;
+  if (nearest == known.end() || distance(*nearest) > most_edits) return "";
+  return fmt::format("; did you mean '{}'?", *nearest);
+}
+
+std::string usage_message(std::string_view command, std::string_view mistake) {
+  return fmt::format("{0}: {1}\n`{0} --help` shows how to use it.\n", command, printable(mistake));
+}
 
 CommandDescription describe_command(const CLI::App& app) {
   CommandDescription command{app.get_name(), app.get_description()};
@@ -58,9 +113,10 @@ std::string explain_usage_error(const CLI::App* app, const CLI::Error& error) {
   // For a misspelt word, CLI11 would name whatever is missing as a result.
   std::string cause = error.what();
   if (const auto unknown = app->remaining(); !unknown.empty() && unknown.front() != "--") {
-    cause = fmt::format("'{}' is not expected here", unknown.front());
+    cause = fmt::format("'{}' is not expected here{}", without_mark(unknown.front()),
+                        suggestion_for(unknown.front(), *app));
   }
-  return fmt::format("{0}: {1}\n`{0} --help` shows how to use it.\n", path, printable(cause));
+  return usage_message(path, cause);
 }
 
 }  // namespace
@@ -79,13 +135,19 @@ Command& Command::example(const std::string& command_line) {
 
 Command& Command::argument(const std::string& name, std::string& value, const std::string& help,
                            Presence presence) {
-  app_->add_option(name, value, help)->type_name("")->required(presence == kRequired);
+  app_->add_option(name, value, help)
+      ->type_name("")
+      ->transform(without_mark)
+      ->required(presence == kRequired);
   return *this;
 }
 
 Command& Command::arguments(const std::string& name, std::vector<std::string>& values,
-                            const std::string& help) {
-  app_->add_option(name, values, help)->type_name("")->required();
+                            const std::string& help, Presence presence) {
+  app_->add_option(name, values, help)
+      ->type_name("")
+      ->transform(without_mark)
+      ->required(presence == kRequired);
   return *this;
 }
 
@@ -98,7 +160,7 @@ Command& Command::option(const std::string& names, const std::string& value_name
                          const std::string& help, Presence presence) {
   const auto set_or_refuse = [names, set](const std::string& text) {
     try {
-      set(text);
+      set(without_mark(text));
     } catch (const Error& error) {
       throw CLI::ValidationError(names, error.what());
     }
@@ -117,6 +179,11 @@ void Command::action(std::function<ExitCode()> run) {
   });
 }
 
+ExitCode report_usage_mistake(std::string_view command, std::string_view mistake) {
+  fmt::print(stderr, "{}", usage_message(command, mistake));
+  return ExitCode::kUsage;
+}
+
 int run_program(const std::string& name, const std::string& summary, int argc, char** argv,
                 const std::function<void(Command)>& declare) {
   CLI::App app(summary, name);
@@ -127,7 +194,7 @@ int run_program(const std::string& name, const std::string& summary, int argc, c
     add_generator(app, "--bash-completion", render_bash_completion);
     declare(Command(app));
     app.footer(app.get_footer() + "\n\n" + exit_code_help());
-    app.parse(argc, argv);
+    app.parse(words_to_parse({argv + 1, argv + argc}));
     return static_cast<int>(ExitCode::kSuccess);
   } catch (const CLI::RuntimeError& outcome) {
     return outcome.get_exit_code();

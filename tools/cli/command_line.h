@@ -13,7 +13,14 @@ class App;
 namespace piecefs {
 
 // Scripts rely on these numbers.
-enum class ExitCode { kSuccess = 0, kFailure = 1, kUsage = 2, kMissing = 3, kDamage = 4 };
+enum class ExitCode {
+  kSuccess = 0,
+  kFailure = 1,
+  kUsage = 2,
+  kMissing = 3,
+  kDamage = 4,
+  kHeld = 5
+};
 
 class Command {
  public:
@@ -29,7 +36,7 @@ class Command {
   Command& argument(const std::string& name, std::string& value, const std::string& help,
                     Presence presence = kRequired);
   Command& arguments(const std::string& name, std::vector<std::string>& values,
-                     const std::string& help);
+                     const std::string& help, Presence presence = kRequired);
   Command& flag(const std::string& names, bool& value, const std::string& help);
   Command& option(const std::string& names, const std::string& value_name, const Setter& set,
                   const std::string& help, Presence presence = kOptional);
@@ -39,6 +46,9 @@ class Command {
  private:
   CLI::App* app_;
 };
+
+// For a mistake that only the whole command line shows. `command` starts with the program's name.
+ExitCode report_usage_mistake(std::string_view command, std::string_view mistake);
 
 // A Setter that stores the text, or what `parse` makes of it.
 inline Command::Setter into(std::string& target) {

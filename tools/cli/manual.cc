@@ -15,12 +15,13 @@ struct ExitMeaning {
   const char* meaning;
 };
 
-constexpr std::array<ExitMeaning, 5> kExitMeanings{{
+constexpr std::array<ExitMeaning, 6> kExitMeanings{{
     {ExitCode::kSuccess, "success", "The command did its work"},
     {ExitCode::kFailure, "failure", "It could not; stderr has the cause"},
     {ExitCode::kUsage, "usage", "The command line is wrong, and nothing was done"},
     {ExitCode::kMissing, "missing", "A filter lacks a listed piece, or a piece was not copied"},
     {ExitCode::kDamage, "damage", "Damaged or differing pieces were found"},
+    {ExitCode::kHeld, "held", "The sweep looks wrong, and is held"},
 }};
 
 // Text that roff prints as it is, so that it can be pasted into a shell.
@@ -82,19 +83,35 @@ void visit_commands(const CommandDescription& command, const std::string& path,
 }
 
 // Where there is no match, `-o default` has bash offer file names.
-constexpr std::string_view kCompletion = R"(# bash completion for {0}
+constexpr std::string_view kCompletion = R"bash(# bash completion for {0}
 _{0}() {{
   local -A commands=() options=()
 {1}  local path={0} word current=${{COMP_WORDS[COMP_CWORD]}}
   for word in "${{COMP_WORDS[@]:1:COMP_CWORD-1}}"; do
     [[ -n $word && " ${{commands[$path]}} " == *" $word "* ]] && path+=" $word"
   done
-  local words=${{commands[$path]}}
+  local words=${{commands[$path]}} previous=${{COMP_WORDS[COMP_CWORD-1]}} mount
+  mount=$(findmnt -no TARGET -t fuse.{0} -T "${{COMP_WORDS[2]:-.}}" 2>/dev/null | tail -n 1) || true
+  case "${{COMP_WORDS[1]}} $COMP_CWORD $previous" in
+    *' --sweep' | 'restore 3 '* | 'confirm 3 '* | 'purge 3 '*)
+      [[ -n $mount ]] && words=$(ls "$mount/.status/sweeps" 2>/dev/null) ;;
+    *' --namespace' | 'set 3 '*)
+      [[ -n $mount ]] || mount=$(findmnt -lno TARGET -t fuse.{0}) || true
+      # compgen would run what a name has in backquotes, so these do not go through it.
+      COMPREPLY=()
+      while read -r mount; do
+        for word in "$mount/blobs/$current"*/; do
+          word=${{word%/}}
+          [[ -n $mount && -d $word ]] && COMPREPLY+=("$(printf %q "${{word##*/}}")")
+        done
+      done <<<"$mount"
+      return 0 ;;
+  esac
   [[ $current == -* ]] && words=${{options[$path]}}
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }}
 complete -o default -F _{0} {0}
-)";
+)bash";
 
 }  // namespace
 

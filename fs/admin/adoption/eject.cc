@@ -151,6 +151,12 @@ class Assembler {
   const File staging_;
 };
 
+bool is_storj_node(const File& top) {
+  if (examine(top, "storage-dir-verification")) return true;
+  const File blobs = top.find_below("blobs", kListable);
+  return blobs && std::ranges::any_of(blobs.list(), is_satellite, &DirectoryEntry::name);
+}
+
 // Everything that can refuse, while the store can still be mounted.
 void begin_eject(Engine& store) {
   {
@@ -158,7 +164,7 @@ void begin_eject(Engine& store) {
     for (const auto& [number, sweep] : store.catalog.sweeps.all()) {
       if (sweep.state != SweepState::kHeld || sweep.in_trash.pieces == 0) continue;
       fail(EBUSY,
-           "sweep {0} is held, and a stock node would delete its pieces; mount the store, and run "
+           "sweep {0} is held, so its pieces may be live; mount the store, and run "
            "`piecefs restore MOUNT {0}` or `piecefs confirm MOUNT {0}`",
            number);
     }
@@ -200,6 +206,7 @@ EjectReport eject(const std::string& path, const Clock& clock, const EjectProgre
   Layout::discard(fmt::format("{}/{}", path, kDiscardedDirectory));
   top.sync();
   report.set_aside = examine(top, kSetAsideDirectory).has_value();
+  report.is_storj_node = is_storj_node(top);
   return report;
 }
 

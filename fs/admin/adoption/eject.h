@@ -19,6 +19,7 @@ struct EjectReport {
   uint64_t damaged = 0;
   uint64_t missing = 0;
   bool set_aside = false;
+  bool is_storj_node = false;
 };
 
 // Takes the pieces that are done, and all that there are.

@@ -124,7 +124,8 @@ void Unpacker::release(const LedgerRow& row) {
   // A node takes the mtime for the upload time, and would collect a piece that only seems old.
   const bool as_adopted =
       is_adopted(row.location) && row.uploaded == upload_time_from(attributes.mtime);
-  const Time uploaded = store_.catalog.timeline.corrected(row.uploaded);
+  const Time uploaded =
+      store_.catalog.timeline.corrected(std::max(row.uploaded, piece.version.uploaded));
   const bool raise =
       !as_adopted && is_storj_piece(piece.path) && attributes.mtime < uploaded - kHarmlessMtimeAge;
   if (raise) {

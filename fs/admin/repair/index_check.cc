@@ -20,6 +20,17 @@ struct CountedSet {
   Tally recount;
 };
 
+// Touching a piece renews its upload time in its name's row alone.
+uint64_t timeless_fingerprint(std::string_view key, Version version) {
+  version.uploaded = {};
+  return fingerprint(key, version);
+}
+
+uint64_t timeless_fingerprint(LedgerRow row) {
+  row.uploaded = {};
+  return fingerprint(row);
+}
+
 // The ledger and the names each sum fingerprints by group, and only groups that differ are looked
 // into.
 class IndexCheck final : public Check {
@@ -97,7 +108,7 @@ class IndexCheck final : public Check {
       if (!set.counter) continue;
       kept.insert(row.seq);
       if (row.location.loose()) audit_.kept_loose.insert(row.seq);
-      balances_[row.seq / kSeqsPerGroup] += fingerprint(row);
+      balances_[row.seq / kSeqsPerGroup] += timeless_fingerprint(row);
     }
   }
 
@@ -143,7 +154,7 @@ class IndexCheck final : public Check {
       const auto suspect = [&](const char* cause) {
         suspects.push_back({version.seq, Flaw::Kind::kIndex, cause});
       };
-      balances_[version.seq / kSeqsPerGroup] -= fingerprint(row.key, version);
+      balances_[version.seq / kSeqsPerGroup] -= timeless_fingerprint(row.key, version);
       if (named_.contains(version.seq)) suspect("the index lists it under two names");
       named_.insert(version.seq);
       if (!catalog_.is_kept(version.seq)) continue;
@@ -183,7 +194,7 @@ class IndexCheck final : public Check {
     catalog_.warm(row.name);
     const ReadTransaction in_names(catalog_.index);
     return std::ranges::any_of(catalog_.versions_of(row.name), [&](const Version& version) {
-      return fingerprint(key, version) == fingerprint(row);
+      return timeless_fingerprint(key, version) == timeless_fingerprint(row);
     });
   }
 

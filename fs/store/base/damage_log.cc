@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
+#include "fs/store/base/sealed_file.h"
 #include "fs/store/codec.h"
-#include "util/bytes.h"
 #include "util/error.h"
-#include "util/hash.h"
 #include "util/log.h"
-#include "util/text.h"
 
 namespace piecefs {
 namespace {
@@ -15,7 +13,6 @@ namespace {
 constexpr const char* kDamageFile = "damage";
 // A dying disk has millions, and the file is written whole for each new one.
 constexpr size_t kMostDamageEntries = 1000;
-constexpr uint64_t kLargestDamageFileBytes = 32 * kMiB;
 
 bool is_same_damage(const KnownDamage& left, const KnownDamage& right) {
   if (left.kind != right.kind) return false;
@@ -46,11 +43,7 @@ DamageLog::DamageLog(const File& directory) : directory_(directory) {
 }
 
 void DamageLog::load_entries() {
-  const File file = directory_.find_below(kDamageFile, O_RDONLY);
-  if (!file) return;
-  const std::string bytes = file.read_all(kLargestDamageFileBytes);
-  const auto list = std::string_view(bytes).substr(std::min(sizeof(uint64_t), bytes.size()));
-  if (!bytes.starts_with(bytes_of(checksum(list)))) fail(EIO, "it fails its checksum");
+  const std::string list = read_sealed_file(directory_, kDamageFile);
   for (Decoder decoder(list); !decoder.rest().empty();) decoder(entries_.emplace_back());
 }
 
@@ -58,11 +51,7 @@ void DamageLog::write_entries() try {
   unsaved_ = true;
   std::string list;
   for (const KnownDamage& entry : entries_) list += encode(entry);
-  if (list.empty()) {
-    directory_.remove(kDamageFile);
-  } else {
-    replace_file(directory_, kDamageFile, std::string(bytes_of(checksum(list))) + list);
-  }
+  write_sealed_file(directory_, kDamageFile, list);
   unsaved_ = false;
 } catch (const Error& error) {
   log(Severity::kWarning, fmt::format("the list of known damage is not saved: {}", error.what()));

@@ -33,7 +33,6 @@ uint64_t less(uint64_t amount, uint64_t taken) { return amount - std::min(amount
 Space::Space(const Layout& layout, const Settings& settings)
     : memory(MemoryPlan::within(settings.memory_bytes)),
       layout_(layout),
-      capacity_bytes_(settings.capacity_bytes),
       ballast_(layout.index.open_below("ballast", O_RDWR | O_CREAT)) {
   adjust_ballast();
 }
@@ -43,7 +42,7 @@ uint64_t Space::room_on(const File& directory) const {
 }
 
 void Space::admit_new_piece() const {
-  if (capacity_bytes_ && used_bytes >= *capacity_bytes_) fail(ENOSPC, "the store is at capacity");
+  if (used_bytes >= capacity_bytes) fail(ENOSPC, "the store is at capacity");
   if (room_on(layout_.index) == 0) fail(ENOSPC, "the index's disk is down to its reserve");
   admit_to_disk(1);
 }
@@ -60,7 +59,7 @@ void Space::admit_ordinary(uint64_t bytes) const {
 
 void Space::resize_within_capacity(Share& share, uint64_t bytes) const {
   const uint64_t before = share.amount();
-  if (share.set(bytes) > capacity_bytes_.value_or(UINT64_MAX) && bytes > before) {
+  if (share.set(bytes) > capacity_bytes && bytes > before) {
     share.set(before);
     fail(ENOSPC, "the store is at capacity");
   }
@@ -71,10 +70,8 @@ struct statvfs Space::statistics() const {
   struct statvfs result = statistics_of(layout_.root);
   uint64_t total = less(result.f_blocks * result.f_frsize, reserve_bytes_);
   uint64_t room = room_on(layout_.index) == 0 ? 0 : room_on(layout_.root);
-  if (capacity_bytes_) {
-    total = std::min(total, *capacity_bytes_);
-    room = std::min(room, less(*capacity_bytes_, used_bytes));
-  }
+  total = std::min(total, capacity_bytes.load());
+  room = std::min(room, less(capacity_bytes, used_bytes));
   result.f_bsize = result.f_frsize = kUnitBytes;
   result.f_blocks = total / kUnitBytes;
   result.f_bfree = result.f_bavail = room / kUnitBytes;

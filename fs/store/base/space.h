@@ -59,6 +59,7 @@ class Space {
   void adjust_ballast();
 
   const MemoryPlan memory;
+  std::atomic<uint64_t> capacity_bytes = UINT64_MAX;  // for used_bytes
   std::atomic<uint64_t> used_bytes = 0;      // live and trashed pieces, and uploads under way
   std::atomic<uint64_t> buffered_bytes = 0;  // in memory, and still to be written
 
@@ -66,7 +67,6 @@ class Space {
   uint64_t room_on(const File& directory) const;
 
   const Layout& layout_;
-  const std::optional<uint64_t> capacity_bytes_;
   std::atomic<uint64_t> reserve_bytes_ = 0;
   std::mutex ballast_mutex_;  // guards the members below
   File ballast_;

@@ -1,5 +1,6 @@
 // A version is one content of one name. A name has at most one live version and any number of
-// trashed ones. Only its attributes ever change: a write or a rename makes a new version.
+// trashed ones. Only its attributes and, when a client sets its times, its upload time ever change:
+// a write or a rename makes a new version.
 #pragma once
 
 #include "fs/store/names.h"

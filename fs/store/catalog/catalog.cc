@@ -5,6 +5,7 @@
 #include "fs/store/catalog/adopted.h"
 #include "fs/store/codec.h"
 #include "fs/store/content/contents.h"
+#include "util/bytes.h"
 #include "util/text.h"
 
 namespace piecefs {
@@ -13,12 +14,16 @@ Catalog::Catalog(Index& store_index, const Layout& layout, const Settings& setti
                  const Clock& store_clock, Worker& chores)
     : index(store_index),
       clock(store_clock),
+      rules(layout.root, settings),
+      deletions(layout.root, "deleted", sizeof(PieceId)),
+      expiries(layout.root, "expired", sizeof(uint64_t)),
       directories(index, attributes_of(layout.files.open_below("blobs", O_PATH).stat()),
                   space.memory.directory_bytes),
       ledger(index),
       sweeps(index),
       sums(index),
       timeline(index, clock),
+      renewals(index),
       locator([this](const Sighting& sighting)
                   IN_TRANSACTION { return is_needed(sighting.seq, sighting.blocks == 0); }),
       settings_(settings),
@@ -28,7 +33,8 @@ Catalog::Catalog(Index& store_index, const Layout& layout, const Settings& setti
       freeing_(index, "freeing"),
       expired_(index, "expired"),
       contested_(index, "contested"),
-      altered_(index, "altered") {
+      altered_(index, "altered"),
+      hit_(index, "hit") {
   if (const auto row = index.get(key_in(Table::kCounters))) counters = decode<Counters>(*row);
   index.for_each(Table::kNamespaces, [&](const Row& row) IN_TRANSACTION {
     const auto record = decode<Namespace>(row.value);
@@ -62,6 +68,13 @@ Namespace& Catalog::namespace_of(DirectoryId directory) {
   return namespace_named(directories.route_to(*directories.find(directory)).front());
 }
 
+const Namespace& Catalog::namespace_with(Seq seq) const {
+  for (const auto& [name, record] : namespaces_) {
+    if (record.number == namespace_number(seq)) return record;
+  }
+  fail_damaged_index("it lacks a namespace");
+}
+
 void Catalog::save(const Namespace& record) {
   index.put(key_in(Table::kNamespaces, encode(record.number)), encode(record));
 }
@@ -73,6 +86,13 @@ SeqSet Catalog::unreclaimed(uint64_t namespace_number) const {
   all |= freeing_->of_namespace(namespace_number);
   all |= sweeps.trashed().of_namespace(namespace_number);
   return all;
+}
+
+uint64_t Catalog::sweep_that_expired(Seq seq) const {
+  for (const auto& [number, versions] : expiring_) {
+    if (versions.contains(seq)) return number;
+  }
+  return 0;
 }
 
 SeqSet Catalog::kept() const {
@@ -162,6 +182,7 @@ void Catalog::publish(const PieceName& name, Version& version, Header header,
   NamedVersion added{name, version};
   add_all({&added, 1}, header);
   version = added.version;
+  shown.insert(version.seq);
   if (is_adopted(version.location)) altered_.add(SeqSet(version.seq));
   if (file_sums != nullptr) {
     sums.put(version.seq, *file_sums);
@@ -214,6 +235,11 @@ void Catalog::update_attributes(const PieceName& name, const Version& version) {
   Versions versions = versions_of(name);
   const auto found = std::ranges::find(versions, version.seq, &Version::seq);
   if (found == versions.end()) return;
+  if (found->uploaded != version.uploaded) {
+    timeline.note(version.uploaded);
+    renewals.note(version.seq, version.uploaded);
+  }
+  found->uploaded = version.uploaded;
   found->attributes = version.attributes;
   altered_.add(SeqSet(version.seq));
   save(name, versions);
@@ -235,10 +261,21 @@ void Catalog::remove(const PieceName& name, const Version& version, Bytes bytes)
     freeing_.add(chosen.seqs);
   } else {
     sums.forget(chosen.seqs);
+    shown -= chosen.seqs;
   }
   save(name, versions_of(name));
   chores_.schedule(kChoreDelay);
 }
+
+void Catalog::note_deletion(const PieceName& name, const Version& version) {
+  const std::string path = directories.path_of(name);
+  const auto [namespace_name, below] = split_namespace(path);
+  const PieceId id = piece_id(below);
+  const Departure departure{bytes_of(id), timeline.corrected(version.uploaded), clock.now()};
+  deletions.add(namespace_name, {&departure, 1});
+}
+
+void Catalog::note_hit(Seq seq) { hit_.add(SeqSet(seq)); }
 
 void Catalog::contest(const Versions& versions) {
   SeqSet trashed;
@@ -264,7 +301,8 @@ void Catalog::trash_renamed(const PieceName& name, const Version& version, const
   sweep.swept_at = clock.now();
   if (settings_.collects()) {
     sweep.retention.fixed = true;
-    sweep.retention.length = std::max(sweep.retention.length, settings_.retention);
+    sweep.retention.length =
+        std::max(sweep.retention.length, rules.of(sweep.namespace_name)->retention);
   }
   sweep.findings.trashed += Tally::one(version.size);
   trash(Selection::of(version), sweep);
@@ -303,6 +341,7 @@ void Catalog::show_in_trash(const Sweep& sweep, DirectoryId twin) {
 
 void Catalog::leave_trash(const Selection& chosen, Sweep& sweep) {
   contested_.remove(chosen.seqs);
+  hit_.remove(chosen.seqs & *hit_);
   sweeps.remove_versions(sweep, chosen.seqs, chosen.tally);
 }
 
@@ -322,6 +361,7 @@ void Catalog::expire(Sweep& sweep) {
   const Selection all{sweeps.versions_of(sweep), sweep.in_trash};
   freeing_.add(all.seqs);
   expired_.add(all.seqs);
+  expiring_[sweep.number] |= all.seqs;
   space_.used_bytes -= all.tally.bytes;
   sweep.deleted += all.tally;
   if (sweep.stands()) sweep.state = SweepState::kExpired;
@@ -333,6 +373,9 @@ void Catalog::reclaimed(const SeqSet& seqs) {
   freeing_.remove(seqs);
   expired_.remove(seqs);
   altered_.remove(seqs);
+  shown -= seqs;
+  for (auto& [number, versions] : expiring_) versions -= seqs;
+  std::erase_if(expiring_, [](const auto& entry) { return entry.second.empty(); });
   sums.forget(seqs);
   seqs.for_each([&](Seq seq) IN_TRANSACTION { ++untidy_rows[namespace_number(seq)]; });
 }

@@ -8,11 +8,14 @@
 
 #include <optional>
 
+#include "fs/store/base/departure_log.h"
+#include "fs/store/base/rule_book.h"
 #include "fs/store/base/space.h"
 #include "fs/store/catalog/current_locator.h"
 #include "fs/store/catalog/directories.h"
 #include "fs/store/catalog/ledger.h"
 #include "fs/store/catalog/names.h"
+#include "fs/store/catalog/renewals.h"
 #include "fs/store/catalog/sum_table.h"
 #include "fs/store/catalog/sweeps.h"
 #include "fs/store/catalog/timeline.h"
@@ -67,6 +70,7 @@ class Catalog {
   Namespace& ensure_namespace(std::string_view name) IN_WRITE_TRANSACTION;
   // For a directory below blobs/.
   Namespace& namespace_of(DirectoryId directory) IN_TRANSACTION;
+  const Namespace& namespace_with(Seq seq) const IN_TRANSACTION;
   void save(const Namespace& record) IN_WRITE_TRANSACTION;
   void save_counters() IN_WRITE_TRANSACTION;
 
@@ -80,9 +84,13 @@ class Catalog {
   const SeqSet& contested() const IN_TRANSACTION { return *contested_; }
   // Those of the freeing that expired in the trash, and that no client deleted.
   const SeqSet& expired() const IN_TRANSACTION { return *expired_; }
+  // For one of those. It is 0 if that was in an earlier mount.
+  uint64_t sweep_that_expired(Seq seq) const IN_TRANSACTION;
   // Versions whose attributes may have changed since their record was written or their file
   // adopted.
   const SeqSet& altered() const IN_TRANSACTION { return *altered_; }
+  // Trashed versions that a client has looked for.
+  const SeqSet& hit() const IN_TRANSACTION { return *hit_; }
   // Live or trashed.
   SeqSet kept() const IN_TRANSACTION;
   // Live, trashed or freeing.
@@ -114,11 +122,15 @@ class Catalog {
   // The same for files of one directory that are durable already, as one block of the ledger.
   Selection add_all(std::span<NamedVersion> added,
                     Header header = Header::kMayDiffer) IN_WRITE_TRANSACTION;
+  // Stores its attributes and its upload time.
   void update_attributes(const PieceName& name, const Version& version) IN_WRITE_TRANSACTION;
   // Deletes a live or trashed version. Its bytes stay if a successor has taken them over.
   enum class Bytes { kFree, kKeep };
   void remove(const PieceName& name, const Version& version,
               Bytes bytes = Bytes::kFree) IN_WRITE_TRANSACTION;
+  // Call before removing a version whose name gets no successor.
+  void note_deletion(const PieceName& name, const Version& version) IN_TRANSACTION;
+  void note_hit(Seq seq) IN_WRITE_TRANSACTION;
   // Call when something else takes the name or the directory of these versions.
   void contest(const Versions& versions) IN_WRITE_TRANSACTION;
 
@@ -140,13 +152,19 @@ class Catalog {
 
   Index& index;
   const Clock& clock;
+  RuleBook rules;
+  DepartureLog deletions;  // by clients; a key is an id
+  DepartureLog expiries;   // a key is the checksum of an id
   Directories directories;
   Ledger ledger;
   Sweeps sweeps UNDER_INDEX_LOCK;
   SumTable sums;
   Timeline timeline;
+  Renewals renewals;
   CurrentLocator locator;
   Counters counters UNDER_INDEX_LOCK;
+  // Versions that clients have met in blobs/ in this mount, and whose names the kernel may keep.
+  SeqSet shown UNDER_INDEX_LOCK;
   std::map<uint64_t, uint64_t> untidy_rows
       UNDER_INDEX_LOCK;  // ledger rows added or dead, by namespace number
 
@@ -161,8 +179,10 @@ class Catalog {
   StoredSeqSet live_ UNDER_INDEX_LOCK;
   StoredSeqSet freeing_ UNDER_INDEX_LOCK;
   StoredSeqSet expired_ UNDER_INDEX_LOCK;
+  std::map<uint64_t, SeqSet> expiring_ UNDER_INDEX_LOCK;  // those of this mount, by sweep
   StoredSeqSet contested_ UNDER_INDEX_LOCK;
   StoredSeqSet altered_ UNDER_INDEX_LOCK;
+  StoredSeqSet hit_ UNDER_INDEX_LOCK;
 };
 
 // How long clean-up may wait, so that one pass serves many changes.

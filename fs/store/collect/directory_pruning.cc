@@ -27,12 +27,18 @@ void DirectoryPruning::consider(DirectoryId id, const std::optional<PieceId>& ex
   ReadTransaction reading(catalog_.index);
   const Directory* directory = catalog_.directories.find(id);
   if (directory == nullptr) return;
-  const bool is_named = expired && catalog_.directories.is_named_by(*directory, expired);
+  const bool may_go =
+      expired && (is_pruned(*directory) || catalog_.directories.is_named_by(*directory, expired));
   // Any may be hidden by the time of apply().
-  candidates_[id] = is_named ? expired : std::nullopt;
-  if (!directory->hidden && !is_named) return;
+  candidates_[id] = may_go ? expired : std::nullopt;
+  if (!directory->hidden && !may_go) return;
   reading.end();
   catalog_.index.warm(names_in(id), kNamesWarmed);
+}
+
+bool DirectoryPruning::is_pruned(const Directory& directory) {
+  const Route route = catalog_.directories.route_to(directory);
+  return route.size() > 1 && catalog_.rules.of(route.front())->prune;
 }
 
 bool DirectoryPruning::fans_out_to(const Directory& directory, const PieceId& id) {
@@ -71,8 +77,9 @@ void DirectoryPruning::apply() {
   Directories& directories = catalog_.directories;
   for (const auto& [id, expired] : candidates_) {
     for (Directory* directory = directories.find(id); directory != nullptr;) {
-      const bool is_its_own = expired && (directories.is_named_by(*directory, expired) ||
-                                          fans_out_to(*directory, *expired));
+      const bool is_its_own =
+          expired && (is_pruned(*directory) || directories.is_named_by(*directory, expired) ||
+                      fans_out_to(*directory, *expired));
       const bool may_go = directory->hidden || is_its_own;
       if (!may_go || !is_unused(*directory)) break;
       Directory* parent = directories.find(directory->parent);

@@ -2,7 +2,8 @@
 //
 // A hidden directory stays only for the versions that hang on it. One that is named by its piece's
 // id goes once expiry has emptied it, as no client knows that it could be removed. So do those
-// above it that spell the id's first digits, as in aa/bb/HASH.
+// above it that spell the id's first digits, as in aa/bb/HASH. With the rule `prune`, so does any
+// directory below the namespace.
 #pragma once
 
 #include "fs/store/pieces/registry.h"
@@ -13,6 +14,7 @@ struct FreedVersion {
   Seq seq = 0;
   PieceId id{};
   DirectoryId directory = 0;
+  Time uploaded;
 };
 
 class DirectoryPruning {
@@ -26,13 +28,14 @@ class DirectoryPruning {
 
  private:
   void consider(DirectoryId id, const std::optional<PieceId>& expired) OUTSIDE_TRANSACTION;
+  bool is_pruned(const Directory& directory) IN_TRANSACTION;
   bool fans_out_to(const Directory& directory, const PieceId& id) IN_TRANSACTION;
   bool is_unused(const Directory& directory) IN_TRANSACTION;
 
   Registry& registry_;
   Catalog& catalog_;
   const Layout& layout_;
-  // With the id of an expired piece, if that names the directory.
+  // With the id of an expired piece, if the directory may go with that.
   std::map<DirectoryId, std::optional<PieceId>> candidates_;
 };
 

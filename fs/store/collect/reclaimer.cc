@@ -54,7 +54,8 @@ Reclaimer::Doomed Reclaimer::locate(const SeqSet& batch) {
   Doomed doomed;
   doomed.all.reserve(batch.count());
   visit_ledger(catalog_, batch, [&](const LedgerBlock& block, size_t row) {
-    doomed.all.push_back({block.seq(row), block.ids()[row], block.directory(row)});
+    doomed.all.push_back(
+        {block.seq(row), block.ids()[row], block.directory(row), block.uploaded(row)});
     const Location location = block.location(row);
     if (location.loose()) return doomed.loose.push_back(block.row(row));
     std::vector<Holes>& holes = doomed.packed;
@@ -121,6 +122,7 @@ void Reclaimer::forget(std::vector<FreedVersion> versions, const SeqSet& freed) 
     rest = rest.subspan(some.size());
     SeqSet seqs;
     for (const FreedVersion& version : some) seqs.insert(version.seq);
+    log_expiries(some);
     DirectoryPruning pruning(registry_, layout_, some);
     const WriteTransaction transaction(catalog_.index);
     catalog_.reclaimed(seqs);
@@ -128,6 +130,29 @@ void Reclaimer::forget(std::vector<FreedVersion> versions, const SeqSet& freed) 
   }
   const ReadTransaction transaction(catalog_.index);
   registry_.reclaiming = {};
+}
+
+void Reclaimer::log_expiries(std::span<const FreedVersion> versions) {
+  std::vector<uint64_t> keys;
+  keys.reserve(versions.size());  // the departures point into it
+  std::map<std::pair<uint64_t, uint64_t>, std::vector<Departure>> by_namespace_and_sweep;
+  const Corrections corrections = catalog_.timeline.corrections();
+  const Time now = catalog_.clock.now();
+  ReadTransaction reading(catalog_.index);
+  for (const FreedVersion& version : versions) {
+    if (!catalog_.expired().contains(version.seq)) continue;
+    const uint64_t sweep = catalog_.sweep_that_expired(version.seq);
+    const uint64_t& key = keys.emplace_back(checksum(bytes_of(version.id)));
+    by_namespace_and_sweep[{namespace_number(version.seq), sweep}].push_back(
+        {bytes_of(key), corrections.apply(version.uploaded), now, sweep});
+  }
+  reading.end();
+  for (const auto& [group, departures] : by_namespace_and_sweep) {
+    ReadTransaction naming(catalog_.index);
+    const std::string name = catalog_.namespace_with(first_seq(group.first)).name;
+    naming.end();
+    catalog_.expiries.add(name, departures);
+  }
 }
 
 void Reclaimer::attempt(const std::vector<Seq>& seqs, const std::string& path,

@@ -29,6 +29,7 @@ class Reclaimer {
   void free_batch(SeqSet batch);
   Doomed locate(const SeqSet& batch);
   void forget(std::vector<FreedVersion> versions, const SeqSet& freed);
+  void log_expiries(std::span<const FreedVersion> versions);
   LoosePath file_of(const LedgerRow& row);
   // Sets aside `seqs` if `action` fails, so that the rest goes on.
   void attempt(const std::vector<Seq>& seqs, const std::string& path,

@@ -25,6 +25,7 @@ std::vector<const Sweep*> sweeps_before(const Sweeps& sweeps, const Sweep& sweep
   for (const auto& [number, other] : sweeps.all()) {
     if (number == sweep.number) break;
     if (other.by_rename || other.namespace_name != sweep.namespace_name) continue;
+    if (other.filter.is_exact() || !other.has_run()) continue;
     if (other.findings.examined().pieces > 0) found.push_back(&other);
   }
   return found;
@@ -59,21 +60,100 @@ std::vector<PastFilter> filters_survived(const Sweeps& sweeps, const Sweep& swee
   return filters;
 }
 
+// How often its filter matches some of `swept` pieces that it does not know.
+double chance_rate(const Sweep& sweep, uint64_t swept, std::span<const PastFilter> past) {
+  if (sweep.filter.is_exact()) return 0;
+  return chance_match_rate(sweep.filter.shape, sweep.filter.fill, swept, past);
+}
+
 }  // namespace
 
-SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const BloomFilter& filter,
+SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const Criterion& criterion,
                      const std::atomic<bool>& cancelled)
-    : registry_(registry), catalog_(registry.catalog) {
+    : registry_(registry),
+      catalog_(registry.catalog),
+      rules_(catalog_.rules.of(sweep.namespace_name)),
+      entries_(sweep.entries) {
   const uint64_t number = namespace_number(sweep.filter.seq_limit);
   WriteTransaction changing(catalog_.index);
   catalog_.timeline.observe();  // the clock may have jumped this very second
-  const AgeRule age_rule = age_rule_for(catalog_, sweep);
-  const SeqSet live = catalog_.live().of_namespace(number);
+  ScanRequest request{.live = catalog_.live().of_namespace(number),
+                      .probe = criterion.probe,
+                      .age_rule = age_rule_for(catalog_, sweep)};
+  if (criterion.filter && criterion.filter->file.entries) {
+    request.counted_level = DistinctIds::level_to_compare(*criterion.filter->file.entries);
+    request.trashed = catalog_.sweeps.trashed().of_namespace(number);
+  }
+  renewed_since_ = catalog_.renewals.watch();
   auto snapshot = catalog_.ledger.snapshot(number);
   changing.end();
-  scan_ = scan_ledger(snapshot.extents(), live, filter, age_rule, cancelled);
+
+  scan_ = scan_ledger(snapshot.extents(), request, cancelled);
+  if (cancelled) return;
+  spare_renewed(request.age_rule);
+  keep_by_rule();
+  if (criterion.filter) count_missing(sweep, criterion.filter->file);
   const ReadTransaction weighing(catalog_.index);
   weigh_matches(sweep);
+}
+
+void SweepPlan::exempt(const Selection& chosen, Tally& instead) {
+  scan_.garbage -= chosen.seqs;
+  scan_.findings.trashed -= chosen.tally;
+  instead += chosen.tally;
+}
+
+void SweepPlan::spare_renewed(const AgeRule& age_rule) {
+  const SeqSet altered = scan_.garbage & age_rule.altered;
+  ReadTransaction reading(catalog_.index);
+  const SeqSet suspects =
+      catalog_.renewals.suspects_among(altered, age_rule.cutoff, age_rule.corrections);
+  reading.end();
+  Selection renewed;
+  visit_ledger(catalog_, suspects, [&](const LedgerBlock& block, size_t at) {
+    const LedgerRow row = block.row(at);
+    catalog_.warm(row.name);
+    const ReadTransaction transaction(catalog_.index);
+    const auto version = catalog_.live_among(catalog_.versions_of(row.name));
+    if (version && age_rule.corrections.apply(version->uploaded) < age_rule.cutoff) return;
+    renewed.seqs.insert(row.seq);
+    renewed.tally += Tally::one(row.size);
+  });
+  exempt(renewed, scan_.findings.spared);
+}
+
+void SweepPlan::keep_by_rule() {
+  if (rules_->keep.empty()) return;
+  Selection kept;
+  scan_.directories = {};
+  visit_paths(catalog_, scan_.garbage, [&](const LedgerRow& row, const std::string& path) {
+    if (!rules_->keeps(split_namespace(path).second)) {
+      scan_.directories.insert(row.name.directory);
+      return;
+    }
+    kept.seqs.insert(row.seq);
+    kept.tally += Tally::one(row.size);
+  });
+  exempt(kept, scan_.findings.kept_by_rule);
+}
+
+void SweepPlan::count_missing(const Sweep& sweep, const FilterFile& file) {
+  if (!scan_.nameable || !file.entries) return;
+  Nameable nameable = std::move(*scan_.nameable);
+  for (const PieceId& id : ids_in_passing(registry_, sweep.namespace_name, sweep.filter.cutoff())) {
+    nameable.add(id, file.filter.contains(id));
+  }
+  entries_ = check_entries(*file.entries, nameable.matched.count(),
+                           nameable.unmatched.count().total(), sweep.filter.false_positive_rate);
+  entries_.allowed_missing = file.allowed_missing.of(entries_.entries);
+}
+
+std::string SweepPlan::refusal() const {
+  const uint64_t taken = scan_.findings.trashed.pieces;
+  const uint64_t examined = scan_.findings.examined().pieces;
+  if (!rules_->max_trash || taken <= rules_->max_trash->of(examined)) return {};
+  return fmt::format("it would take {} of {} pieces, and the rule max-trash allows {}", taken,
+                     examined, rules_->max_trash->text());
 }
 
 void SweepPlan::weigh_matches(const Sweep& sweep) {
@@ -87,8 +167,7 @@ void SweepPlan::weigh_matches(const Sweep& sweep) {
     const uint64_t count = matches.count();
     if (is_held) known_.held_and_lacked += other.in_trash.pieces - count;
     const auto beats_chance = [&, swept = other.in_trash.pieces](std::span<const PastFilter> past) {
-      const double chance = chance_match_rate(sweep.filter.shape, sweep.filter.fill, swept, past);
-      return should_heal(count, swept, chance);
+      return should_heal(count, swept, chance_rate(sweep, swept, past));
     };
     // Earlier filters only add to the chance, and weighing them is slow.
     if (count == 0 || !beats_chance({}) || !beats_chance(filters_before(sweeps, other))) continue;
@@ -98,27 +177,32 @@ void SweepPlan::weigh_matches(const Sweep& sweep) {
 }
 
 Selection SweepPlan::decide(Sweep& sweep, const Settings& settings) {
-  // The scan saw an earlier moment. Since then pieces have been replaced, deleted or opened.
+  // The scan saw an earlier moment. Since then pieces have been replaced, deleted, opened or
+  // touched.
   Selection garbage{std::move(scan_.garbage), scan_.findings.trashed};
   catalog_.deselect(garbage, garbage.seqs - catalog_.live());
   sweep.findings = scan_.findings;
   sweep.findings.spared += garbage.tally;
   catalog_.deselect(garbage, registry_.versions_open_for_writing());
+  catalog_.deselect(garbage, *renewed_since_);
   sweep.findings.spared -= garbage.tally;
   sweep.findings.trashed = garbage.tally;
 
   const std::vector<PastFilter> survived = filters_survived(catalog_.sweeps, sweep);
   const auto chance_among = [&](const Tally& some) {
-    return chance_match_rate(sweep.filter.shape, sweep.filter.fill, some.pieces, survived);
+    return chance_rate(sweep, some.pieces, survived);
   };
   known_.chance_rate = chance_among(sweep.findings.examined());
   known_.old_chance_rate = chance_among(sweep.findings.kept_old + sweep.findings.trashed);
-  sweep.suspicion = judge_sweep(sweep.findings, known_);
+  sweep.entries = entries_;
+  sweep.suspicion = judge_sweep(sweep.findings, entries_, known_);
   sweep.state = settings.hold && sweep.suspicion != Suspicion::kNone ? SweepState::kHeld
                                                                      : SweepState::kTrashed;
   sweep.swept_at = catalog_.clock.now();
-  sweep.retention = Retention::of(settings.retention);
+  sweep.retention = Retention::of(rules_->retention);
   sweep.day = format_day(sweep.swept_at);
+  sweep.cause = refusal();
+  if (!sweep.cause.empty()) sweep.state = SweepState::kRefused;
   return garbage;
 }
 

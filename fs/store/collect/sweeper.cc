@@ -19,8 +19,8 @@ constexpr Duration kShowingPatience = std::chrono::seconds(1);
 }  // namespace
 
 struct Sweeper::Job {
-  Job(const File& queue_directory, Sweep queued, LoadedFilter loaded)
-      : directory(queue_directory), sweep(std::move(queued)), filter(std::move(loaded)) {}
+  Job(const File& queue_directory, Sweep queued, Criterion to_go_by)
+      : directory(queue_directory), sweep(std::move(queued)), criterion(std::move(to_go_by)) {}
   // The saved filter goes when neither its sender nor a later mount can need it.
   ~Job() {
     if (done.wait({}) && !failure) unlinkat(directory.descriptor(), file_name().c_str(), 0);
@@ -29,7 +29,7 @@ struct Sweeper::Job {
 
   const File& directory;
   const Sweep sweep;
-  const LoadedFilter filter;
+  const Criterion criterion;
   Event done;
   std::optional<Error> failure;  // set before `done`
 };
@@ -99,7 +99,8 @@ void Sweeper::resume(const Sweep& sweep) {
   if (!saved || checksum(saved->view()) != sweep.filter.checksum) {
     return cancel(sweep.number, "the mount ended before its filter was saved");
   }
-  enqueue(std::make_shared<Job>(layout_.queue, sweep, LoadedFilter(saved, sweep.filter.name)));
+  enqueue(std::make_shared<Job>(layout_.queue, sweep,
+                                Criterion::of(LoadedFilter(saved, sweep.filter.name))));
 }
 
 Sweep Sweeper::describe(const LoadedFilter& filter) const {
@@ -108,7 +109,7 @@ Sweep Sweeper::describe(const LoadedFilter& filter) const {
           .filter = {.name = filter.name,
                      .checksum = checksum(filter.bytes->view()),
                      .date = file.date,
-                     .margin = file.margin.value_or(settings_.margin),
+                     .margin = file.margin.value_or(catalog_.rules.of(file.namespace_name)->margin),
                      .fill = file.filter.fill(),
                      .false_positive_rate = file.filter.false_positive_rate(),
                      .shape = file.filter.shape()}};
@@ -118,6 +119,7 @@ void Sweeper::admit(Sweep& sweep) {
   catalog_.timeline.observe();  // the clock may have been put right this very second
   sweep.swept_at = catalog_.clock.now();
   const std::string& name = sweep.namespace_name;
+  if (const std::string loss = catalog_.rules.loss(); !loss.empty()) fail(EINVAL, "{}", loss);
   if (name.empty()) {
     fail(EINVAL,
          "neither it nor its name gives a namespace; keep the name that the node gave it, or use "
@@ -142,9 +144,22 @@ void Sweeper::admit(Sweep& sweep) {
   sweep.clock_epoch = catalog_.timeline.epoch();
 }
 
-Sweep Sweeper::submit(const LoadedFilter& filter, Duration patience,
-                      const std::function<void(const File&)>& on_saved) {
-  Sweep sweep = describe(filter);
+void Sweeper::check_node(const FilterFile& file) const {
+  const std::string own = catalog_.rules.of(file.namespace_name)->node;
+  if (own.empty() || file.node.empty() || lower_case(own) == lower_case(file.node)) return;
+  fail(EINVAL,
+       "it is for the node {}, and the rule `node` of {} says {}; `piecefs set` changes that",
+       file.node, file.namespace_name, own);
+}
+
+void Sweeper::remember_node(const FilterFile& file) try {
+  if (file.node.empty() || !catalog_.rules.of(file.namespace_name)->node.empty()) return;
+  catalog_.rules.change(file.namespace_name, {{"node", file.node}});
+} catch (const Error& error) {
+  log(Severity::kWarning, error.what());  // a full disk needs its sweep all the more
+}
+
+std::shared_ptr<Sweeper::Job> Sweeper::start(Sweep sweep, const Criterion& criterion) {
   indexer_.index_directory(kBlobsRoot);
   {
     const WriteTransaction transaction(catalog_.index);
@@ -154,9 +169,37 @@ Sweep Sweeper::submit(const LoadedFilter& filter, Duration patience,
     record.last_filter = sweep.swept_at;
     catalog_.save(record);
   }
-  const auto job = std::make_shared<Job>(layout_.queue, sweep, filter);
+  auto job = std::make_shared<Job>(layout_.queue, sweep, criterion);
   enqueue(job);
-  const bool saved = save(*job, on_saved);
+  return job;
+}
+
+Sweep Sweeper::prepare(const ComparedList& list) {
+  Sweep sweep{
+      .namespace_name = list.namespace_name,
+      .filter = {.name = list.name,
+                 .date = list.date,
+                 .margin = list.margin.value_or(catalog_.rules.of(list.namespace_name)->margin),
+                 .shape = {.table_bytes = 0}}};
+  await_indexing();
+  const WriteTransaction transaction(catalog_.index);
+  admit(sweep);
+  return sweep;
+}
+
+Sweep Sweeper::submit(const Sweep& prepared, const Criterion& criterion, Duration patience) {
+  return outcome(*start(prepared, criterion), patience);
+}
+
+Sweep Sweeper::submit(const LoadedFilter& filter, Duration patience,
+                      const std::function<void(const File&)>& on_saved) {
+  std::unique_lock admitting(admission_mutex_);
+  check_node(filter.file);
+  const std::shared_ptr<Job> job = start(describe(filter), Criterion::of(filter));
+  remember_node(filter.file);
+  admitting.unlock();
+  const Sweep& sweep = job->sweep;
+  const bool saved = save(*job, filter.bytes->view(), on_saved);
   // A filter that could not be saved, on a full disk say, is durable only once it has been applied.
   while (!job->done.wait(patience) && (!saved || patience == kNoTimeout)) {
     if (saved || !indexer_.busy()) continue;
@@ -191,8 +234,8 @@ Sweep Sweeper::outcome(const Job& job, Duration patience) {
   return sweep;
 }
 
-bool Sweeper::save(const Job& job, const std::function<void(const File&)>& on_saved) {
-  const std::string_view bytes = job.filter.bytes->view();
+bool Sweeper::save(const Job& job, std::string_view bytes,
+                   const std::function<void(const File&)>& on_saved) {
   try {
     registry_.space.admit_ordinary(bytes.size());
     const File file = layout_.queue.open_below(job.file_name(), O_RDWR | O_CREAT | O_TRUNC);
@@ -208,26 +251,30 @@ bool Sweeper::save(const Job& job, const std::function<void(const File&)>& on_sa
   }
 }
 
-Sweep Sweeper::dry_run(const LoadedFilter& filter) {
-  Sweep sweep = describe(filter);
+void Sweeper::await_indexing() {
   if (indexer_.busy() && !indexed_.wait(kIndexingPatience)) {
     fail(EBUSY, "the adopted pieces are still being indexed; try again once the status says so");
   }
+}
+
+Sweeper::Trial Sweeper::dry_run(const LoadedFilter& filter) {
+  check_node(filter.file);
+  return dry_run(describe(filter), Criterion::of(filter));
+}
+
+Sweeper::Trial Sweeper::dry_run(Sweep sweep, const Criterion& criterion) {
+  await_indexing();
   {
     const WriteTransaction transaction(catalog_.index);
     admit(sweep);
   }
-  SweepPlan found(registry_, sweep, filter.file.filter, stopping_);
+  SweepPlan found(registry_, sweep, criterion, stopping_);
   for (const auto& [number, seqs] : found.to_heal()) {
-    visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
-      sweep.healed += Tally::one(block.bytes(row));
-    });
+    sweep.healed += select_versions(catalog_, seqs).tally;
   }
-  {
-    const ReadTransaction transaction(catalog_.index);
-    found.decide(sweep, settings_);
-  }
-  return sweep;
+  const ReadTransaction transaction(catalog_.index);
+  SeqSet garbage = found.decide(sweep, settings_).seqs;
+  return {sweep, std::move(garbage)};
 }
 
 void Sweeper::enqueue(const std::shared_ptr<Job>& job) {
@@ -270,8 +317,9 @@ void Sweeper::cancel(uint64_t number, std::string_view cause) try {
 void Sweeper::run(const Job& job) {
   const uint64_t number = job.sweep.number;
   if (record_of(number).state != SweepState::kQueued) return;
-  SweepPlan found(registry_, job.sweep, job.filter.file.filter, stopping_);
+  SweepPlan found(registry_, job.sweep, job.criterion, stopping_);
   if (stopping_) return;
+  if (!found.refusal().empty()) return refuse(number, found);
   for (const auto& [wrong_sweep, seqs] : found.to_heal()) {
     const Tally healed = trash_.heal(wrong_sweep, seqs);
     log(Severity::kWarning, fmt::format("sweep {}: its filter shows that sweep {} was wrong; "
@@ -284,6 +332,18 @@ void Sweeper::run(const Job& job) {
   apply(number, found);
   trash_.make_directories(number, found.directories(), stopping_);
   if (!found.to_heal().empty()) catalog_.index.sync_with_evidence();
+  catalog_.index.sync();
+}
+
+void Sweeper::refuse(uint64_t number, SweepPlan& plan) {
+  {
+    const WriteTransaction transaction(catalog_.index);
+    Sweep& sweep = catalog_.sweeps.at(number);
+    if (sweep.state != SweepState::kQueued) return;
+    plan.decide(sweep, settings_);
+    catalog_.sweeps.save(sweep);
+    log(Severity::kWarning, fmt::format("sweep {} is refused: {}", number, sweep.cause));
+  }
   catalog_.index.sync();
 }
 

@@ -9,8 +9,8 @@
 #include <map>
 #include <memory>
 
+#include "fs/store/collect/criterion.h"
 #include "fs/store/collect/trash.h"
-#include "gc/filter/filter_file.h"
 
 namespace piecefs {
 
@@ -39,14 +39,29 @@ class Sweeper {
   // ENOENT if there is none of that number.
   Sweep record_of(uint64_t number);
   // What submit() would do. The sweep's number is 0.
-  Sweep dry_run(const LoadedFilter& filter);
+  struct Trial {
+    Sweep sweep;
+    SeqSet garbage;
+  };
+  Trial dry_run(const LoadedFilter& filter);
+
+  // For a sweep without a filter. The first refuses it as submit() would, and the others take what
+  // it gave. Such a sweep is cancelled if the mount ends before it has run.
+  Sweep prepare(const ComparedList& list);
+  Sweep submit(const Sweep& prepared, const Criterion& criterion, Duration patience);
+  Trial dry_run(Sweep sweep, const Criterion& criterion);
 
  private:
   struct Job;
 
   Sweep describe(const LoadedFilter& filter) const;
+  void await_indexing();
+  void check_node(const FilterFile& file) const;
+  void remember_node(const FilterFile& file);
+  std::shared_ptr<Job> start(Sweep sweep, const Criterion& criterion);
   void admit(Sweep& sweep) IN_WRITE_TRANSACTION;
-  bool save(const Job& job, const std::function<void(const File&)>& on_saved);
+  bool save(const Job& job, std::string_view bytes,
+            const std::function<void(const File&)>& on_saved);
   Sweep outcome(const Job& job, Duration patience);
   void resume(const Sweep& sweep);
   void enqueue(const std::shared_ptr<Job>& job);
@@ -54,6 +69,7 @@ class Sweeper {
   void run_queue();
   void run(const Job& job);
   void apply(uint64_t number, SweepPlan& plan);
+  void refuse(uint64_t number, SweepPlan& plan);
   void cancel(uint64_t number, std::string_view cause);
 
   Registry& registry_;
@@ -65,7 +81,8 @@ class Sweeper {
 
   std::vector<uint64_t> unshown_;  // sweeps whose directories the last mount did not finish
   std::atomic<bool> stopping_ = false;
-  std::mutex mutex_;  // guards the next two
+  std::mutex admission_mutex_;  // so that of two nodes' first filters only one gets in; outermost
+  std::mutex mutex_;            // guards the next two
   std::map<uint64_t, std::shared_ptr<Job>> queue_;
   std::weak_ptr<Job> running_;
   Event shown_;

@@ -69,7 +69,7 @@ std::optional<Selection> Trash::begin_restore(uint64_t number) {
     sweep.cause = "a restore came before it ran";
     catalog_.sweeps.save(sweep);
   }
-  if (sweep.state == SweepState::kCancelled) return std::nullopt;
+  if (!sweep.has_run()) return std::nullopt;
   return Selection{catalog_.sweeps.versions_of(sweep), sweep.in_trash};
 }
 
@@ -125,30 +125,35 @@ bool Trash::show_directories(uint64_t number, std::span<const DirectoryId> twins
 
 Tally Trash::heal(uint64_t number, const SeqSet& seqs) {
   const std::lock_guard lock(mutex_);
-  Selection chosen;
-  visit_ledger(catalog_, seqs, [&](const LedgerBlock& block, size_t row) {
-    chosen.seqs.insert(block.seq(row));
-    chosen.tally += Tally::one(block.bytes(row));
-  });
-  return bring_back(number, std::move(chosen), Superseded::kStay);
+  return bring_back(number, select_versions(catalog_, seqs), Superseded::kStay);
 }
 
-void Trash::note_hit(const PieceName& name) {
+bool Trash::is_echo(Seq seq) {
+  const Duration now = catalog_.clock.uptime();
+  std::erase_if(awaited_echoes_,
+                [&](const auto& entry) { return now - entry.second > std::chrono::seconds(1); });
+  if (awaited_echoes_.erase(seq) > 0) return true;
+  if (catalog_.shown.contains(seq)) awaited_echoes_[seq] = now;
+  catalog_.shown -= SeqSet(seq);
+  return false;
+}
+
+bool Trash::note_hit(const PieceName& name) {
   const WriteTransaction transaction(catalog_.index);
   const auto seq = newest_trashed(name);
-  if (!seq) return;
+  if (!seq || is_echo(*seq)) return false;
   Namespace& record = catalog_.namespace_of(name.directory);
   ++record.trash_hits;
   catalog_.save(record);
-  const auto& standing = catalog_.sweeps.version_sets();
-  std::erase_if(hits_, [&](const auto& entry) { return !standing.contains(entry.first); });
-  hits_[catalog_.sweeps.holding(*seq)->number].insert(*seq);
-}
-
-uint64_t Trash::wanted_pieces(const Sweep& sweep) const {
-  const auto found = hits_.find(sweep.number);
-  if (found == hits_.end()) return 0;
-  return ((found->second & catalog_.sweeps.versions_of(sweep)) - catalog_.contested()).count();
+  Sweep& sweep = *catalog_.sweeps.holding(*seq);
+  const bool rescues = settings_.collects() && catalog_.rules.of(record.name)->rescue;
+  if (rescues && !sweep.sets_aside() && revive_if_free(name, *seq, sweep)) {
+    awaited_echoes_.erase(*seq);
+    remove_day_if_empty(sweep);
+    return true;
+  }
+  catalog_.note_hit(*seq);
+  return false;
 }
 
 std::optional<Seq> Trash::newest_trashed(const PieceName& name) {
@@ -250,7 +255,8 @@ std::optional<Time> Trash::expiry_of(const Sweep& sweep) const {
                        (sweep.state == SweepState::kRestored && sweep.in_trash.pieces > 0);
   if (!expires) return std::nullopt;
   const Retention& retention = sweep.retention;
-  const Duration length = retention.fixed ? retention.length : settings_.retention;
+  const Duration length =
+      retention.fixed ? retention.length : catalog_.rules.of(sweep.namespace_name)->retention;
   const Time due = catalog_.timeline.corrected(sweep.swept_at) + sweep.grace + length;
   if (retention.respite_start == Time()) return due;
   return std::max(due, catalog_.timeline.corrected(retention.respite_start) + retention.respite);
@@ -260,11 +266,11 @@ void Trash::fix_retentions() {
   if (!settings_.collects()) return;
   for (const auto& [number, sweep] : catalog_.sweeps.all()) {
     if (sweep.retention.fixed || sweep.state == SweepState::kQueued) continue;
-    catalog_.sweeps.at(number).retention = {
-        .fixed = true,
-        .length = settings_.retention,
-        .respite = std::min(sweep.retention.respite, settings_.retention),
-        .respite_start = catalog_.clock.now()};
+    const Duration length = catalog_.rules.of(sweep.namespace_name)->retention;
+    catalog_.sweeps.at(number).retention = {.fixed = true,
+                                            .length = length,
+                                            .respite = std::min(sweep.retention.respite, length),
+                                            .respite_start = catalog_.clock.now()};
     catalog_.sweeps.save(sweep);
   }
 }

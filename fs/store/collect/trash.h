@@ -22,6 +22,8 @@ class Trash {
   // These cancel a queued sweep. A piece whose name is taken stays in the trash.
   void restore_all();
   void restore(uint64_t number);
+  // As Store::restore_paths.
+  Restoration restore_paths(std::span<const std::string> paths);
   // If the journal was damaged, it may have lost a restore, and nothing says of what. So this
   // brings back all that sweeps and clients have put into the trash.
   void make_up_for_lost_restores();
@@ -39,16 +41,17 @@ class Trash {
   // version in the trash. Returns what came back.
   Tally heal(uint64_t number, const SeqSet& seqs);
 
-  // Counts a client's look for a swept name of blobs/, and remembers the piece until the unmount.
-  void note_hit(const PieceName& name);
-  // How many such pieces the sweep still has, other than those that were uploaded again.
-  uint64_t wanted_pieces(const Sweep& sweep) const IN_TRANSACTION;
+  // Counts a client's look for a swept name of blobs/. Returns whether the piece was rescued.
+  bool note_hit(const PieceName& name);
+  // The pieces that were hit and are still in the trash, other than those that were uploaded again.
+  SeqSet wanted_versions() const IN_TRANSACTION { return catalog_.hit() - catalog_.contested(); }
 
   // A rename from the trash, both names as clients see them. EXDEV if their paths differ.
   void move_back(const PieceName& source, const PieceName& target);
 
   // Empty while it is queued or held, and once it has expired.
   std::optional<Time> expiry_of(const Sweep& sweep) const;
+  SweepStatus status_of(const Sweep& sweep) const { return {sweep, expiry_of(sweep)}; }
   // Returns when the next sweep is due, if any is.
   std::optional<Time> expire_due(Time now);
 
@@ -68,6 +71,9 @@ class Trash {
   std::optional<Selection> begin_restore(uint64_t number);
   void end_restore(uint64_t number);
   Tally bring_back(uint64_t number, Selection chosen, Superseded superseded);
+  // Those at or below `paths`, which lose those that have any.
+  SeqSet trashed_below(std::set<std::string, std::less<>>& paths);
+  bool is_echo(Seq seq) IN_TRANSACTION;
   std::optional<Seq> newest_trashed(const PieceName& name) IN_TRANSACTION;
   bool revive_if_free(const PieceName& name, Seq seq, Sweep& sweep) IN_WRITE_TRANSACTION;
   void expire(Sweep& sweep) IN_WRITE_TRANSACTION;
@@ -77,7 +83,8 @@ class Trash {
   Catalog& catalog_;
   DirectoryTree& directory_tree_;
   const Settings& settings_;
-  std::map<uint64_t, SeqSet> hits_ UNDER_INDEX_LOCK;  // by sweep
+  // The kernel asks twice for a name that it had cached. These were asked for once, at that uptime.
+  std::map<Seq, Duration> awaited_echoes_ UNDER_INDEX_LOCK;
   // Taken before the index's lock. A restore takes several changes, and expiry must not fall
   // between them.
   std::mutex mutex_;

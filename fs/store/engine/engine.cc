@@ -1,5 +1,7 @@
 #include "fs/store/engine/engine.h"
 
+#include "fs/store/collect/fates.h"
+#include "fs/store/collect/list_comparison.h"
 #include "fs/store/collect/locator_build.h"
 #include "fs/store/engine/ledger_inventory.h"
 #include "fs/store/migration/migration.h"
@@ -40,6 +42,7 @@ Engine::Engine(const std::string& path, const Settings& store_settings, const Cl
   const bool is_mount = settings.task.empty();
   scrubber.emplace(registry, layout, health, is_mount ? settings.scrub_interval : Duration());
   if (is_mount) {
+    apply_capacity();
     sum_maker.emplace(registry, health);
     indexer.start([this] {
       sweeper->wake();
@@ -87,6 +90,15 @@ std::optional<PieceName> Engine::make_directories_of(std::string_view path,
   return PieceName{directory->id, steps.leaf};
 }
 
+DryRun Engine::dry_run(const LoadedFilter& filter) {
+  Sweeper::Trial trial = sweeper->dry_run(filter);
+  return {trash.status_of(trial.sweep), list_versions(catalog, std::move(trial.garbage))};
+}
+
+std::unique_ptr<Comparison> Engine::compare(const ComparedList& list) {
+  return std::make_unique<ListComparison>(registry, *sweeper, trash, list);
+}
+
 void Engine::restore(std::optional<uint64_t> number) {
   if (number) {
     trash.restore(*number);
@@ -105,11 +117,40 @@ void Engine::purge(uint64_t number) {
   janitor->await_pass(std::chrono::seconds(5));
 }
 
+PieceLister Engine::list_swept(uint64_t number) {
+  directory_tree.index_trash();
+  const ReadTransaction transaction(index);
+  return list_versions(catalog, catalog.sweeps.versions_of(catalog.sweeps.at(number)));
+}
+
+PieceLister Engine::list_hits() {
+  const ReadTransaction transaction(index);
+  return list_versions(catalog, trash.wanted_versions());
+}
+
+std::vector<VersionFate> Engine::fates_of(std::string_view path) {
+  directory_tree.index_trash();
+  pieces.find_path(path);  // indexes it if it was adopted
+  return piecefs::fates_of(catalog, trash, path);
+}
+
+void Engine::apply_capacity() {
+  space.capacity_bytes = catalog.rules.of("")->capacity_bytes.value_or(UINT64_MAX);
+}
+
+void Engine::change_rules(const std::string& namespace_name, const RuleTexts& changes) {
+  catalog.rules.change(namespace_name, changes);
+  apply_capacity();
+}
+
 Statistics Engine::statistics() {
   janitor->review_damage();
   Statistics all{.recovered_pieces = recovered_pieces_,
                  .memory_budget_bytes = space.memory.budget_bytes,
                  .packs = contents.packs.usable(),
+                 .retention = catalog.rules.of("")->retention,
+                 .margin = catalog.rules.of("")->margin,
+                 .lost_rules = catalog.rules.loss(),
                  .problems = health.problems()};
   for (const KnownDamage& entry : contents.damage.entries()) {
     all.damage.push_back({entry.description, entry.kind == KnownDamage::Kind::kPiece});
@@ -117,7 +158,8 @@ Statistics Engine::statistics() {
 
   const ReadTransaction transaction(index);
   all.namespaces = visible_namespaces();
-  for (const auto& [number, sweep] : catalog.sweeps.all()) all.sweeps.push_back(status_of(sweep));
+  for (const auto& [number, sweep] : catalog.sweeps.all())
+    all.sweeps.push_back(trash.status_of(sweep));
   all.directories = catalog.directories.count();
   all.unindexed_directories = catalog.directories.unindexed().count();
   all.located_share = catalog.locator.share_covered();
@@ -133,13 +175,14 @@ std::vector<NamespaceStatus> Engine::visible_namespaces() {
   for (const auto& [number, sweep] : catalog.sweeps.all()) {
     NamespaceStatus& status = by_name[sweep.namespace_name];
     status.trash += sweep.in_trash;
-    status.wanted_pieces += trash.wanted_pieces(sweep);
   }
   std::vector<NamespaceStatus> visible;
+  const SeqSet wanted = trash.wanted_versions();
   const Directory& blobs = *catalog.directories.find(kBlobsRoot);
   for (const auto& [name, record] : catalog.namespaces()) {
     NamespaceStatus& status = by_name[name];
     status.record = record;
+    status.wanted_pieces = wanted.of_namespace(record.number).count();
     const bool has_directory = catalog.directories.visible_child(blobs, name) != nullptr;
     if (has_directory || status.trash.pieces > 0) visible.push_back(status);
   }

@@ -19,7 +19,7 @@ class Engine final : public Store {
   Found find(const PieceName& name) override { return pieces.find(name); }
   Found find_path(std::string_view path) override { return pieces.find_path(path); }
   std::shared_ptr<Piece> find_by_seq(Seq seq) override { return pieces.find_by_seq(seq); }
-  void note_trash_hit(const PieceName& name) override { trash.note_hit(name); }
+  bool note_trash_hit(const PieceName& name) override { return trash.note_hit(name); }
   OpenPiece create_piece(const PieceName& name, const Attributes& attributes) override {
     return pieces.create(name, attributes);
   }
@@ -53,22 +53,33 @@ class Engine final : public Store {
 
   SweepStatus sweep(const LoadedFilter& filter, Duration patience,
                     const std::function<void(const File&)>& on_saved) override {
-    return status_of(sweeper->submit(filter, patience, on_saved));
+    return trash.status_of(sweeper->submit(filter, patience, on_saved));
   }
   SweepStatus await_sweep(uint64_t number, Duration patience) override {
-    return status_of(sweeper->await(number, patience));
+    return trash.status_of(sweeper->await(number, patience));
   }
-  SweepStatus dry_run(const LoadedFilter& filter) override {
-    return status_of(sweeper->dry_run(filter));
-  }
+  DryRun dry_run(const LoadedFilter& filter) override;
+  std::unique_ptr<Comparison> compare(const ComparedList& list) override;
   void restore(std::optional<uint64_t> number) override;
+  Restoration restore_paths(std::span<const std::string> paths) override {
+    return trash.restore_paths(paths);
+  }
   void confirm(uint64_t number) override;
   void purge(uint64_t number) override;
+  PieceLister list_swept(uint64_t number) override;
+  PieceLister list_hits() override;
+  std::vector<VersionFate> fates_of(std::string_view path) override;
+
+  std::shared_ptr<const Rules> rules_of(std::string_view namespace_name) const override {
+    return catalog.rules.of(namespace_name);
+  }
+  RuleTable stored_rules() const override { return catalog.rules.table(); }
+  void change_rules(const std::string& namespace_name, const RuleTexts& changes) override;
 
   Statistics statistics() override;
   std::vector<uint64_t> sweep_numbers() override;
   SweepStatus sweep_status(uint64_t number) override {
-    return status_of(sweeper->record_of(number));
+    return trash.status_of(sweeper->record_of(number));
   }
   std::unique_ptr<Inventory> inventory(uint64_t salt, std::span<const CellRange> ranges) override;
   std::vector<NamedPiece> name_live_pieces(std::span<const Seq> seqs) override;
@@ -103,7 +114,7 @@ class Engine final : public Store {
   std::optional<SumMaker> sum_maker;  // only for a mount
 
  private:
-  SweepStatus status_of(const Sweep& sweep) const { return {sweep, trash.expiry_of(sweep)}; }
+  void apply_capacity();
   std::vector<NamespaceStatus> visible_namespaces() IN_TRANSACTION;
 
   uint64_t recovered_pieces_ = 0;

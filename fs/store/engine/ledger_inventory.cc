@@ -9,13 +9,6 @@ namespace {
 constexpr uint64_t kPiecesPerRead = 1 << 17;
 constexpr size_t kMostDirectoryHashes = 1 << 17;
 
-std::optional<std::string> path_if_any(Catalog& catalog, const PieceName& name) {
-  catalog.directories.warm(name.directory);
-  const ReadTransaction transaction(catalog.index);
-  if (catalog.directories.find(name.directory) == nullptr) return std::nullopt;
-  return catalog.directories.path_of(name);
-}
-
 }  // namespace
 
 LedgerInventory::LedgerInventory(Registry& registry, uint64_t salt,
@@ -58,11 +51,8 @@ std::vector<NamedPiece> name_live_pieces(Catalog& catalog, std::span<const Seq> 
     }
   }
   std::vector<NamedPiece> pieces;
-  visit_ledger(catalog, live, [&](const LedgerBlock& block, size_t at) {
-    const LedgerRow row = block.row(at);
-    if (auto path = path_if_any(catalog, row.name)) {
-      pieces.push_back({row.seq, std::move(*path), row.size});
-    }
+  visit_paths(catalog, live, [&](const LedgerRow& row, const std::string& path) {
+    pieces.push_back({row.seq, path, row.size});
   });
   return pieces;
 }

@@ -26,6 +26,7 @@ enum class Table : char {
   kDirectories = 'c',
   kDirectoryIds = 'd',
   kNames = 'n',
+  kRenewals = 'r',
   kSums = 's',
 };
 

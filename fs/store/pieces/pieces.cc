@@ -44,7 +44,10 @@ Found Pieces::find_indexed(const PieceName& name) {
   const Directory* directory = catalog_.directories.find(name.directory);
   if (directory == nullptr) return {};
   if (const Directory* child = catalog_.directories.visible_child(*directory, name.leaf)) {
-    return {.directory = child->id, .may_expire = catalog_.directories.may_expire(*child)};
+    const bool is_pruned = child->parent > kTrashRoot &&
+                           catalog_.rules.of(catalog_.directories.route_to(*child).front())->prune;
+    return {.directory = child->id,
+            .may_expire = is_pruned || catalog_.directories.may_expire(*child)};
   }
   const std::optional<View> view = catalog_.directories.view_of(*directory);
   if (!view) return {};
@@ -76,6 +79,7 @@ std::shared_ptr<Piece> Pieces::find_by_record(const PieceName& name, const Sight
   version.inode = record.inode;
   const std::shared_ptr<StoredPiece> piece = registry_.piece_for(name, version);
   piece->found_in_trash(false);
+  catalog_.shown.insert(version.seq);
   return piece;
 }
 
@@ -90,6 +94,7 @@ Found Pieces::find_by_row(const PieceName& name, const View& view) {
     const std::shared_ptr<StoredPiece> piece = registry_.piece_for(name, *shown);
     piece->found_in_trash(!view.live());
     found.piece = piece;
+    if (view.live()) catalog_.shown.insert(shown->seq);
   } else if (view.live()) {
     for (const Version& version : versions) found.swept |= catalog_.is_trashed(version.seq);
   }
@@ -135,6 +140,7 @@ void Pieces::remove(const PieceName& name) {
   if (sweep.state == SweepState::kHeld) {
     fail(EPERM, "sweep {0} is held; touch .control/confirm-{0} to release it", sweep.number);
   }
+  catalog_.note_deletion(stored, *trashed);
   catalog_.remove(stored, *trashed);
 }
 

@@ -43,6 +43,14 @@ bool Registry::has_draft_in(DirectoryId directory) const {
   return drafts.lower_bound(names.start) != drafts.lower_bound(names.end);
 }
 
+std::vector<std::string> Registry::paths_of_drafts() const {
+  std::vector<std::string> paths;
+  paths.reserve(drafts.size());
+  for (const auto& [key, draft] : drafts)
+    paths.push_back(catalog.directories.path_of(draft->name()));
+  return paths;
+}
+
 bool Registry::is_taken(const PieceName& name) {
   const Directory& directory = *catalog.directories.find(name.directory);
   return catalog.directories.visible_child(directory, name.leaf) != nullptr || has_piece(name);
@@ -51,8 +59,10 @@ bool Registry::is_taken(const PieceName& name) {
 bool Registry::vacate(const PieceName& name) {
   if (drafts.erase(name_key(name)) > 0) return true;
   const auto version = catalog.live_among(catalog.versions_of(name));
-  if (version) catalog.remove(name, *version);
-  return version.has_value();
+  if (!version) return false;
+  catalog.note_deletion(name, *version);
+  catalog.remove(name, *version);
+  return true;
 }
 
 void Registry::make_way(const PieceName& name, bool may_replace) {

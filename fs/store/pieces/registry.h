@@ -31,6 +31,8 @@ class Registry {
   // Whether a draft or a live version has the name.
   bool has_piece(const PieceName& name) IN_TRANSACTION;
   bool has_draft_in(DirectoryId directory) const IN_TRANSACTION;
+  // Below blobs/.
+  std::vector<std::string> paths_of_drafts() const IN_TRANSACTION;
   // Whether a piece or a directory has the name.
   bool is_taken(const PieceName& name) IN_TRANSACTION;
   // Deletes the draft or live version of a name. Returns whether it had one.

@@ -77,7 +77,8 @@ PieceStatus StoredPiece::status() {
   return {version_->size, uploaded, attributes_, deleted};
 }
 
-void StoredPiece::change_attributes(const std::function<void(Attributes&)>& change) {
+void StoredPiece::change_attributes(const std::function<void(Attributes&)>& change,
+                                    UploadTime upload_time) {
   const std::lock_guard lock(mutex_);
   check_not_trashed();
   change(attributes_);
@@ -85,8 +86,14 @@ void StoredPiece::change_attributes(const std::function<void(Attributes&)>& chan
   Catalog& catalog = registry_.catalog;
   catalog.warm(name_);
   WriteTransaction transaction(catalog.index);
+  if (is_trashed()) {
+    // A sweep has come in between, and the client must not believe that it has protected the piece.
+    attributes_ = version_->attributes;
+    fail(EPERM, "the trash is read-only");
+  }
   version_->attributes = attributes_;
-  if (!is_live() && !is_trashed()) return;
+  if (!is_live()) return;
+  if (upload_time == UploadTime::kRenew) version_->uploaded = catalog.clock.now();
   catalog.update_attributes(name_, *version_);
   if (!version_->location.loose()) return;
   const std::string path = catalog.directories.path_of(name_);
@@ -320,6 +327,7 @@ void StoredPiece::succeed_with(const PieceName& name, Version next, const Locati
   next.location = location;
   if (version_) {
     const bool in_place = version_->location == location && name_ == name;
+    if (name != name_) catalog.note_deletion(name_, *version_);
     catalog.remove(name_, *version_, in_place ? Catalog::Bytes::kKeep : Catalog::Bytes::kFree);
   } else {
     registry_.drafts.erase(name_key(name_));
@@ -344,7 +352,9 @@ void StoredPiece::move_out(const File& directory, const std::string& file_name, 
   if (is_new_file) catalog.index.sync();
   body_->move_out(directory, file_name, may_replace, attributes_, [&] {
     const WriteTransaction transaction(catalog.index);
-    if (is_live()) catalog.remove(name_, *version_);
+    if (!is_live()) return;
+    catalog.note_deletion(name_, *version_);
+    catalog.remove(name_, *version_);
   });
 }
 

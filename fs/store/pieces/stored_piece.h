@@ -23,7 +23,8 @@ class StoredPiece final : public Piece, public std::enable_shared_from_this<Stor
   uint64_t inode() const override { return inode_; }
   std::optional<Seq> seq() override;
   PieceStatus status() override;
-  void change_attributes(const std::function<void(Attributes&)>& change) override;
+  void change_attributes(const std::function<void(Attributes&)>& change,
+                         UploadTime upload_time) override;
   std::optional<uint64_t> open(bool writing) override;
   void close(std::optional<uint64_t> writer) noexcept override;
   size_t read(uint64_t offset, std::span<char> buffer) override;
@@ -35,6 +36,7 @@ class StoredPiece final : public Piece, public std::enable_shared_from_this<Stor
   void move_out(const File& directory, const std::string& file_name, bool may_replace) override;
   void move_to_trash(const PieceName& target, bool may_replace) override;
 
+  const PieceName& name() const IN_TRANSACTION { return name_; }
   const std::optional<Version>& version() const IN_TRANSACTION { return version_; }
   bool open_for_writing() const IN_TRANSACTION { return writers_ > 0; }
   void found_in_trash(bool in_trash) IN_TRANSACTION { found_in_trash_ = in_trash; }

@@ -1,19 +1,14 @@
 #include "fs/tree/control/commands.h"
 
 #include <charconv>
-#include <climits>
-#include <utility>
+#include <mutex>
 
 #include "fs/admin/repair/verification.h"
-#include "fs/tree/control/incoming_filter.h"
-#include "fs/tree/status/status.h"
+#include "fs/tree/control/request_handle.h"
 
 namespace piecefs {
 namespace {
 
-constexpr Duration kRequestPatience = std::chrono::seconds(1);
-// A dry run has no queue to wait in, so it waits longer for memory.
-constexpr Duration kDryRunPatience = std::chrono::seconds(10);
 // An estimate of what a verification holds: sets of seqs, and a buffer for content.
 constexpr uint64_t kVerificationBytes = 16 * kMiB;
 
@@ -50,67 +45,6 @@ class IgnoredContent final : public Handle {
   size_t read(uint64_t, std::span<char>) override { return 0; }
   void write(uint64_t, std::string_view) override {}
   void resize(uint64_t) override {}
-};
-
-class SweepRequest final : public Handle {
- public:
-  SweepRequest(Store& store, bool dry_run)
-      : store_(store), dry_run_(dry_run), filter_(std::make_unique<IncomingFilter>(store)) {}
-
-  bool cacheable() const override { return false; }
-  void write(uint64_t offset, std::string_view bytes) override {
-    const std::lock_guard lock(mutex_);
-    if (!filter_) fail(EINVAL, "the request has been answered");
-    if (offset != written_bytes_) fail(EINVAL, "a request is written in order");
-    const std::string_view of_filter = has_name_ ? bytes : take_name(bytes);
-    filter_->write(filter_->size(), of_filter);
-    written_bytes_ += bytes.size();
-  }
-  size_t read(uint64_t offset, std::span<char> buffer) override {
-    const std::lock_guard lock(mutex_);
-    if (answer_.empty() || (offset == 0 && queued_)) answer_ = answer();
-    return read_from(answer_, offset, buffer);
-  }
-
- private:
-  // Returns what follows the name.
-  std::string_view take_name(std::string_view bytes) {
-    const std::string_view of_name = bytes.substr(0, bytes.find('\0'));
-    if (name_.size() + of_name.size() > NAME_MAX)
-      fail(ENAMETOOLONG, "a request starts with a name");
-    name_ += of_name;
-    has_name_ = of_name.size() < bytes.size();
-    return has_name_ ? bytes.substr(of_name.size() + 1) : "";
-  }
-
-  SweepStatus start_sweep() {
-    if (!filter_) fail(EIO, "the request has failed");
-    const std::unique_ptr<IncomingFilter> filter = std::move(filter_);
-    if (dry_run_) return store_.dry_run(filter->load(name_, kDryRunPatience));
-    return store_.sweep(filter->load(name_, kRequestPatience), kRequestPatience);
-  }
-
-  std::string answer() {
-    try {
-      const auto awaited = std::exchange(queued_, std::nullopt);
-      const SweepStatus status =
-          awaited ? store_.await_sweep(*awaited, kRequestPatience) : start_sweep();
-      if (!dry_run_ && status.sweep.state == SweepState::kQueued) queued_ = status.sweep.number;
-      return render_sweep_answer(status);
-    } catch (const std::exception& error) {
-      return render_refusal_answer(error.what());
-    }
-  }
-
-  Store& store_;
-  const bool dry_run_;
-  std::mutex mutex_;  // guards the members below
-  uint64_t written_bytes_ = 0;
-  std::string name_;
-  bool has_name_ = false;
-  std::unique_ptr<IncomingFilter> filter_;  // until the first read
-  std::string answer_;
-  std::optional<uint64_t> queued_;  // the sweep, while answer_ says that it has not run
 };
 
 class VerifyRequest final : public Handle {
@@ -165,7 +99,7 @@ Created open_unlisted(Store& store, std::string_view name, const Attributes& att
   } else if (is_command(name)) {
     created.handle = std::make_unique<IgnoredContent>();
   } else {
-    created.handle = std::make_unique<SweepRequest>(store, name == kDryRunRequest);
+    created.handle = make_request_handle(store);
   }
   return created;
 }

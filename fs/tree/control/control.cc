@@ -4,6 +4,7 @@
 
 #include "fs/tree/control/commands.h"
 #include "fs/tree/control/drop.h"
+#include "fs/tree/control/messages.h"
 #include "fs/tree/control/sync_handle.h"
 #include "util/log.h"
 
@@ -62,7 +63,7 @@ void ControlDirectory::remove_expired() {
   std::unique_lock lock(mutex_);
   std::erase_if(drops_, [&](const auto& entry) {
     const Duration stay =
-        entry.first.starts_with('.') ? kLongestWaitForRename : store_.settings.retention;
+        entry.first.starts_with('.') ? kLongestWaitForRename : store_.rules_of("")->retention;
     if (!entry.second->idle_since_before(now - stay)) return false;
     store_.places().control.remove(entry.first);
     expired.push_back(entry.second);
@@ -114,7 +115,7 @@ Created ControlDirectory::create(const std::string& name, const NewEntry& entry,
   if (!opens_for_writing(flags)) fail(EPERM, "files in .control are made by writing them");
   or_refuse(new_virtual_inode(), name, [&] { refuse_near_command(name); });
   if (is_command(name)) or_refuse(new_virtual_inode(), name, [&] { run_command(store_, name); });
-  if (is_command(name) || name == kSweepRequest || name == kDryRunRequest) {
+  if (is_command(name) || name == kRequestFile) {
     return open_unlisted(store_, name, attributes);
   }
   if (name == kSyncRequest) {

@@ -155,8 +155,12 @@ void Drop::flush(uint64_t copy) {
 void Drop::judge(const std::string& name, Duration patience) {
   Store& store = directory_.store_;
   directory_.or_refuse(inode, name, [&] {
-    store.sweep(content().load(name, patience), patience,
-                [&](const File& saved) { keep(saved, name); });
+    const SweepStatus status = store.sweep(content().load(name, patience), patience,
+                                           [&](const File& saved) { keep(saved, name); });
+    if (status.sweep.state != SweepState::kRefused) return;
+    store.places().control.remove(name);
+    kept_bytes_.reset();
+    fail(EINVAL, "{}", status.sweep.cause);
   });
   content().forget_writes();
   directory_.refusals_.withdraw(inode);

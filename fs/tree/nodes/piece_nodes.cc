@@ -50,7 +50,9 @@ struct stat PieceNode::stat() {
 }
 
 void PieceNode::change(const AttributeChange& change) {
-  piece->change_attributes([&](Attributes& attributes) { change.apply_to(attributes); });
+  const bool sets_times = change.atime || change.mtime;
+  piece->change_attributes([&](Attributes& attributes) { change.apply_to(attributes); },
+                           sets_times ? UploadTime::kRenew : UploadTime::kKeep);
 }
 
 HandlePtr PieceNode::open(int flags) {
@@ -102,10 +104,10 @@ void DirectoryNode::change(const AttributeChange& change) {
 
 NodePtr DirectoryNode::find(const std::string& name) {
   Found found = area_.store.find({id, name});
+  if (found.swept && area_.store.note_trash_hit({id, name})) found = area_.store.find({id, name});
   if (found.directory)
     return std::make_shared<DirectoryNode>(area_, *found.directory, found.may_expire);
   if (found.piece) return std::make_shared<PieceNode>(area_.store, std::move(found.piece));
-  if (found.swept) area_.store.note_trash_hit({id, name});
   // The kernel may have cached it before it could expire. This has it look the path up again.
   if (!in_trash() && !area_.store.attributes(id)) fail(ESTALE, "the directory was removed");
   const OrdinaryPtr others = find_others();

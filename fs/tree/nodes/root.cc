@@ -41,6 +41,8 @@ class Root final : public Node {
     std::vector<DirectoryEntry> entries = ordinary_->entries();
     std::erase_if(entries, [&](const auto& entry) { return reserved_.contains(entry.name); });
     for (const auto& [name, node] : reserved_) {
+      // A copy of the mount would take its filters along, and sweep the destination if that is one.
+      if (name == ".control") continue;
       const struct stat status = node->stat();
       entries.push_back({name, status.st_mode & S_IFMT, status.st_ino});
     }

@@ -1,4 +1,4 @@
-// .status/status.json, and the answers to `piecefs sweep`.
+// .status/status.json, and what the commands print with --json.
 #include <nlohmann/json.hpp>
 
 #include "fs/tree/status/status.h"
@@ -32,6 +32,10 @@ Json sweep_json(const SweepStatus& status) {
   json["examined"] = tally_json(sweep.findings.examined());
   json["kept"] = tally_json(sweep.findings.kept());
   json["spared"] = tally_json(sweep.findings.spared);
+  json["kept_by_rule"] = tally_json(sweep.findings.kept_by_rule);
+  json["entries"] = sweep.entries.is_made ? Json(sweep.entries.entries) : Json();
+  json["missing_entries"] = sweep.entries.is_made ? Json(sweep.entries.missing) : Json();
+  if (!sweep.cause.empty()) json["cause"] = as_utf8(sweep.cause);
   json["healed"] = tally_json(sweep.healed);
   json["filter"] = {{"name", as_utf8(sweep.filter.name)},
                     {"date", time_json(sweep.filter.date)},
@@ -39,6 +43,19 @@ Json sweep_json(const SweepStatus& status) {
                     {"fill", sweep.filter.fill},
                     {"false_positive_rate", sweep.filter.false_positive_rate}};
   return json;
+}
+
+Json rules_json(const Rules& rules) {
+  Json keep = Json::array();
+  for (const Glob& glob : rules.keep) keep.push_back(as_utf8(glob.pattern()));
+  return {{"retention_seconds", seconds_of(rules.retention)},
+          {"margin_seconds", seconds_of(rules.margin)},
+          {"capacity_bytes", rules.capacity_bytes ? Json(*rules.capacity_bytes) : Json()},
+          {"keep", keep},
+          {"max_trash", rules.max_trash ? Json(rules.max_trash->text()) : Json()},
+          {"rescue", rules.rescue},
+          {"prune", rules.prune},
+          {"node", rules.node.empty() ? Json() : Json(as_utf8(rules.node))}};
 }
 
 Json scrub_json(const Status& status) {
@@ -58,8 +75,8 @@ std::string render_json(const Status& status) {
             {"hashstore_in_use", status.hashstore.has_pieces || status.hashstore.switched_on},
             {"free_bytes", status.free_bytes},
             {"capacity_bytes", status.total_bytes},
-            {"retention_seconds", seconds_of(status.settings.retention)},
-            {"margin_seconds", seconds_of(status.settings.margin)},
+            {"retention_seconds", seconds_of(status.retention)},
+            {"margin_seconds", seconds_of(status.margin)},
             {"read_only", status.settings.read_only},
             {"packs", status.packs},
             {"memory_budget_bytes", status.memory_budget_bytes},
@@ -70,7 +87,8 @@ std::string render_json(const Status& status) {
             {"problems", status.problems.count},
             {"attention", needs_attention(status)},
             {"namespaces", Json::object()}};
-  for (const char* list : {"sweeps", "queued", "cancelled", "refusals"}) json[list] = Json::array();
+  for (const char* list : {"sweeps", "queued", "cancelled", "refused", "refusals"})
+    json[list] = Json::array();
   for (const auto& [record, trash, wanted_pieces] : status.namespaces) {
     json["namespaces"][namespace_key(record.name)] = {
         {"live", tally_json(record.live)},
@@ -79,9 +97,8 @@ std::string render_json(const Status& status) {
         {"last_filter", time_json(record.last_filter)}};
   }
   for (const SweepStatus& each : status.sweeps) {
-    const SweepState state = each.sweep.state;
-    const bool ran = state != SweepState::kQueued && state != SweepState::kCancelled;
-    json[std::string(ran ? "sweeps" : state_name(state))].push_back(sweep_json(each));
+    const std::string list(each.sweep.has_run() ? "sweeps" : state_name(each.sweep.state));
+    json[list].push_back(sweep_json(each));
   }
   for (const Refusals::Entry& refusal : status.refusals) {
     json["refusals"].push_back({{"time", time_json(refusal.time)},
@@ -91,19 +108,43 @@ std::string render_json(const Status& status) {
   return json.dump(2) + "\n";
 }
 
-std::string render_sweep_answer(const SweepStatus& status) {
+std::string render_sweep_json(const SweepStatus& status) {
   Json sweep = sweep_json(status);
   sweep["dry_run"] = status.sweep.number == 0;
   if (status.sweep.number == 0) {
     sweep["would_be_held"] = status.sweep.state == SweepState::kHeld;
+    sweep["would_be_refused"] = status.sweep.state == SweepState::kRefused;
     sweep["state"] = "dry-run";
     sweep["number"] = sweep["expires"] = nullptr;
   }
-  return Json{{"report", render_report(status)}, {"sweep", sweep}}.dump();
+  return sweep.dump(2) + "\n";
 }
 
-std::string render_refusal_answer(std::string_view cause) {
-  return Json{{"refused", as_utf8(cause)}}.dump();
+std::string render_biography_json(const Biography& biography) {
+  constexpr std::array kStates{"live", "trashed", "expired", "deleted"};
+  Json versions = Json::array();
+  for (const VersionFate& fate : biography.fates) {
+    versions.push_back({{"state", kStates.at(static_cast<size_t>(fate.state))},
+                        {"uploaded", time_json(fate.uploaded)},
+                        {"left", time_json(fate.left)},
+                        {"sweep", fate.sweep ? sweep_json(*fate.sweep) : Json()}});
+  }
+  const Json json{{"path", as_utf8(biography.mount + "/blobs/" + biography.path)},
+                  {"kept_by_rule", biography.is_kept_by_rule},
+                  {"versions", versions}};
+  return json.dump(2) + "\n";
+}
+
+std::string render_rules_json(const Store& store, const std::string& namespace_name) {
+  Json json = rules_json(*store.rules_of(namespace_name));
+  if (namespace_name.empty()) {
+    json["namespaces"] = Json::object();
+    for (const auto& [name, texts] : store.stored_rules()) {
+      if (!name.empty())
+        json["namespaces"][namespace_key(name)] = rules_json(*store.rules_of(name));
+    }
+  }
+  return json.dump(2) + "\n";
 }
 
 }  // namespace piecefs

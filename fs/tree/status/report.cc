@@ -6,10 +6,6 @@ namespace {
 
 constexpr double kCrowdedFill = 0.75;
 
-std::string report_line(std::string_view label, const std::string& value) {
-  return fmt::format("{:<23}{}\n", std::string(label) + ":", value);
-}
-
 std::string percent(double share) {
   return share < 1e-5 ? "under 0.001%" : fmt::format("{:.3g}%", share * 100);
 }
@@ -23,6 +19,9 @@ std::string why_nothing(const Sweep& sweep) {
     return fmt::format("blobs/{} has no pieces. Check that the filter names the right namespace.",
                        printable(sweep.namespace_name));
   }
+  if (findings.spared.pieces == 0 && findings.kept_by_rule.pieces > 0) {
+    return "the rule `keep` protects every piece that the filter lacks.";
+  }
   if (findings.spared.pieces == 0) {
     return "the filter contains every piece. If some are garbage, build a new filter from a list "
            "without them.";
@@ -30,11 +29,43 @@ std::string why_nothing(const Sweep& sweep) {
   return fmt::format(
       "the pieces that the filter lacks are open for writing or too recent: only those uploaded "
       "before {} (the filter's date minus the margin of {}) are swept. A later filter takes them. "
-      "If no upload is in flight, `piecefs filter build --margin 0s` does so now.",
+      "If no upload is in flight, one that is made with `--margin 0s` does so now.",
       format_time(sweep.filter.cutoff()), format_duration(sweep.filter.margin));
 }
 
+// "About" where false positives or a sample blur the count.
+std::string count_of_missing(const EntryCheck& entries) {
+  const bool is_exact = entries.missing == entries.surely_missing;
+  return (is_exact ? "" : "about ") + format_count(entries.missing);
+}
+
+std::string entries_line(const EntryCheck& entries) {
+  if (!entries.is_made) return "";
+  // Less than that is no more than the luck of the false positives.
+  const std::string missing = entries.surely_missing == 0 ? "none" : count_of_missing(entries);
+  return report_line("Entries in the list", format_count(entries.entries)) +
+         report_line("Naming no piece", missing);
+}
+
+std::string missing_advice(const Sweep& sweep, const std::string& mount) {
+  const std::string naming =
+      fmt::format(" `piecefs gc {} --keep LIST --dry-run` names them.",
+                  printable(shell_word(mount + "/blobs/" + sweep.namespace_name)));
+  return fmt::format(
+      "\nAn entry that names no piece may be a wrong spelling of one that the sweep takes.{}\nMend "
+      "those entries and sweep again, which brings their pieces back. If the pieces are really "
+      "gone, give --allow-missing.\n",
+      sweep.filter.is_exact() ? "" : naming);
+}
+
 std::string why_suspect(const Sweep& sweep) {
+  if (sweep.suspicion == Suspicion::kEntriesNameNothing) {
+    const EntryCheck& entries = sweep.entries;
+    return fmt::format(
+        "{} of the list's {} entries {} no piece, and {} may", count_of_missing(entries),
+        format_count(entries.entries), entries.missing == 1 ? "names" : "name",
+        entries.allowed_missing == 0 ? "none" : format_count(entries.allowed_missing));
+  }
   if (sweep.suspicion == Suspicion::kTakesMost) {
     return "it takes more than half of the pieces, counting those of held sweeps that it lacks";
   }
@@ -42,16 +73,29 @@ std::string why_suspect(const Sweep& sweep) {
          "or another node's, or one from a list with the wrong paths";
 }
 
-std::string hold_advice(const Sweep& sweep, std::string_view cause) {
+std::string hold_advice(const Sweep& sweep, std::string_view cause, const std::string& mount) {
+  const auto touch = [&](std::string_view verb) {
+    return touch_command(mount, fmt::format("{}-{}", verb, sweep.number));
+  };
   return fmt::format(
-      "\nIt is held: {1}.\nIts pieces stay in the trash until you decide:\n"
-      "  touch .control/restore-{0}    brings them back\n"
-      "  touch .control/confirm-{0}    lets them expire\n"
-      "  touch .control/purge-{0}      deletes them now\n",
-      sweep.number, cause);
+      "\nIt is held: {}.\nIts pieces stay in the trash until you decide:\n"
+      "  {}    # brings them back\n"
+      "  {}    # lets them expire\n"
+      "  {}      # deletes them now\n",
+      cause, touch("restore"), touch("confirm"), touch("purge"));
 }
 
-std::string advice(const Sweep& sweep, bool dry_run) {
+std::string refusal_advice(const Sweep& sweep, bool dry_run, const std::string& mount) {
+  return fmt::format(
+      "\nIt {}: {}.\nIf the list is right, raise the limit and sweep again:\n"
+      "  piecefs set {} {} max-trash={}\n",
+      dry_run ? "would be refused" : "is refused, and has moved nothing", sweep.cause,
+      printable(shell_word(mount)), printable(shell_word(sweep.namespace_name)),
+      sweep.findings.trashed.pieces);
+}
+
+std::string advice(const Sweep& sweep, bool dry_run, const std::string& mount) {
+  if (sweep.state == SweepState::kRefused) return refusal_advice(sweep, dry_run, mount);
   std::string text;
   if (sweep.findings.trashed.pieces == 0) {
     text +=
@@ -60,8 +104,9 @@ std::string advice(const Sweep& sweep, bool dry_run) {
   if (sweep.state == SweepState::kHeld && dry_run) {
     text += fmt::format("\nIt would be held: {}.\n", why_suspect(sweep));
   } else if (sweep.state == SweepState::kHeld) {
-    text += hold_advice(sweep, why_suspect(sweep));
+    text += hold_advice(sweep, why_suspect(sweep), mount);
   }
+  if (sweep.suspicion == Suspicion::kEntriesNameNothing) text += missing_advice(sweep, mount);
   if (sweep.healed.pieces > 0) {
     text += fmt::format(
         "\nThe filter contains more of the trash than chance explains, so an earlier sweep was "
@@ -78,14 +123,16 @@ std::string advice(const Sweep& sweep, bool dry_run) {
 }
 
 std::string filter_lines(const SweepFilter& filter) {
-  return report_line("Filter", printable(filter.name)) +
-         report_line("Filter's date", format_time(filter.date)) +
-         report_line("Margin",
-                     fmt::format("{}, so the cutoff is {}", format_duration(filter.margin),
-                                 format_time(filter.cutoff()))) +
-         report_line("False-positive rate",
-                     fmt::format("{} (estimated from a fill of {:.2f})",
-                                 percent(filter.false_positive_rate), filter.fill));
+  const std::string kind = filter.is_exact() ? "List" : "Filter";
+  std::string text =
+      report_line(kind, printable(filter.name)) +
+      report_line(kind + "'s date", format_time(filter.date)) +
+      report_line("Margin", fmt::format("{}, so the cutoff is {}", format_duration(filter.margin),
+                                        format_time(filter.cutoff())));
+  if (filter.is_exact()) return text;
+  return text + report_line("False-positive rate",
+                            fmt::format("{} (estimated from a fill of {:.2f})",
+                                        percent(filter.false_positive_rate), filter.fill));
 }
 
 std::string fate_lines(const SweepStatus& status) {
@@ -109,7 +156,7 @@ std::string fate_lines(const SweepStatus& status) {
 
 }  // namespace
 
-std::string render_report(const SweepStatus& status) {
+std::string render_report(const SweepStatus& status, const std::string& mount) {
   const Sweep& sweep = status.sweep;
   const bool dry_run = sweep.number == 0;
   std::string text = dry_run ? "DRY RUN: nothing was changed.\n"
@@ -119,7 +166,8 @@ std::string render_report(const SweepStatus& status) {
     const char* label = sweep.cause.empty() ? "Moved in by clients" : "Set aside";
     text += report_line(label, format_tally(sweep.findings.trashed)) + fate_lines(status);
     if (sweep.state != SweepState::kHeld) return text;
-    text += hold_advice(sweep, sweep.cause.empty() ? "a rebuild put them here" : sweep.cause);
+    text +=
+        hold_advice(sweep, sweep.cause.empty() ? "a rebuild put them here" : sweep.cause, mount);
     return text +
            "A restore never overwrites, so first remove a piece that has taken the name. What "
            "cannot come back stays held.\n";
@@ -127,20 +175,25 @@ std::string render_report(const SweepStatus& status) {
   text += filter_lines(sweep.filter);
   if (sweep.state == SweepState::kQueued) return text + "\nIt has not run yet.\n";
   if (sweep.state == SweepState::kCancelled) {
-    return text + fmt::format("\nIt never ran: {}. Drop the filter again to run it.\n",
-                              printable(sweep.cause));
+    return text +
+           fmt::format("\nIt never ran: {}. Sweep again to run it.\n", printable(sweep.cause));
   }
   const Findings& findings = sweep.findings;
   if (!dry_run) text += report_line("Ran at", format_time(sweep.swept_at));
+  const bool is_real = !dry_run && sweep.has_run();
+  text += entries_line(sweep.entries);
   text += report_line("Examined", format_tally(findings.examined()));
-  text += report_line(dry_run ? "Would keep" : "Kept", format_tally(findings.kept()));
-  text += report_line(dry_run ? "Would spare as recent" : "Spared as too recent",
+  text += report_line(is_real ? "Kept" : "Would keep", format_tally(findings.kept()));
+  text += report_line(is_real ? "Spared as too recent" : "Would spare as recent",
                       format_tally(findings.spared));
-  text += report_line(dry_run ? "Would trash" : "Trashed", format_tally(findings.trashed));
+  if (findings.kept_by_rule.pieces > 0) {
+    text += report_line("Kept by rule", format_tally(findings.kept_by_rule));
+  }
+  text += report_line(is_real ? "Trashed" : "Would trash", format_tally(findings.trashed));
   if (sweep.healed.pieces > 0) {
     text += report_line(dry_run ? "Would heal" : "Healed", format_tally(sweep.healed));
   }
-  return text + (dry_run ? "" : fate_lines(status)) + advice(sweep, dry_run);
+  return text + (dry_run ? "" : fate_lines(status)) + advice(sweep, dry_run, mount);
 }
 
 }  // namespace piecefs

@@ -1,5 +1,7 @@
 #include "fs/tree/status/status.h"
 
+#include <filesystem>
+
 #include "util/hash.h"
 
 namespace piecefs {
@@ -9,34 +11,53 @@ constexpr Duration kFilterOverdue = std::chrono::days(14);
 constexpr Duration kRefusalIsNews = std::chrono::days(7);
 constexpr uint64_t kLowSpacePercent = 2;
 
-std::string format_count(uint64_t count) {
-  return count < 1000 ? std::to_string(count)
-                      : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
+void add_sweeps(const Status& status, std::vector<std::string>& items) {
+  const std::string& mount = status.settings.mount_point;
+  std::map<std::string, const Sweep*> last_by_namespace;
+  for (const auto& [sweep, expires] : status.sweeps) {
+    if (!sweep.by_rename) last_by_namespace[sweep.namespace_name] = &sweep;
+    if (sweep.state != SweepState::kHeld) continue;
+    const std::string number = std::to_string(sweep.number);
+    items.push_back(fmt::format(
+        "Sweep {0} is held, and {1} says why. `{2}` undoes it, and `{3}` lets it expire.", number,
+        printable((std::filesystem::path(mount) / ".status/sweeps" / number).string()),
+        touch_command(mount, "restore-" + number), touch_command(mount, "confirm-" + number)));
+  }
+  for (const auto& [name, sweep] : last_by_namespace) {
+    if (sweep->state != SweepState::kRefused) continue;
+    items.push_back(fmt::format("Sweep {} of {} was refused: {}.", sweep->number,
+                                namespace_label(name), sweep->cause));
+  }
+  if (!status.lost_rules.empty()) {
+    items.push_back(fmt::format("No garbage is collected: {}.", printable(status.lost_rules)));
+  }
 }
 
 void add_problems(const Status& status, std::vector<std::string>& items) {
+  const std::string verify =
+      "`piecefs verify " + printable(shell_word(status.settings.mount_point)) + "`";
   constexpr size_t kDamageShown = 20;
   const size_t shown = std::min(status.damage.size(), kDamageShown);
   for (const DamageStatus& entry : std::span(status.damage).first(shown)) {
-    const char* remedy =
+    const std::string remedy =
         entry.of_a_piece
-            ? "Remove the piece or upload it again. `piecefs verify` checks the whole store."
-            : "`piecefs verify` checks the whole store, and clears this if all is well.";
+            ? "Remove the piece or upload it again. " + verify + " checks the whole store."
+            : verify + " checks the whole store, and clears this if all is well.";
     items.push_back(fmt::format("{}. {}", printable(entry.description), remedy));
   }
   if (status.damage.size() > shown) {
-    items.push_back(fmt::format("Damage is known in {} more places. `piecefs verify` lists them.",
-                                format_count(status.damage.size() - shown)));
+    items.push_back(fmt::format("Damage is known in {} more places. {} lists them.",
+                                format_count(status.damage.size() - shown), verify));
   }
   if (!status.problems.notice.empty()) items.push_back(printable(status.problems.notice));
   for (const std::string& problem : status.problems.latest) {
-    items.push_back(printable(problem) + ". `piecefs verify` checks the whole store.");
+    items.push_back(fmt::format("{}. {} checks the whole store.", printable(problem), verify));
   }
   if (status.recovered_pieces > 0) {
     items.push_back(fmt::format(
         "Recovery took in {} of the pieces, which the index lacked. That is usual after a crash or "
-        "a power cut. If there was none, run `piecefs verify`.",
-        format_count(status.recovered_pieces)));
+        "a power cut. If there was none, run {}.",
+        format_count(status.recovered_pieces), verify));
   }
 }
 
@@ -56,8 +77,23 @@ Status gather_status(Store& store, const Refusals& refusals) {
 }
 
 std::string_view state_name(SweepState state) {
-  constexpr std::array kNames{"queued", "trashed", "held", "restored", "expired", "cancelled"};
+  constexpr std::array kNames{"queued",  "trashed",   "held",   "restored",
+                              "expired", "cancelled", "refused"};
   return kNames.at(static_cast<size_t>(state));
+}
+
+std::string format_count(uint64_t count) {
+  return count < 1000 ? std::to_string(count)
+                      : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
+}
+
+std::string touch_command(const std::string& mount, std::string_view command) {
+  const std::string path = std::filesystem::path(mount) / ".control" / command;
+  return "touch " + printable(shell_word(path));
+}
+
+std::string report_line(std::string_view label, const std::string& value) {
+  return fmt::format("{:<23}{}\n", std::string(label) + ":", value);
 }
 
 std::string format_tally(const Tally& tally) {
@@ -84,19 +120,16 @@ std::string namespace_key(const std::string& name) {
 
 std::vector<std::string> needs_attention(const Status& status) {
   std::vector<std::string> items;
-  for (const auto& [sweep, expires] : status.sweeps) {
-    if (sweep.state != SweepState::kHeld) continue;
-    items.push_back(fmt::format(
-        "Sweep {0} is held, and .status/sweeps/{0} says why. `touch .control/restore-{0}` undoes "
-        "it, and `touch .control/confirm-{0}` lets it expire.",
-        sweep.number));
-  }
+  add_sweeps(status, items);
+  const std::string mount = printable(shell_word(status.settings.mount_point));
   for (const auto& [record, trash, wanted_pieces] : status.namespaces) {
     if (wanted_pieces > 0) {
-      items.push_back(fmt::format(
-          "Clients have looked for {} of the pieces that are still in the trash of {}. If those "
-          "are live, `touch .control/restore` brings them back.",
-          format_count(wanted_pieces), namespace_label(record.name)));
+      items.push_back(
+          fmt::format("Clients have looked for {} of the pieces that are still in the trash of {}. "
+                      "`piecefs list "
+                      "{} --hits` names them. If those are live, `{}` brings them back.",
+                      format_count(wanted_pieces), namespace_label(record.name), mount,
+                      touch_command(status.settings.mount_point, "restore")));
     }
     const Duration waited = status.now - std::max(record.created, record.last_filter);
     if (record.live.pieces > 0 && waited > kFilterOverdue) {
@@ -132,8 +165,8 @@ std::vector<std::string> needs_attention(const Status& status) {
   add_problems(status, items);
   if (status.free_bytes * 100 <= status.total_bytes * kLowSpacePercent) {
     items.push_back(fmt::format(
-        "Only {} is free for uploads. `touch .control/purge-N` deletes sweep N's trash now.",
-        format_size(status.free_bytes)));
+        "Only {} is free for uploads. `piecefs purge {} N` deletes sweep N's trash now.",
+        format_size(status.free_bytes), mount));
   }
   return items;
 }

@@ -80,7 +80,9 @@ StatusDirectory::Child status_file(const Store& store, uint64_t inode,
 StatusDirectory::Children report_files(Store& store) {
   StatusDirectory::Children reports;
   for (const uint64_t number : store.sweep_numbers()) {
-    const auto render = [&store, number] { return render_report(store.sweep_status(number)); };
+    const auto render = [&store, number] {
+      return render_report(store.sweep_status(number), store.settings.mount_point);
+    };
     reports[std::to_string(number)] =
         status_file(store, inode_number(InodeKind::kVirtual, number), render);
   }

@@ -38,10 +38,10 @@ std::string render_summary(const Status& status) {
   std::string text = attention.empty() ? "Nothing needs attention.\n" : "Needs attention:\n";
   for (const std::string& item : attention) text += fmt::format("  - {}\n", item);
 
-  text += fmt::format(
-      "\nFree: {} of {}. Retention {}, margin {}{}.\n", format_size(status.free_bytes),
-      format_size(status.total_bytes), format_duration(status.settings.retention),
-      format_duration(status.settings.margin), status.packs ? "" : ", one file for each piece");
+  text +=
+      fmt::format("\nFree: {} of {}. Retention {}, margin {}{}.\n", format_size(status.free_bytes),
+                  format_size(status.total_bytes), format_duration(status.retention),
+                  format_duration(status.margin), status.packs ? "" : ", one file for each piece");
   if (status.settings.read_only) text += "Mounted read-only: nothing expires or is swept.\n";
   if (status.adopting()) {
     text += fmt::format(

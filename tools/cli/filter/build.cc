@@ -2,6 +2,7 @@
 
 #include "gc/coordinator/build.h"
 #include "gc/lists/words.h"
+#include "tools/cli/client/sweep_outcome.h"
 #include "tools/cli/filter/filter_commands.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
@@ -43,7 +44,7 @@ std::string_view usage_mistake(const BuildOptions& options) {
   return {};
 }
 
-void build_one(const BuildOptions& options) {
+ExitCode build_one(const BuildOptions& options) {
   const auto [file, tally] = build_filter_file(options);
   Report()
       .add("entries", tally.entries)
@@ -52,9 +53,10 @@ void build_one(const BuildOptions& options) {
                        tally.ambiguous_entries == 0 ? "" : " (every reading is kept)"))
       .add_filter(file)
       .print_beside(options.output, options.json);
+  return conclude_drop(options.output, file);
 }
 
-void build_by_node(const BuildOptions& options) {
+ExitCode build_by_node(const BuildOptions& options) {
   const BuiltFleet built = build_node_files(options);
   Report()
       .add_node_files(built.files)
@@ -62,6 +64,7 @@ void build_by_node(const BuildOptions& options) {
       .add("date", format_time(built.date))
       .add("seed", uint64_t{options.sizing.seed})
       .print(options.json);
+  return ExitCode::kSuccess;
 }
 
 }  // namespace
@@ -74,7 +77,7 @@ void add_filter_build(Command filter) {
                  "Where to write it; in a mount's .control/ it sweeps at once", Command::kRequired);
   add_list_options(command, options->list, options->format);
   add_stamp_options(command, options->stamp, "the list's mtime, or now for a pipe");
-  add_sizing_options(command, options->sizing);
+  add_sizing_options(command, options->sizing, "next to none within 32 MB; 10% with --by-node");
   options->is_seed_given = add_seed_option(command, options->sizing);
   add_json_flag(command, options->json);
   command
@@ -94,12 +97,9 @@ void add_filter_build(Command filter) {
       .example("piecefs filter build --by-node placements.csv --namespace photos -o filters")
       .action([options] {
         if (const std::string_view mistake = usage_mistake(*options); !mistake.empty()) {
-          fmt::print(stderr, "{0}: {1}\n`{0} --help` shows how to use it.\n",
-                     "piecefs filter build", mistake);
-          return ExitCode::kUsage;
+          return report_usage_mistake("piecefs filter build", mistake);
         }
-        (options->by_node ? build_by_node : build_one)(*options);
-        return ExitCode::kSuccess;
+        return (options->by_node ? build_by_node : build_one)(*options);
       });
 }
 

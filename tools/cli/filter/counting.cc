@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "gc/coordinator/counting_file.h"
+#include "tools/cli/client/sweep_outcome.h"
 #include "tools/cli/filter/filter_commands.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
@@ -48,10 +49,11 @@ void update_counters(const CountingOptions& options, CountingUpdate update) {
                  options.json);
 }
 
-void export_counters(const CountingOptions& options) {
+ExitCode export_counters(const CountingOptions& options) {
   const auto [file, ids] =
       export_counting_file(options.path, options.sum, options.stamp, options.output);
   Report().add("ids", ids).add_filter(file).print_beside(options.output, options.json);
+  return conclude_drop(options.output, file);
 }
 
 void print_list_sum(const CountingOptions& options) {
@@ -65,17 +67,22 @@ void add_filter_counting(Command filter) {
   const auto options = std::make_shared<CountingOptions>();
   Command counting = filter.subcommand("counting", "Keep a filter up to date without rescanning");
   counting.example("piecefs filter counting add live.counts uploaded.txt");
-  const auto declare = [&](const std::string& name, const std::string& summary,
-                           const std::string& example,
-                           const std::function<void(const CountingOptions&)>& run) {
+  const auto describe = [&](const std::string& name, const std::string& summary,
+                            const std::string& example) {
     Command command = counting.subcommand(name, summary);
     if (name != "sum") command.argument("FILE", options->path, "The counting filter");
     add_json_flag(command, options->json);
-    command.example(fmt::format("piecefs filter counting {} {}", name, example))
-        .action([options, run] {
-          run(*options);
-          return ExitCode::kSuccess;
-        });
+    return command.example(fmt::format("piecefs filter counting {} {}", name, example));
+  };
+  // For those that succeed or throw.
+  const auto declare = [&](const std::string& name, const std::string& summary,
+                           const std::string& example,
+                           const std::function<void(const CountingOptions&)>& run) {
+    Command command = describe(name, summary, example);
+    command.action([options, run] {
+      run(*options);
+      return ExitCode::kSuccess;
+    });
     return command;
   };
 
@@ -84,7 +91,7 @@ void add_filter_counting(Command filter) {
   add_namespace_option(create, options->format);
   create.option("--count", "N", into(options->count, parse_count), "How many ids it will hold",
                 Command::kRequired);
-  add_sizing_options(create, options->sizing);
+  add_sizing_options(create, options->sizing, "10%");
   add_seed_option(create, options->sizing);
 
   Command add = declare("add", "Add each entry of a list", "live.counts uploaded.txt",
@@ -103,13 +110,14 @@ void add_filter_counting(Command filter) {
   add_namespace_option(sum, options->format);
   add_list_options(sum, options->list, options->format);
 
-  Command exporter = declare("export", "Write an ordinary filter, if the sums agree",
-                             "live.counts --sum 8271536409 -o weekly.filter", export_counters);
+  Command exporter = describe("export", "Write an ordinary filter, if the sums agree",
+                              "live.counts --sum 8271536409 -o weekly.filter");
   exporter
       .option("--sum", "N", into(options->sum, parse_id_sum),
               "The sum of the live ids, as the coordinator computes it", Command::kRequired)
       .option("-o,--output", "FILE", into(options->output), "Where to write it",
               Command::kRequired);
+  exporter.action([options] { return export_counters(*options); });
   add_stamp_options(exporter, options->stamp, "the date of the last list that was added");
 }
 

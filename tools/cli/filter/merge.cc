@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "gc/coordinator/combine.h"
+#include "tools/cli/client/sweep_outcome.h"
 #include "tools/cli/filter/filter_commands.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
@@ -13,12 +14,15 @@ struct MergeOptions : CombineRequest {
   bool json = false;
 };
 
-void merge_files(const MergeOptions& options) {
-  Report().add_filter(combine_files(options)).print_beside(options.output, options.json);
+ExitCode merge_files(const MergeOptions& options) {
+  const FilterFile file = combine_files(options);
+  Report().add_filter(file).print_beside(options.output, options.json);
+  return conclude_drop(options.output, file);
 }
 
-void merge_directories(const MergeOptions& options) {
+ExitCode merge_directories(const MergeOptions& options) {
   Report().add_node_files(combine_directories(options)).print(options.json);
+  return ExitCode::kSuccess;
 }
 
 }  // namespace
@@ -35,8 +39,7 @@ void add_filter_merge(Command filter) {
       .example("piecefs filter merge shards/* -o filters")
       .action([options] {
         const bool by_node = std::filesystem::is_directory(options->inputs.front());
-        (by_node ? merge_directories : merge_files)(*options);
-        return ExitCode::kSuccess;
+        return (by_node ? merge_directories : merge_files)(*options);
       });
 }
 

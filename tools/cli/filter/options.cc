@@ -42,19 +42,23 @@ std::string parse_column(std::string_view text) {
 void add_json_flag(Command& command, bool& json) { command.flag("--json", json, "Report in JSON"); }
 
 void add_list_options(Command& command, std::string& path, ListFormat& format) {
+  command.argument("LIST", path, "Ids or paths, one to a line (default: standard input)",
+                   Command::kOptional);
+  add_list_format_options(command, format);
+}
+
+void add_list_format_options(Command& command, ListFormat& format) {
   command
-      .argument("LIST", path, "Ids or paths, one to a line (default: standard input)",
-                Command::kOptional)
       .option("--column", "NAME|N", into(format.column, parse_column),
               "The list is a table, with the pieces in this column")
       .flag("--literal", format.literal,
             "Each line is exactly one path: spaces and quotes are part of it");
 }
 
-void add_sizing_options(Command& command, Sizing& sizing) {
+void add_sizing_options(Command& command, Sizing& sizing, const std::string& default_rate) {
   command
       .option("--false-positives", "RATE", into(sizing.false_positive_rate, parse_rate),
-              "The share of garbage that the filter lets stay (default: 0.1)")
+              "The share of garbage that the filter lets stay (default: " + default_rate + ")")
       .option("--size", "SIZE", into(sizing.table_bytes, parse_exact_table_size),
               "The table's exact size, in place of a rate")
       .option("--max-size", "SIZE", into(sizing.cap_bytes, parse_table_size),
@@ -77,8 +81,15 @@ void add_namespace_option(Command& command, ListFormat& format) {
                  "The directory in blobs/ that holds the pieces", Command::kRequired);
 }
 
+void add_allow_missing_option(Command& command, std::optional<Quota>& allowed,
+                              const std::string& usual) {
+  command.option(
+      "--allow-missing", "N|P%", into(allowed, Quota::parse),
+      "How many entries may name no piece before the sweep is held (default: " + usual + ")");
+}
+
 void add_allow_empty_flag(Command& command, StampOptions& stamp) {
-  command.flag("--allow-empty", stamp.allow_empty, "Write a filter even if it keeps nothing");
+  command.flag("--allow-empty", stamp.allow_empty, "Go on even if nothing would be kept");
 }
 
 void add_stamp_options(Command& command, StampOptions& stamp, const std::string& default_date) {
@@ -86,7 +97,8 @@ void add_stamp_options(Command& command, StampOptions& stamp, const std::string&
       .option("--as-of", "TIME", into(stamp.as_of, parse_time),
               "Pieces uploaded after this are spared (default: " + default_date + ")")
       .option("--margin", "DURATION", into(stamp.margin, parse_duration),
-              "And those uploaded this long before (default: the mount's, 72h)");
+              "And those uploaded this long before (default: the store's rule, or 72h)");
+  add_allow_missing_option(command, stamp.allowed_missing, "0, or 10% for a fleet");
   add_allow_empty_flag(command, stamp);
 }
 

@@ -45,7 +45,7 @@ void add_filter_plan(Command filter) {
       filter.subcommand("plan", "Give a filter's size, and the garbage left after each week");
   command.option("--count", "N", into(options->count, parse_count), "How many ids it will hold",
                  Command::kRequired);
-  add_sizing_options(command, options->sizing);
+  add_sizing_options(command, options->sizing, "next to none within 32 MB");
   add_json_flag(command, options->json);
   command.example("piecefs filter plan --count 50M --false-positives 1%")
       .example("piecefs filter plan --count 50M --size 20MB")

@@ -58,6 +58,10 @@ Report& Report::add_filter(const FilterFile& file) {
   } else {
     add("margin_seconds", nullptr, "the mount's");
   }
+  if (file.entries) {
+    add("distinct_entries", file.entries->total());
+    add("allowed_missing", file.allowed_missing.text());
+  }
   return add_shape(file.filter.shape())
       .add_share("fill", file.filter.fill())
       .add_share("false_positive_rate", file.filter.false_positive_rate());

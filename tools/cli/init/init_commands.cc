@@ -21,8 +21,10 @@ Before a Storj node runs on it, remove these lines from its config.yaml:
   storage2.monitor.dedicated-disk: true
 Its storage directory is now this one. Let it scan its pieces at the first start
 (storage2.piece-scan-on-startup: true), because its counters missed what was swept.
+)";
+constexpr std::string_view kGuardsToRemove = R"(
 If the store was mounted on another directory, the guard files blobs, trash and
-hashstore are still there. Delete them once no node points at it. A directory
+hashstore are still there. Delete them once nothing writes there. A directory
 *.spill-* beside them has uploads that the store never took in.
 )";
 
@@ -77,7 +79,8 @@ ExitCode run_eject(const std::string& store, bool json) {
       .add("pieces_missing", done.missing);
   if (done.set_aside) report.add("set_aside_in", fmt::format("{}/{}", path, kSetAsideDirectory));
   report.print(json);
-  fmt::print(json ? stderr : stdout, "{}", kSettingsToChangeBack);
+  fmt::print(json ? stderr : stdout, "{}{}", done.is_storj_node ? kSettingsToChangeBack : "",
+             kGuardsToRemove);
   return done.damaged + done.missing > 0 ? ExitCode::kDamage : ExitCode::kSuccess;
 }
 

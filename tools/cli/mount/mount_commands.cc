@@ -18,9 +18,9 @@ void add_mount(Command piecefs) {
       .argument("MOUNT", options->mount.mount_point, "Where to mount it; may be STORE itself")
       .flag("-f,--foreground", options->foreground, "Stay in the foreground, and log to stderr")
       .option("--retention", "TIME", into(settings.retention, parse_duration),
-              "How long swept pieces stay in the trash (7d)")
+              "How long swept pieces stay in the trash (the store's rule, or 7d)")
       .option("--margin", "TIME", into(settings.margin, parse_duration),
-              "Spare pieces uploaded this long before a filter's date (72h)")
+              "Spare pieces uploaded this long before a filter's date (the rule, or 72h)")
       .option("--capacity", "SIZE", into(settings.capacity_bytes, parse_size),
               "Refuse uploads once live and trashed pieces take this much")
       .option("--memory", "SIZE", into(settings.memory_bytes, parse_size),
@@ -45,7 +45,7 @@ void add_mount(Command piecefs) {
 void add_unmount(Command piecefs) {
   const auto mount_point = std::make_shared<std::string>();
   piecefs.subcommand("unmount", "Unmount a store, and wait until its daemon has exited")
-      .argument("MOUNT", *mount_point, "The mount point")
+      .argument("MOUNT", *mount_point, "The mount point, or any path in it")
       .example("piecefs unmount /mnt/node")
       .action([mount_point] {
         stop_daemon(*mount_point, [](const std::string& remark) {

@@ -1,5 +1,7 @@
 #include "tools/cli/sync/sync_commands.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "fs/sync/sync.h"
@@ -7,6 +9,10 @@
 
 namespace piecefs {
 namespace {
+
+// Only live pieces are copied, so DEST is no whole backup.
+constexpr std::array kLeftOut{"ordinary files", "symbolic links", "empty directories", "trash",
+                              "rules"};
 
 std::string count_of_pieces(uint64_t count) {
   return fmt::format("{} piece{}", count, count == 1 ? "" : "s");
@@ -22,6 +28,7 @@ std::string as_text(const SyncReport& report) {
   mention(report.trashed, "Left in DEST's trash");
   mention(report.differing, "Different in DEST, and left as they are");
   mention(report.failed, "Could not be copied");
+  text += fmt::format("Left out: SOURCE's {}.\n", fmt::join(kLeftOut, ", "));
   return text + fmt::format("SOURCE had {} and DEST {}. Comparing them took {} of messages.\n",
                             count_of_pieces(report.totals.source_pieces), report.totals.dest_pieces,
                             format_size(report.overhead_bytes));
@@ -45,6 +52,7 @@ std::string as_json(const SyncReport& report) {
                   {"trashed", amount(report.trashed)},
                   {"differing", amount(report.differing)},
                   {"failed", amount(report.failed)},
+                  {"left_out", kLeftOut},
                   {"problems", problems},
                   {"filter_rounds", report.totals.filter_rounds},
                   {"overhead_bytes", report.overhead_bytes}};
