@@ -192,6 +192,16 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
+std::string pasteable_word(std::string_view text) {
+  if (printable(text) == text) return shell_word(text);
+  std::string escaped;
+  for (const char letter : text) {
+    if (letter == '\\' || letter == '\'') escaped += '\\';
+    escaped += letter;
+  }
+  return "$'" + printable(escaped) + "'";
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));

@@ -35,6 +35,8 @@ std::string printable(std::string_view text);
 std::string as_utf8(std::string_view text);
 // As one word that a shell reads back as `text`.
 std::string shell_word(std::string_view text);
+// The same for a hint: printable, and bash reads the very bytes back.
+std::string pasteable_word(std::string_view text);
 std::string lower_case(std::string_view text);
 
 }  // namespace piecefs

@@ -64,6 +64,12 @@ MountPath MountPath::of(const std::string& path) {
   return std::move(*found);
 }
 
+std::string MountPath::trash_day() const {
+  const auto [top, rest] = split_namespace(inside);
+  if (top != ".trash" && top != "trash") return "";
+  return std::string(split_namespace(split_namespace(rest).second).first);
+}
+
 std::optional<std::string> MountPath::below_blobs() const {
   const auto [top, rest] = split_namespace(inside);
   if (top == "blobs") return std::string(rest);

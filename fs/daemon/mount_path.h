@@ -15,6 +15,8 @@ struct MountPath {
   // For a path in blobs/ or the trash, what it stands for below blobs/. That is empty at their
   // tops.
   std::optional<std::string> below_blobs() const;
+  // Empty unless it is at or below a day of the trash.
+  std::string trash_day() const;
 
   std::string mount;   // absolute
   std::string inside;  // without a slash at either end

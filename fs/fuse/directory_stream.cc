@@ -5,12 +5,13 @@
 namespace piecefs {
 
 void DirectoryStream::read_entries(
-    uint64_t offset, const std::function<bool(const DirectoryEntry&, uint64_t)>& add) {
+    Node& directory, uint64_t offset,
+    const std::function<bool(const DirectoryEntry&, uint64_t)>& add) {
   if (offset == 0 || offset < batch_offset_ || !lister_) {
-    lister_ = directory_->list();
+    lister_ = directory.list();
     batch_ = lister_();
     // No client relies on the number of "..", and 0 would hide the entry.
-    const uint64_t inode = directory_->stat().st_ino;
+    const uint64_t inode = directory.stat().st_ino;
     batch_.insert(batch_.begin(), {{".", S_IFDIR, inode}, {"..", S_IFDIR, inode}});
     batch_offset_ = 0;
   }

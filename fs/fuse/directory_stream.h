@@ -8,17 +8,14 @@ namespace piecefs {
 // The kernel sends one request at a time for each open directory.
 class DirectoryStream final : public Handle {
  public:
-  explicit DirectoryStream(NodePtr directory) : directory_(std::move(directory)) {}
-
   // Offers `add` the entries from number `offset` on, each with the next one's number, until it has
   // no room. The kernel may ask again for any of those that one call offered.
-  void read_entries(uint64_t offset,
+  void read_entries(Node& directory, uint64_t offset,
                     const std::function<bool(const DirectoryEntry&, uint64_t next)>& add);
 
   size_t read(uint64_t offset, std::span<char> buffer) override;
 
  private:
-  const NodePtr directory_;
   Lister lister_;
   std::vector<DirectoryEntry> batch_;
   uint64_t batch_offset_ = 0;

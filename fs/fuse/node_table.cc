@@ -41,8 +41,7 @@ HandlePtr reopen(Node& node, int flags) {
 NodeTable::NodeTable(Tree& tree) : tree_(tree), generation_(1 + random_number() % UINT32_MAX) {
   entries_[kRootId].node = tree.root();
   entries_[kRootId].references = 1;
-  tree_.watch_ordinary_moves(
-      [this](const NodePtr& node, uint64_t inode) { take_off_shelf(node, inode); });
+  tree_.watch_ordinary_moves([this](const NodePtr& node, uint64_t inode) { renew(node, inode); });
 }
 
 NodeTable::~NodeTable() { tree_.watch_ordinary_moves(nullptr); }
@@ -152,9 +151,11 @@ void NodeTable::put_away(uint64_t id) {
   if (bookmark && id_from_seq(bookmark) != id) shelf_.put(id, {*bookmark, references});
 }
 
-void NodeTable::take_off_shelf(const NodePtr& node, uint64_t inode) {
+void NodeTable::renew(const NodePtr& node, uint64_t inode) {
+  NodePtr predecessor;  // outlives the lock
   const std::lock_guard lock(mutex_);
-  if (const auto id = known_id(inode)) enter(*id, node, inode);
+  if (const auto id = known_id(inode))
+    predecessor = std::exchange(enter(*id, node, inode).node, node);
 }
 
 auto NodeTable::with_entry(uint64_t id, auto action) {

@@ -46,6 +46,8 @@ class NodeTable {
   Gate gate_of(const NodePtr& node);
   // Has the number of `inode` stand for `successor`, and moves its open files over.
   void replace(uint64_t inode, const NodePtr& successor);
+  // Has the number of a node's inode stand for that node. Open files stay as they are.
+  void renew(const NodePtr& node, uint64_t inode);
 
   uint64_t add_file(uint64_t id, int flags, pid_t opener, HandlePtr handle);
   std::shared_ptr<Handle> file(uint64_t file_id) const;
@@ -74,7 +76,6 @@ class NodeTable {
   // These take the lock.
   // Runs `action` under the lock on the number's entry, which is made again if it was put away.
   auto with_entry(uint64_t id, auto action);
-  void take_off_shelf(const NodePtr& node, uint64_t inode);
   void shorten_line();
   void put_away(uint64_t id);
 

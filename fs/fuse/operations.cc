@@ -17,7 +17,12 @@ constexpr double kAttributeSeconds = 1;
 
 // One request, which is answered exactly once.
 struct Request {
-  NodePtr node(fuse_ino_t id) const { return served.nodes.node(id); }
+  NodePtr node(fuse_ino_t id) const {
+    NodePtr found = served.nodes.node(id);
+    if (names || dynamic_cast<DirectoryNode*>(found.get()) == nullptr) return found;
+    names = served.names.pass();
+    return served.nodes.node(id);  // a rename may have renewed it
+  }
   std::shared_ptr<Handle> file(const fuse_file_info* info) const {
     return served.nodes.file(info->fh);
   }
@@ -57,6 +62,7 @@ struct Request {
 
   fuse_req_t raw;
   Served& served;
+  mutable std::shared_lock<std::shared_mutex> names;  // once it has met a stored directory
 };
 
 Served& served_by(fuse_req_t raw) { return *static_cast<Served*>(fuse_req_userdata(raw)); }
@@ -160,7 +166,7 @@ void on_mknod(Request request, fuse_ino_t parent, const char* name, mode_t mode,
 }
 
 void on_mkdir(Request request, fuse_ino_t parent, const char* name, mode_t mode) {
-  on_mknod(request, parent, name, S_IFDIR | mode, 0);
+  on_mknod(std::move(request), parent, name, S_IFDIR | mode, 0);
 }
 
 void on_symlink(Request request, const char* target, fuse_ino_t parent, const char* name) {
@@ -183,10 +189,26 @@ void on_rmdir(Request request, fuse_ino_t parent, const char* name) {
   request.done();
 }
 
+void rename_directory(const Request& request, fuse_ino_t parent, const char* name,
+                      fuse_ino_t new_parent, const char* new_name, unsigned flags) {
+  NodeTable& nodes = request.served.nodes;
+  request.names.unlock();
+  const auto closed = request.served.names.close();
+  const NodePtr from = nodes.node(parent);
+  for (const NodePtr& successor : request.served.tree.rename_directory(
+           dynamic_cast<DirectoryNode&>(*from), name, *nodes.node(new_parent), new_name, flags)) {
+    nodes.renew(successor, successor->stat().st_ino);
+  }
+  request.done();
+}
+
 void on_rename(Request request, fuse_ino_t parent, const char* name, fuse_ino_t new_parent,
                const char* new_name, unsigned flags) {
   const NodePtr source = request.node(parent)->find(name);
   if (!source) fail(ENOENT, "there is no {}", name);
+  if (request.names && dynamic_cast<DirectoryNode*>(source.get()) != nullptr) {
+    return rename_directory(request, parent, name, new_parent, new_name, flags);
+  }
   const auto gate = request.served.nodes.gate_of(source);
   const std::lock_guard closed(*gate);
   const Tree::Renamed renamed = request.served.tree.rename(
@@ -263,14 +285,14 @@ void on_release(fuse_req_t raw, fuse_ino_t, fuse_file_info* info) {
 }
 
 void on_opendir(Request request, fuse_ino_t id, fuse_file_info* info) {
-  request.reply_open(id, std::make_unique<DirectoryStream>(request.node(id)), info);
+  request.reply_open(id, std::make_unique<DirectoryStream>(), info);
 }
 
-void on_readdir(Request request, fuse_ino_t, size_t size, off_t offset, fuse_file_info* info) {
+void on_readdir(Request request, fuse_ino_t id, size_t size, off_t offset, fuse_file_info* info) {
   const std::span<char> buffer = scratch_buffer(size);
   size_t used = 0;
   const auto stream = std::static_pointer_cast<DirectoryStream>(request.file(info));
-  stream->read_entries(offset, [&](const DirectoryEntry& entry, uint64_t next) {
+  stream->read_entries(*request.node(id), offset, [&](const DirectoryEntry& entry, uint64_t next) {
     struct stat status {};
     status.st_ino = entry.inode;
     status.st_mode = entry.type;

@@ -4,6 +4,7 @@
 #define FUSE_USE_VERSION 312
 #include <fuse_lowlevel.h>
 
+#include "fs/fuse/name_gate.h"
 #include "fs/fuse/node_table.h"
 #include "fs/tree/tree.h"
 
@@ -13,6 +14,7 @@ namespace piecefs {
 struct Served {
   Tree& tree;
   NodeTable nodes{tree};
+  NameGate names;
 };
 
 const fuse_lowlevel_ops& operations();

@@ -34,6 +34,8 @@ void apply_rule(const std::string& key, const std::string& value, Rules& rules) 
     rules.prune = parse_switch(value);
   } else if (key == "node") {
     rules.node = value;
+  } else if (key == "paused") {
+    rules.paused = parse_switch(value);
   } else {
     fail_unknown_rule(key);
   }
@@ -59,7 +61,8 @@ RuleTexts Rules::texts() const {
   RuleTexts all{{"retention", format_duration(retention)},
                 {"margin", format_duration(margin)},
                 {"rescue", rescue ? "on" : "off"},
-                {"prune", prune ? "on" : "off"}};
+                {"prune", prune ? "on" : "off"},
+                {"paused", paused ? "on" : "off"}};
   if (capacity_bytes) all.emplace("capacity", format_size(*capacity_bytes));
   for (const Glob& glob : keep) all.emplace("keep", glob.pattern());
   if (max_trash) all.emplace("max-trash", max_trash->text());

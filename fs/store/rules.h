@@ -1,4 +1,4 @@
-// What a store keeps to, for all of it or for one namespace. docs/rules.md describes each.
+// What a store keeps to, for all of it or for one namespace. docs/gc.md describes each.
 #pragma once
 
 #include <array>
@@ -15,8 +15,8 @@ namespace piecefs {
 using RuleTexts = std::multimap<std::string, std::string>;
 
 struct Rules {
-  static constexpr std::array<std::string_view, 8> kKeys{"retention", "margin", "capacity", "keep",
-                                                         "max-trash", "rescue", "prune",    "node"};
+  static constexpr std::array<std::string_view, 9> kKeys{
+      "retention", "margin", "capacity", "keep", "max-trash", "rescue", "prune", "node", "paused"};
 
   // EINVAL names the rule that is wrong.
   void apply(const RuleTexts& texts);
@@ -33,6 +33,7 @@ struct Rules {
   bool rescue = false;
   bool prune = false;
   std::string node;
+  bool paused = false;
 };
 
 [[noreturn]] void fail_unknown_rule(std::string_view key);

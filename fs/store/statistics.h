@@ -72,7 +72,7 @@ struct Statistics {
   bool packs = true;
   Duration retention{};  // unless a namespace has its own
   Duration margin{};
-  std::string lost_rules;  // says why, if they are
+  std::string why_paused;  // empty unless sweeps are
   std::optional<ClockDoubt> clock_doubt;
   ScrubStatus scrub;
   Problems problems;

@@ -18,10 +18,21 @@
 
 namespace piecefs {
 
-// At most one is set.
+// A rename gives a directory a new id, and leaves it its inode.
+struct DirectoryNumbers {
+  DirectoryId id = 0;
+  uint64_t inode = 0;
+};
+
+// What a directory that is renamed may have below it. Packed pieces are written anew.
+constexpr uint64_t kMostRenamedEntries = 10'000;
+constexpr uint64_t kMostRenamedPackedBytes = kGiB;
+
+// It has a directory, a piece or neither.
 struct Found {
   std::optional<DirectoryId> directory;
   std::shared_ptr<Piece> piece;
+  uint64_t directory_inode = 0;
   bool may_expire = false;  // a directory that expiry may remove
   bool swept = false;       // a name of blobs/ that has only trashed versions
   bool blocked = false;     // a piece stands where the path needs a directory
@@ -29,8 +40,10 @@ struct Found {
 
 struct ListedEntry {
   std::string name;
-  bool is_directory = false;
-  uint64_t number = 0;  // a directory's id or a piece's inode
+  uint64_t inode = 0;
+  DirectoryId directory = 0;  // unless it is a piece
+
+  bool is_directory() const { return directory != 0; }
 };
 
 // Gives a batch at each call, and none at the end. Every entry that stays is given exactly once.
@@ -87,12 +100,17 @@ class Store {
                                  const std::function<void(Attributes&)>& change) = 0;
   // Below blobs/ or .trash/, and "." for those two.
   virtual std::string path_of(DirectoryId directory) = 0;
-  virtual DirectoryId make_directory(const PieceName& name, const Attributes& attributes) = 0;
+  virtual DirectoryNumbers make_directory(const PieceName& name, const Attributes& attributes) = 0;
   // Makes what is missing on the way to a path that find_path() has seen, with the attributes for
   // that depth. Empty if a piece is in the way.
   virtual std::optional<PieceName> make_directories_of(std::string_view path,
                                                        std::span<const Attributes> by_depth) = 0;
   virtual void remove_directory(const PieceName& name) = 0;
+  // Durable, and all or nothing even across a crash. Meanwhile the caller keeps other clients away
+  // from both names. `move_others` durably renames what files/ has at the same path. EXDEV between
+  // namespaces and past the limits. Gives every directory that has moved.
+  virtual std::vector<DirectoryNumbers> rename_directory(
+      const PieceName& from, const PieceName& to, const std::function<void()>& move_others) = 0;
 
   // Sweeps. Each command is durable when it returns.
 
@@ -107,12 +125,15 @@ class Store {
   virtual std::unique_ptr<Comparison> compare(const ComparedList& list) = 0;
   // One sweep, or all. It cancels a queued one. A piece whose name is taken stays in the trash.
   virtual void restore(std::optional<uint64_t> number) = 0;
-  // Each is a piece, a directory or a namespace, by its path below blobs/.
-  virtual Restoration restore_paths(std::span<const std::string> paths) = 0;
+  // Each is a piece, a directory or a namespace, by its path below blobs/. With a `day`, only
+  // that day's trash comes back.
+  virtual Restoration restore_paths(std::span<const std::string> paths, std::string_view day) = 0;
   virtual void confirm(uint64_t number) = 0;
   // Waits a few seconds for the space to be free.
   virtual void purge(uint64_t number) = 0;
 
+  // An empty name stands for all namespaces.
+  virtual PieceLister list_live(std::string_view namespace_name) = 0;
   // What a sweep has in the trash.
   virtual PieceLister list_swept(uint64_t number) = 0;
   // The trashed pieces that clients have looked for, and have not uploaded again.

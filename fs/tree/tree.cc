@@ -11,6 +11,10 @@ namespace {
 // EXDEV makes `mv` copy and delete instead.
 [[noreturn]] void cannot_be_atomic() { fail(EXDEV, "this rename cannot be atomic"); }
 
+void check_flags(unsigned flags, unsigned supported) {
+  if ((flags & ~supported) != 0) fail(EINVAL, "this kind of rename is not supported here");
+}
+
 void remove_other(DirectoryNode& stored, const std::string& name) {
   const OrdinaryPtr others = stored.find_others();
   if (others && others->child(name)) others->remove(name);
@@ -41,8 +45,10 @@ Tree::Tree(Store& tree_store)
       trash_(store, ordinary_root_->child(".trash"), kTrashRoot),
       refusals_(store.clock),
       control_(std::make_shared<ControlDirectory>(store, refusals_)),
-      reserved_{{"blobs", std::make_shared<DirectoryNode>(blobs_, kBlobsRoot, false)},
-                {".trash", std::make_shared<DirectoryNode>(trash_, kTrashRoot)},
+      reserved_{{"blobs", std::make_shared<DirectoryNode>(
+                              blobs_, DirectoryNumbers{kBlobsRoot, kBlobsRoot}, false)},
+                {".trash",
+                 std::make_shared<DirectoryNode>(trash_, DirectoryNumbers{kTrashRoot, kTrashRoot})},
                 {"trash", make_fixed_link(".trash", {ACCESSPERMS, store.places().owner,
                                                      store.places().group, store.clock.now()})},
                 {".control", control_},
@@ -54,8 +60,7 @@ std::optional<Bookmark> Tree::bookmark(Node& node) try {
     const std::optional<Seq> seq = stored->piece->seq();
     if (seq) return Bookmark{inode_number(InodeKind::kPiece, stored->piece->inode()), *seq};
   } else if (const auto* directory = dynamic_cast<DirectoryNode*>(&node)) {
-    return Bookmark{inode_number(InodeKind::kDirectory, directory->id),
-                    directory->in_trash() ? kTrashRoot : kBlobsRoot};
+    return Bookmark{directory->inode, directory->id * 2 + (directory->in_trash() ? 1 : 0)};
   } else if (auto* ordinary = dynamic_cast<OrdinaryNode*>(&node)) {
     const auto place = ordinary->bookmark_place();
     if (place) return Bookmark{ordinary->inode(), place->directory, place->name};
@@ -68,8 +73,8 @@ std::optional<Bookmark> Tree::bookmark(Node& node) try {
 NodePtr Tree::find_again(const Bookmark& bookmark) {
   if (bookmark.is_piece()) return find_piece(bookmark.place);
   if (bookmark.is_directory()) {
-    return std::make_shared<DirectoryNode>(bookmark.place == kTrashRoot ? trash_ : blobs_,
-                                           number_in_inode(bookmark.inode));
+    const DirectoryNumbers numbers{bookmark.place / 2, number_in_inode(bookmark.inode)};
+    return std::make_shared<DirectoryNode>(bookmark.place % 2 == 1 ? trash_ : blobs_, numbers);
   }
   const OrdinaryPtr directory = files_.bookmarked_directory(bookmark.place);
   const OrdinaryPtr file = directory ? directory->child(bookmark.name) : nullptr;
@@ -106,9 +111,7 @@ Tree::Renamed Tree::rename(Node& from, const std::string& name, Node& to,
   const bool plain = ordinary != nullptr && &to != control_.get() &&
                      dynamic_cast<DirectoryNode*>(&from) == nullptr &&
                      dynamic_cast<DirectoryNode*>(&to) == nullptr;
-  if ((flags & ~(plain ? RENAME_NOREPLACE | RENAME_EXCHANGE : RENAME_NOREPLACE)) != 0) {
-    fail(EINVAL, "this kind of rename is not supported here");
-  }
+  check_flags(flags, plain ? RENAME_NOREPLACE | RENAME_EXCHANGE : RENAME_NOREPLACE);
 
   Renamed renamed{source->stat().st_ino};
   bool changed_kind = false;
@@ -119,13 +122,38 @@ Tree::Renamed Tree::rename(Node& from, const std::string& name, Node& to,
   } else if (&from == control_.get() && &to == &from) {
     control_->rename(name, new_name);
   } else if (&from == control_.get() || dynamic_cast<DirectoryNode*>(&from) != nullptr) {
-    // A directory's pieces have ids that depend on their paths.
     cannot_be_atomic();
   } else {
     fail(EPERM, "{} is a fixed part of the mount", name);
   }
   if (changed_kind) renamed.became = to.find(new_name);
   return renamed;
+}
+
+std::vector<NodePtr> Tree::rename_directory(DirectoryNode& from, const std::string& name, Node& to,
+                                            const std::string& new_name, unsigned flags) {
+  check_flags(flags, RENAME_NOREPLACE);
+  const Move move{from, name, to, new_name, flags};
+  DirectoryNode* target = move.to_pieces();
+  if (from.is_root() || from.in_trash() || target == nullptr || target->in_trash()) {
+    cannot_be_atomic();
+  }
+  if (!move.may_replace() && store.find({target->id, new_name}).directory) {
+    fail(EEXIST, "{} exists", new_name);
+  }
+  target->remove_others_of(new_name);
+  const auto move_others = [&] {
+    const OrdinaryPtr others = from.find_others();
+    if (!others || !others->child(name)) return;
+    others->rename(name, *target->make_others(), new_name, 0);
+    target->sync_directory();
+  };
+  std::vector<NodePtr> successors;
+  for (const DirectoryNumbers& moved :
+       store.rename_directory({from.id, name}, {target->id, new_name}, move_others)) {
+    successors.push_back(std::make_shared<DirectoryNode>(blobs_, moved));
+  }
+  return successors;
 }
 
 bool Tree::move_piece(const Move& move, const PieceNode& source) {

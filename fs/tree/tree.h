@@ -12,7 +12,8 @@ namespace piecefs {
 // deleted.
 struct Bookmark {
   uint64_t inode = 0;
-  // A piece's seq, a stored directory's root, or the inode of an ordinary file's directory.
+  // A piece's seq, a stored directory's id times 2 (plus 1 in the trash), or the inode of an
+  // ordinary file's directory.
   uint64_t place = 0;
   std::string name;  // of an ordinary file, in that directory
 
@@ -32,9 +33,14 @@ class Tree {
   explicit Tree(Store& tree_store);
 
   const NodePtr& root() const { return root_; }
-  // `flags` are renameat2's.
+  // For anything but a stored directory. `flags` are renameat2's.
   Renamed rename(Node& from, const std::string& name, Node& to, const std::string& new_name,
                  unsigned flags);
+
+  // For a stored directory. No other request may use one meanwhile. Gives the nodes that take the
+  // place of those that have moved.
+  std::vector<NodePtr> rename_directory(DirectoryNode& from, const std::string& name, Node& to,
+                                        const std::string& new_name, unsigned flags);
 
   // Stored pieces and their directories have one, and so do ordinary files that have a name. Never
   // fails.

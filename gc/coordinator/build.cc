@@ -25,9 +25,11 @@ BuiltFilter build_filter_file(const BuildRequest& request) {
   const Time date = request.stamp.as_of.value_or(list_date(list));
   const Output output(request.output);
   output.check_is_not(list);
-  auto [filter, tally, entries] = build_filter(list, request.format, request.sizing, request.count);
+  auto [filter, tally, entries, spares] =
+      build_filter(list, request.format, request.sizing, request.count);
   request.stamp.check_not_empty(tally.entries > 0 || request.shard, list.name());
   BuiltFilter built{stamped_file(request, std::move(filter), entries, date), tally};
+  built.file.spares = std::move(spares);
   output.write(encode_filter_file(built.file));
   return built;
 }

@@ -38,9 +38,14 @@ unsigned DistinctIds::level_to_compare(const EntryCount& entries) {
   return level;
 }
 
-void DistinctIds::add(const PieceId& id) {
-  // An id that is spelled in a name need not be random.
-  const uint64_t fingerprint = checksum(bytes_of(id));
+// An id that is spelled in a name need not be random.
+uint64_t DistinctIds::fingerprint(const PieceId& id) { return checksum(bytes_of(id)); }
+
+bool DistinctIds::contains(uint64_t fingerprint) const {
+  return std::binary_search(fingerprints_.begin(), fingerprints_.begin() + settled_, fingerprint);
+}
+
+void DistinctIds::add_fingerprint(uint64_t fingerprint) {
   if (fingerprint > highest_of_level(level_)) return;
   fingerprints_.push_back(fingerprint);
   const size_t fresh = fingerprints_.size() - settled_;

@@ -41,11 +41,15 @@ class DistinctIds {
   explicit DistinctIds(uint64_t limit = kUsualLimit, unsigned first_level = 0)
       : limit_(limit), level_(first_level) {}
 
-  void add(const PieceId& id);
+  static uint64_t fingerprint(const PieceId& id);
+  void add(const PieceId& id) { add_fingerprint(fingerprint(id)); }
+  void add_fingerprint(uint64_t fingerprint);
   void add_all_of(const DistinctIds& other);
   // Drops repeats. Calling it beforehand, on each thread's own, speeds add_all_of() up.
   void settle();
   EntryCount count();
+  // As of the last settle() or count().
+  bool contains(uint64_t fingerprint) const;
 
  private:
   uint64_t limit_;

@@ -32,7 +32,9 @@ enum Field : protozero::pbf_tag_type {
   kEntries = 1006,      // the first level that was counted, and then the count of each from there
   kAllowedMissing = 1007,
   kAllowedMissingMillionths = 1008,
-  kSeal = 1015,  // SHA-256 of every byte before this field
+  kSpareCount = 1009,
+  kSpareReadings = 1010,  // after the table, which has to start early
+  kSeal = 1015,           // SHA-256 of every byte before this field
 };
 // For the fields after the table: hashes, and whatever Storj may add.
 constexpr uint64_t kMostTailBytes = 64 * kKiB;
@@ -58,6 +60,7 @@ struct Message {
   Shard shard;
   std::optional<EntryCount> entries;
   Quota allowed_missing;
+  SpareReadings spares;
   bool is_shard = false;
   bool sealed = false;
 };
@@ -146,6 +149,9 @@ Message take_message(std::string_view bytes) {
       case number_field(kAllowedMissingMillionths):
         message.allowed_missing = {reader.get_uint64(), true};
         break;
+      case bytes_field(kSpareReadings):
+        message.spares = SpareReadings::decode(take_bytes(reader));
+        break;
       case bytes_field(kSeal):
         message.sealed = take_bytes(reader) == bytes_of(sha256(bytes.substr(0, start)));
         if (!message.sealed) fail(EINVAL, "it is damaged: its SHA-256 hash does not match");
@@ -183,12 +189,17 @@ void refuse_other_kinds(std::string_view bytes) {
   }
 }
 
-// Leaves `reader` at the table's length.
-void skip_to_table(protozero::pbf_reader& reader) {
+// Leaves `reader` at the table's length. Returns how many spare readings are to follow the table.
+uint64_t skip_to_table(protozero::pbf_reader& reader) {
+  uint64_t spares = 0;
   while (reader.next()) {
-    if (reader.tag_and_type() == bytes_field(kFilter)) return;
-    if (reader.tag_and_type() == bytes_field(kShardFilter)) return;
-    reader.skip();
+    const uint32_t field = reader.tag_and_type();
+    if (field == bytes_field(kFilter) || field == bytes_field(kShardFilter)) return spares;
+    if (field == number_field(kSpareCount)) {
+      spares = std::min<uint64_t>(reader.get_uint64(), SpareReadings::kMost);
+    } else {
+      reader.skip();
+    }
   }
   throw protozero::end_of_buffer_exception();
 }
@@ -237,7 +248,7 @@ std::string namespace_in(std::string_view file_name) {
 // The result borrows its table from `bytes`.
 FilterFile decode_in_place(std::string_view bytes, std::string_view file_name,
                            Accepting accepting) {
-  const Message message = parse_message(bytes);
+  Message message = parse_message(bytes);
   if ((message.namespace_name || message.margin) && !message.sealed) {
     fail(EINVAL, "it is cut short: its closing hash is missing");
   }
@@ -264,6 +275,7 @@ FilterFile decode_in_place(std::string_view bytes, std::string_view file_name,
           .shard = message.is_shard ? std::optional(message.shard) : std::nullopt,
           .entries = message.entries,
           .allowed_missing = message.allowed_missing,
+          .spares = std::move(message.spares),
           .came_with_hash = came_with_hash};
 }
 
@@ -284,14 +296,14 @@ FilterFile decode_filter_file(std::string_view bytes, std::string_view file_name
 uint64_t check_filter_head(std::string_view head) try {
   refuse_other_kinds(head);
   protozero::pbf_reader reader(head.data(), head.size());
-  skip_to_table(reader);
+  const uint64_t tail_bytes = skip_to_table(reader) * SpareReadings::kBytesOfEach + kMostTailBytes;
   const char* const head_end = head.data() + head.size();
   const char* table = head_end - reader.length();
   const uint64_t table_bytes = protozero::decode_varint(&table, head_end);
   check_filter_size(table_bytes);
   // This checks the table's own header.
   BloomFilter::decode(std::string_view(table, head_end).substr(0, table_bytes));
-  return std::min((table - head.data()) + table_bytes + kMostTailBytes, kMaxFilterFileBytes);
+  return std::min((table - head.data()) + table_bytes + tail_bytes, kMaxFilterFileBytes);
 } catch (const protozero::exception&) {
   fail(EINVAL, "it is damaged, or is not a filter file: no table starts in its first {} bytes",
        head.size());
@@ -307,7 +319,7 @@ void check_filter_size(uint64_t bytes, uint64_t most_bytes) {
 std::string encode_filter_file(const FilterFile& file) {
   if (file.date <= Time()) fail(EINVAL, "a filter's date must be after 1970; give --as-of");
   std::string bytes;
-  bytes.reserve(file.filter.encoded().size() + kKiB);
+  bytes.reserve(file.filter.encoded().size() + file.spares.encoded().size() + kKiB);
   protozero::pbf_writer writer(bytes);
   const auto add_bytes = [&](Field field, std::string_view value) {
     if (bytes.size() + value.size() + 16 > kMaxFilterFileBytes) {
@@ -323,6 +335,7 @@ std::string encode_filter_file(const FilterFile& file) {
     writer.add_uint64(kShardCount, file.shard->count);
   }
   if (file.entries) add_entries(*file.entries, writer);
+  if (file.spares.size() > 0) writer.add_uint64(kSpareCount, file.spares.size());
   if (const Quota allowed = file.allowed_missing; allowed.amount > 0) {
     writer.add_uint64(allowed.is_share ? kAllowedMissingMillionths : kAllowedMissing,
                       allowed.amount);
@@ -335,6 +348,7 @@ std::string encode_filter_file(const FilterFile& file) {
   }
   add_bytes(file.shard ? kShardFilter : kFilter, file.filter.encoded());
   add_bytes(kHash, bytes_of(sha256(file.filter.encoded())));
+  if (file.spares.size() > 0) add_bytes(kSpareReadings, file.spares.encoded());
   add_bytes(kSeal, bytes_of(sha256(bytes)));
   return bytes;
 }

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "gc/filter/bloom_filter.h"
-#include "gc/filter/entry_count.h"
 #include "gc/filter/quota.h"
+#include "gc/filter/spare_readings.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/memory_lease.h"
@@ -38,7 +38,8 @@ struct FilterFile {
   std::optional<Shard> shard;
   std::optional<EntryCount> entries;  // of its list, without repeats; Storj's do not say
   Quota allowed_missing;              // of those, that may name no piece
-  bool came_with_hash = false;        // without one, a wrong byte of the table goes unnoticed
+  SpareReadings spares;
+  bool came_with_hash = false;  // without one, a wrong byte of the table goes unnoticed
 };
 
 // A whole filter that is decoded where its bytes lie, so that it takes their memory only once.

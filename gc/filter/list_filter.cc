@@ -10,40 +10,62 @@
 namespace piecefs {
 namespace {
 
-void count_batch(const ListBatch& batch, ListTally& tally, DistinctIds& distinct) {
-  for (const PieceId& id : batch.ids) distinct.add(id);
-  tally.entries += batch.entries.size();
-  tally.ambiguous_entries += std::ranges::count_if(batch.entries, &ListEntry::is_ambiguous);
-  tally.ids += batch.ids.size() + batch.spare_ids.size();
-}
+// With more false matches to expect, a few from spare readings make no difference.
+constexpr double kMostFalseMatches = 1;
+
+class ListCounter {
+ public:
+  void count(const ListBatch& batch) {
+    for (const PieceId& id : batch.ids) distinct_.add(id);
+    for (size_t at = 0; at < batch.spare_ids.size(); ++at) {
+      const size_t owner = batch.spare_owners[at];
+      spares_.add(batch.spare_ids[at], owner == ListBatch::kNoEntry ? nullptr : &batch.ids[owner]);
+    }
+    tally.entries += batch.entries.size();
+    tally.ambiguous_entries += std::ranges::count_if(batch.entries, &ListEntry::is_ambiguous);
+    tally.ids += batch.ids.size() + batch.spare_ids.size();
+  }
+
+  ListFilter finish(BloomFilter filter) {
+    const EntryCount entries = distinct_.count();
+    const double false_matches = filter.false_positive_rate() * static_cast<double>(tally.ids);
+    if (entries.first_level > 0 || false_matches > kMostFalseMatches) spares_ = {};
+    spares_.settle(distinct_);
+    return {std::move(filter), tally, entries, std::move(spares_)};
+  }
+
+  ListTally tally;
+
+ private:
+  DistinctIds distinct_;
+  SpareReadings spares_;
+};
 
 // `choose` is called once, when the first batch has been counted.
 ListFilter stream_list(const File& list, const ListFormat& format,
                        const std::function<FilterShape(const ListBatch&)>& choose) {
   std::optional<BloomFilter> filter;
-  ListTally tally;
-  DistinctIds distinct;
+  ListCounter counter;
   read_keep_list(list, format, [&](const ListBatch& batch) {
-    count_batch(batch, tally, distinct);
+    counter.count(batch);
     if (!filter) filter.emplace(choose(batch));
     filter->add(batch.ids);
     filter->add(batch.spare_ids);
   });
-  return {std::move(*filter), tally, distinct.count()};
+  return counter.finish(std::move(*filter));
 }
 
 ListFilter hold_list(const File& list, const ListFormat& format, const Sizing& sizing) {
   std::vector<std::vector<PieceId>> held;
-  ListTally tally;
-  DistinctIds distinct;
+  ListCounter counter;
   read_keep_list(list, format, [&](const ListBatch& batch) {
-    count_batch(batch, tally, distinct);
+    counter.count(batch);
     held.push_back(batch.ids);
     held.push_back(batch.spare_ids);
   });
-  BloomFilter filter(choose_shape(tally.ids, sizing));
+  BloomFilter filter(choose_shape(counter.tally.ids, sizing));
   for (const std::vector<PieceId>& ids : held) filter.add(ids);
-  return {std::move(filter), tally, distinct.count()};
+  return counter.finish(std::move(filter));
 }
 
 }  // namespace

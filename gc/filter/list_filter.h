@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "gc/filter/bloom_filter.h"
-#include "gc/filter/entry_count.h"
+#include "gc/filter/spare_readings.h"
 #include "gc/lists/keep_list.h"
 
 namespace piecefs {
@@ -19,6 +19,7 @@ struct ListFilter {
   BloomFilter filter;
   ListTally tally;
   EntryCount distinct_entries;
+  SpareReadings spares;
 };
 
 // Sizes the filter for `id_count` ids, or else for the list. Only in that case, and only from a

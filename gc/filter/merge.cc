@@ -42,6 +42,7 @@ FilterFile merge_filter_files(const std::vector<std::string>& paths) {
     }
     if (merged) {
       merged->filter.add_all_of(file.filter);
+      merged->spares.add_all_of(file.spares);
       merged->date = std::min(merged->date, file.date);
       if (merged->entries && file.entries) *merged->entries += *file.entries;
       if (!merged->entries) merged->entries = file.entries;

@@ -63,12 +63,18 @@ class ListParser {
     consuming_ = std::async(std::launch::async, [this, &consume] { consume(previous_batch_); });
   }
 
-  // find and tar print a directory just before what is in it, or just after.
-  bool is_listed_directory(std::string_view line) const {
+  // find and tar print a directory just before what is in it, or just after. In any other list,
+  // `v/12` before `v/12/thumb.jpg` may be a wrong spelling of `v/12.mp4`.
+  bool is_listed_directory(std::string_view line) {
     std::string_view path = without_cr(line);
-    if (path.ends_with('/')) path.remove_suffix(1);
+    const bool has_slash = path.ends_with('/');
+    if (has_slash) path.remove_suffix(1);
     if (path.empty()) return false;
-    return is_inside(lines_.upcoming(), path) || is_inside(previous_line_, path);
+    if (!is_inside(lines_.upcoming(), path) && !is_inside(previous_line_, path)) return false;
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    const bool is_top = name == "." || name == "blobs" || name == format_.namespace_name;
+    if (lines_.line_number() == 1) starts_at_top_ = is_top;
+    return has_slash || path == "." || path.starts_with("./") || starts_at_top_;
   }
 
   bool take_plain_id(std::string_view line) {
@@ -166,6 +172,7 @@ class ListParser {
 
   EntryIds ids_;
   std::string_view previous_line_;
+  bool starts_at_top_ = false;  // as a whole tree's listing does
   bool expects_header_ = true;
   std::string header_;     // joined outputs repeat it
   bool is_boxed_ = false;  // the rows have a border at each side

@@ -33,7 +33,8 @@ std::string node_name(std::string_view cell) {
   return name;
 }
 
-// Equal for the names that one node may get from different tools.
+}  // namespace
+
 std::string node_identity(std::string name) {
   // DNS writes a host with a dot at its end.
   if (name.ends_with('.')) name.pop_back();
@@ -51,8 +52,6 @@ std::string node_identity(std::string name) {
   return std::string(trim(identity));
 }
 
-}  // namespace
-
 size_t NodeNames::number_of(std::string_view cell) {
   lookup_key_ = cell;
   if (const auto known = by_cell_.find(lookup_key_); known != by_cell_.end()) return known->second;
@@ -60,6 +59,7 @@ size_t NodeNames::number_of(std::string_view cell) {
   const auto [found, is_new] = by_identity_.emplace(node_identity(name), names_.size());
   if (is_new) {
     check_short_host_name(name);
+    check_port(name);
     names_.push_back(name);
   }
   if (names_[found->second] != name) refuse_pair(names_[found->second], name);
@@ -79,6 +79,19 @@ void NodeNames::check_short_host_name(const std::string& name) {
   if (is_new) return;
   const bool was_short = found->second.find('.') >= found->second.size() - 1;
   if (is_short || was_short) refuse_pair(found->second, name);
+}
+
+// A host may have nodes at several ports, but its bare name may mean any of them.
+void NodeNames::check_port(const std::string& name) {
+  const size_t colon = name.rfind(':');
+  const bool has_port =
+      colon != std::string::npos && colon > 0 && is_number(name.substr(colon + 1));
+  const std::string host = node_identity(has_port ? name.substr(0, colon) : name);
+  if (has_port) by_host_with_port_.emplace(host, name);
+  const auto bare = by_identity_.find(host);
+  const auto with_port = by_host_with_port_.find(host);
+  if (bare == by_identity_.end() || with_port == by_host_with_port_.end()) return;
+  refuse_pair(has_port ? names_[bare->second] : with_port->second, name);
 }
 
 void NodeNames::refuse_pair(std::string_view one, std::string_view other) {

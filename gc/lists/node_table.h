@@ -12,6 +12,9 @@
 
 namespace piecefs {
 
+// Equal for the names that one node may get from different tools.
+std::string node_identity(std::string name);
+
 // Numbers nodes as they appear. A node under two names would get two filters that each lack some
 // of its pieces, so names that may mean one node are refused.
 class NodeNames {
@@ -23,12 +26,14 @@ class NodeNames {
 
  private:
   void check_short_host_name(const std::string& name);
+  void check_port(const std::string& name);
   [[noreturn]] static void refuse_pair(std::string_view one, std::string_view other);
 
   std::vector<std::string> names_;
   std::unordered_map<std::string, size_t> by_cell_;
   std::unordered_map<std::string, size_t> by_identity_;
   std::unordered_map<std::string, std::string> by_first_label_;  // n1 for n1.example.org
+  std::unordered_map<std::string, std::string> by_host_with_port_;
   std::string lookup_key_;  // kept to spare an allocation for each row
 };
 

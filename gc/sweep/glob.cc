@@ -18,6 +18,10 @@ void refuse_misleading(std::string_view pattern) {
   if (pattern.starts_with('/') || pattern.starts_with("~/") || has(pattern, "../")) {
     fail(EINVAL, "{} must be a path below the namespace, such as thumbs/**", excerpt(pattern));
   }
+  if (pattern.starts_with('!')) {
+    fail(EINVAL, "{} cannot make an exception; for a name with a ! in front, write \\!",
+         excerpt(pattern));
+  }
   for (size_t at = 0; at < pattern.size(); at += pattern[at] == '\\' ? 2 : 1) {
     const bool is_list =
         pattern[at] == '{' || pattern[at] == ',' || pattern.substr(at).starts_with("* ");

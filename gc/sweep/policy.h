@@ -13,7 +13,8 @@ enum class Suspicion {
   kNone = 0,
   kMatchesOnlyByChance = 1,
   kTakesMost = 2,
-  kEntriesNameNothing = 3
+  kEntriesNameNothing = 3,
+  kTouchedTooLate = 4,  // found after the sweep
 };
 
 // What is known about a filter besides its findings.

@@ -122,7 +122,7 @@ class ScrubSchedule : public ScratchTest {
     Store::create(scratch_ / "store");
     reopen();
     const Attributes attributes{S_IRWXU};
-    const DirectoryId directory = store_->make_directory({kBlobsRoot, "ns"}, attributes);
+    const DirectoryId directory = store_->make_directory({kBlobsRoot, "ns"}, attributes).id;
     for (const char* name : {"a", "b", "c", "d"}) {
       store_->create_piece({directory, name}, attributes)->resize(kGiB);
     }

@@ -97,6 +97,10 @@ class RandomOperations : public MountTest, public testing::WithParamInterface<Va
   static bool among_pieces(const std::string& path) {
     return in_blobs(path) && std::ranges::count(path, '/') > 1;
   }
+  static bool within_namespace(const std::string& from, const std::string& to) {
+    if (!among_pieces(from)) return false;
+    return to.starts_with(from.substr(0, from.find('/', std::strlen("blobs/")) + 1));
+  }
 
   // Returns the result. The mount may answer with one of `refusals`, and must then change nothing.
   std::string compare(const std::string& what, const Action& action, const Names& refusals = {}) {
@@ -224,7 +228,7 @@ class RandomOperations : public MountTest, public testing::WithParamInterface<Va
     Names refusals;
     if (in_blobs(from) || in_blobs(to)) {
       if (flags == RENAME_EXCHANGE) refusals.insert("EINVAL");
-      if (S_ISDIR(source.st_mode)) refusals.insert("EXDEV");
+      if (S_ISDIR(source.st_mode) && !within_namespace(from, to)) refusals.insert("EXDEV");
     }
     if (among_pieces(to) && S_ISREG(source.st_mode) && source.st_nlink > 1)
       refusals.insert("EXDEV");

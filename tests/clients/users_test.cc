@@ -151,14 +151,40 @@ TEST_F(Users, AUserIsToldWhyRootsStoreDoesNotMount) {
               HasSubstr("belongs to user 0, and only that user may open it"));
 }
 
-TEST_F(Users, AUserWhoIsNotRootCanMount) {
-  if (run("unshare --mount true").status != 0) GTEST_SKIP() << "needs mount namespaces";
+class UserMounts : public Users {
+ protected:
+  void SetUp() override {
+    Users::SetUp();
+    if (IsSkipped()) return;
+    if (run("unshare --mount true").status != 0) GTEST_SKIP() << "needs mount namespaces";
+  }
+
   // The machine's own /dev/fuse may be for root alone, and stays so. fusermount3 wants a user name.
-  write_file(scratch_ / "with-fuse", R"sh(
-    mkdir dev; mount -t tmpfs tmpfs dev; mknod -m 666 dev/fuse c 10 229
-    mount --bind dev/fuse /dev/fuse; exec "$@")sh");
-  output_of("chown nobody store mnt home");
-  EXPECT_EQ(as_user(std::stoi(output_of("id -u nobody")), R"sh(
+  std::string as_nobody(const std::string& script) {
+    write_file(scratch_ / "with-fuse", R"sh(
+      mkdir dev; mount -t tmpfs tmpfs dev; mknod -m 666 dev/fuse c 10 229
+      mount --bind dev/fuse /dev/fuse; exec "$@")sh");
+    output_of("chown nobody store mnt home");
+    return as_user(std::stoi(output_of("id -u nobody")), script,
+                   "unshare --mount bash -e with-fuse");
+  }
+};
+
+TEST_F(UserMounts, AdoptedDirectoriesThatAreReadOnlyDoNotHinderTheirOwner) {
+  EXPECT_EQ(as_nobody(R"sh(
+    mkdir -p store/objects/{a,b}; echo x | tee store/objects/{a,b}/data; chmod 555 store/objects{,/*}
+    piecefs init store --adopt --namespace ns 2>&1 | grep -o 'has to be writable'
+    chmod 755 store/objects
+    (piecefs init store --adopt --namespace ns; piecefs mount store mnt) &>/dev/null
+    trap 'piecefs unmount mnt &>/dev/null || true' EXIT
+    chmod u+w mnt/blobs/ns/objects/a; mv mnt/blobs/ns/objects/a/data mnt/blobs/ns/moved
+    (piecefs unmount mnt; piecefs eject store) &>/dev/null
+    cat store/moved; stat -c %a store/objects/b)sh"),
+            "x\nhas to be writable\nx\n555\n");
+}
+
+TEST_F(UserMounts, AUserWhoIsNotRootCanMount) {
+  EXPECT_EQ(as_nobody(R"sh(
     { piecefs init store; piecefs mount store mnt; } > home/log 2>&1 || cat home/log
     trap 'piecefs unmount mnt' EXIT
     mkdir mnt/blobs/ns
@@ -166,8 +192,7 @@ TEST_F(Users, AUserWhoIsNotRootCanMount) {
     cat mnt/blobs/ns/large 2>&1 || chmod 400 mnt/blobs/ns/large; wc -c < mnt/blobs/ns/large
     install -m 100 /bin/echo mnt/program; mnt/program ran
     exec 3> mnt/blobs/ns/open; chmod 444 mnt/blobs/ns/open; mv mnt/blobs/ns/open mnt/
-    echo written >&3; exec 3>&-; cat mnt/open; stat -c %a mnt/open mnt/program)sh",
-                    "unshare --mount bash -e with-fuse"),
+    echo written >&3; exec 3>&-; cat mnt/open; stat -c %a mnt/open mnt/program)sh"),
             "cat: mnt/blobs/ns/large: Permission denied\n5242880\nran\nwritten\n444\n100\n");
 }
 

@@ -73,6 +73,17 @@ TEST_P(Entries, APieceThatWasRenamedBeforeTheListIsMissing) {
   EXPECT_EQ(sweep().status, 5);
 }
 
+TEST_P(Entries, APieceThatWasDeletedWellBeforeTheListIsMissingWhateverTheMargin) {
+  output_of("rm mnt/blobs/ns/2");
+  const auto as_of = [](int minutes) {
+    return fmt::format("--margin 20m --as-of $(date -u -d '{} minutes' +%FT%TZ)", minutes);
+  };
+  EXPECT_EQ(sweep(as_of(5)).status, 0);
+  EXPECT_EQ(status("/sweeps/0/missing_entries"), "0");
+  sweep(as_of(15));
+  EXPECT_EQ(status("/sweeps/1/missing_entries"), "1");
+}
+
 TEST_P(Entries, PiecesWithOneIdAnswerForOneEntry) {
   const std::string hex(64, 'b');
   change_then_list(
@@ -81,7 +92,39 @@ TEST_P(Entries, PiecesWithOneIdAnswerForOneEntry) {
   EXPECT_EQ(status("/sweeps/0/missing_entries"), "1");
 }
 
+TEST_P(Entries, ASecondReadingDoesNotMakeUpForAWrongEntry) {
+  change_then_list(R"(touch mnt/blobs/ns/{a%20b,'a b',$'\xc3\xa9',$'e\xcc\x81',api_key}
+                      (echo api_key; seq 300; echo a%20b; echo $'\xc3\xa9') >keep.txt)");
+  EXPECT_EQ(sweep().status, 0);
+  EXPECT_EQ(live(), 305);
+  change_then_list("touch mnt/blobs/ns/b.png; echo 'b.png?v=3' >>keep.txt");
+  EXPECT_EQ(sweep().status, 5);
+  EXPECT_EQ(status("/sweeps/1/missing_entries"), "1");
+}
+
+TEST_P(Entries, ManySecondReadingsStillNameTheirPieces) {
+  change_then_list(
+      R"(mkdir mnt/blobs/ns/$'e\xcc\x81'; (cd mnt/blobs/ns/$'e\xcc\x81'; seq 5000 | xargs touch)
+                      seq 5000 | sed $'s,^,\xc3\xa9/,' >>keep.txt)");
+  EXPECT_EQ(sweep().status, 0);
+  EXPECT_EQ(live(), 5300);
+}
+
+TEST_P(Entries, AStemBesideItsDirectoryIsAnEntry) {
+  change_then_list(R"(mkdir -p mnt/blobs/ns/v/12; touch mnt/blobs/ns/v/{12.mp4,12/thumb.jpg}
+                      printf 'v/12\nv/12/thumb.jpg\n' >>keep.txt)");
+  const Outcome held = sweep();
+  EXPECT_EQ(held.status, 5);
+  EXPECT_THAT(held.output, HasSubstr("--as-of 20"));
+}
+
 using Gc = CronTest;
+
+TEST_F(Gc, ACoarseFilterDoesNotClaimThatEveryEntryNamesAPiece) {
+  change_then_list("seq 6000 >keep.txt; cd mnt/blobs/ns; seq 301 6100 | xargs touch; cd -");
+  EXPECT_THAT(filter_and_sweep("--false-positives 10%").output,
+              HasSubstr("too few for this filter"));
+}
 
 TEST_F(Gc, SweepsNothingIfItsCommandFails) {
   for (const char* command :
@@ -126,6 +169,7 @@ TEST_F(Gc, AnotherNodesFilterIsHeldEvenIfItKnowsMostPieces) {
                piecefs filter build --by-node table --namespace ns -o filters)");
   EXPECT_EQ(run("piecefs sweep mnt filters/n2.filter").status, 5);
   output_of("piecefs restore mnt; piecefs set mnt ns node=; piecefs sweep mnt filters/n1.filter");
+  output_of("piecefs set mnt ns node=N1.; piecefs sweep mnt filters/n1.filter");
   EXPECT_THAT(run("piecefs sweep mnt filters/n2.filter").output, HasSubstr("for the node n2"));
 }
 

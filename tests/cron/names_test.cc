@@ -103,6 +103,40 @@ TEST_F(Terminal, AMistypedWordGetsASuggestion) {
   EXPECT_THAT(run("piecefs frobnicate").output, Not(HasSubstr("did you mean")));
 }
 
+TEST_F(Terminal, TheHintOfWhyCanBePastedForAnyName) {
+  change_then_list(R"(touch mnt/blobs/ns/{$'a\n\\\'\xffb','[x,y]'})");
+  output_of(R"sh(piecefs gc mnt/blobs/ns --keep keep.txt; cd mnt/blobs/ns; piecefs restore '[x,y]'
+                 eval "$(piecefs why $'a\n\\\'\xffb' | grep -o 'piecefs restore .*')")sh");
+  EXPECT_EQ(live(), 302);
+}
+
+TEST_F(Terminal, APathInTheTrashRestoresOnlyThatDay) {
+  output_of(R"(cd mnt; mkdir -p .trash/ns/2026-01-0{1,2}; echo old >blobs/ns/1
+               mv blobs/ns/{1,2} .trash/ns/2026-01-01; echo new >blobs/ns/1
+               mv blobs/ns/{1,3} .trash/ns/2026-01-02)");
+  EXPECT_EQ(run("piecefs restore mnt/.trash/ns/2020-01-01").status, 1);
+  output_of("piecefs restore mnt/.trash/ns/2026-01-01/1");
+  EXPECT_EQ(read_file(ns_ / "1"), "old\n");
+  output_of("piecefs restore mnt/trash/ns/2026-01-01");
+  EXPECT_TRUE(exists(ns_ / "2"));
+  EXPECT_FALSE(exists(ns_ / "3"));
+}
+
+TEST_F(Terminal, ADirectoryComesBackWithTheNewestVersionOfEachName) {
+  EXPECT_EQ(gc().status, 0);
+  change_then_list("echo new >mnt/blobs/ns/d/junk");
+  EXPECT_EQ(gc().status, 0);
+  output_of("piecefs restore mnt/blobs/ns/d");
+  EXPECT_EQ(read_file(ns_ / "d/junk"), "new\n");
+}
+
+TEST_F(Terminal, SetSaysWhatWouldProtectNothing) {
+  EXPECT_EQ(run("piecefs set mnt/ns retention=1h").status, 1);
+  EXPECT_THAT(output_of("piecefs set mnt ns 'keep=d/**' 'keep=ns/d/**' >/dev/null"),
+              testing::AllOf(HasSubstr("keep='ns/d/**' matches no piece"), Not(HasSubstr("'d/"))));
+  EXPECT_THAT(run("piecefs umount mnt").output, HasSubstr("'unmount'"));
+}
+
 TEST_F(Terminal, CompletionKnowsSweepsAndNamespaces) {
   output_of("piecefs gc mnt/blobs/ns --keep keep.txt; mkdir 'mnt/blobs/n`touch ran`'");
   const auto complete = [&](const std::string& words) {
@@ -112,6 +146,9 @@ TEST_F(Terminal, CompletionKnowsSweepsAndNamespaces) {
                                  words));
   };
   EXPECT_EQ(complete("confirm mnt ''"), "1");
+  EXPECT_EQ(complete("purge --yes mnt ''"), "1");
+  EXPECT_EQ(complete("set mnt --j"), "--json");
+  EXPECT_EQ(complete("set mnt ns ma"), "margin= max-trash=");
   EXPECT_EQ(complete("list mnt --sweep ''"), "1");
   EXPECT_EQ(complete("set mnt n"), R"(n\`touch\ ran\` ns)");
   EXPECT_EQ(complete("sweep mnt f --namespace ns"), "ns");

@@ -53,8 +53,18 @@ TEST_F(StoredRules, KeepProtectsFromEverySweepAndItsLossStopsThem) {
   EXPECT_THAT(gc().output, HasSubstr("rules are lost"));
   EXPECT_THAT(output_of("piecefs status mnt"), HasSubstr("rules are lost"));
   output_of("piecefs set mnt ns 'keep=d/**'");
+  remount("--margin 0s");
+  EXPECT_THAT(gc().output, HasSubstr("paused=off"));
+  output_of("piecefs set mnt paused=off");
   EXPECT_EQ(gc().status, 0);
   EXPECT_EQ(live(), 301);
+}
+
+TEST_F(StoredRules, RescueUndoesNoDeletion) {
+  output_of(R"(piecefs gc mnt/blobs/ns --keep keep.txt; echo new >mnt/blobs/ns/junk
+               piecefs set mnt ns rescue=on; rm mnt/blobs/ns/junk)");
+  EXPECT_FALSE(exists(ns_ / "junk"));
+  EXPECT_TRUE(exists(ns_ / "d/junk"));
 }
 
 TEST_F(StoredRules, MaxTrashRefusesASweepByAnyWayIn) {
@@ -118,6 +128,25 @@ TEST_F(Touching, SparesAPieceFromAnEarlierListOnly) {
   EXPECT_EQ(live(), 300);
 }
 
+TEST_F(Touching, OutlastsARebuild) {
+  output_of("touch mnt/blobs/ns/junk");
+  unmount();
+  output_of("piecefs rebuild store; piecefs verify store");
+  mount("--margin 0s");
+  EXPECT_EQ(gc().status, 0);
+  EXPECT_THAT(files_below(trash_day("ns")), ElementsAre("d/junk"));
+}
+
+TEST_F(Touching, TooLateHoldsTheSweep) {
+  change_then_list("echo wanted >mnt/blobs/ns/junk");
+  EXPECT_EQ(gc().status, 0);
+  output_of("touch mnt/blobs/ns/junk");
+  EXPECT_EQ(status("/sweeps/0/state"), "held");
+  EXPECT_THAT(read_file(mount_ / ".status/sweeps/1"), HasSubstr("touched blobs/ns/junk"));
+  output_of("rm mnt/blobs/ns/junk; piecefs restore mnt 1");
+  EXPECT_EQ(read_file(ns_ / "junk"), "wanted\n");
+}
+
 using CopyOfAMount = CronTest;
 
 TEST_F(CopyOfAMount, NeverSweepsItsDestination) {
@@ -129,6 +158,7 @@ TEST_F(CopyOfAMount, NeverSweepsItsDestination) {
     run(copy);  // it cannot write the status or the trash
     EXPECT_EQ(files_below(scratch_ / "backup/blobs/ns").size(), 301) << copy;
   }
+  output_of("rsync -a --exclude=/.status --exclude=/.trash --exclude=/trash mnt/ backup/");
   EXPECT_EQ(output_of("ls backup/.status/sweeps"), "");
   EXPECT_THAT(output_of("piecefs sync mnt backup"), HasSubstr("Left out: SOURCE's ordinary files"));
   output_of("piecefs unmount backup/blobs/ns");

@@ -22,7 +22,7 @@ class TimeTest : public ScratchTest {
   void open() {
     store_.emplace(scratch_, settings_, clock_);
     const auto found = store_->pieces.find({kBlobsRoot, "ns"}).directory;
-    directory_ = found ? *found : store_->directory_tree.make(kBlobsRoot, "ns", {});
+    directory_ = found ? *found : store_->directory_tree.make(kBlobsRoot, "ns", {}).id;
   }
 
   void set_error(Duration error) { clock_.jump(error - std::exchange(error_, error)); }

@@ -95,6 +95,8 @@ TEST_F(Fleet, RefusesRowsThatMayHaveSlipped) {
       {"n1.example.org.,a\nN1.Example.org,b\n", "may be one node"},
       {"n1.example.org,a\nn1,b\n", "may be one node"},
       {"n1,a\nn1.example.org.,b\n", "may be one node"},
+      {"n1.example.org,a\nn1.example.org:28967,b\n", "may be one node"},
+      {"10.0.0.1:28967,a\n10.0.0.1,b\n", "may be one node"},
       {"007,a\n7.0,b\n", "may be one node"},
       {hex + ",a\n12EayRS2V1kEsWESU9QMRseFhdxYxKicsiFmxrsLZHeLUtdps3S,b\n", "may be one node"},
       {"node,piece\n", "--allow-empty"},
@@ -115,8 +117,9 @@ TEST_F(Fleet, RefusesRowsThatMayHaveSlipped) {
 }
 
 TEST_F(Fleet, HostsThatOnlyStartAlikeAreDifferentNodes) {
-  write_file(scratch_ / "table", "n1.example.org,a\nn1.example.com,b\n10.0.0.1,c\n10,d\n");
-  EXPECT_EQ(report(by_node_ + "table", ".filters"), "4");
+  write_file(scratch_ / "table",
+             "n1.example.org,a\nn1.example.com,b\n10.0.0.1,c\n10,d\nh:1,e\nh:2,f\n");
+  EXPECT_EQ(report(by_node_ + "table", ".filters"), "6");
 }
 
 TEST_F(Fleet, OneColumnOfATableIsAList) {

@@ -388,7 +388,7 @@ TEST_F(KeepList, ADirectoryWithNothingListedInItIsNotPassedOver) {
 }
 
 TEST_F(KeepList, APieceThatLooksLikeADirectoryIsKept) {
-  const ReadList list = read("echo $PWD/a; echo $PWD/a/stale");
+  const ReadList list = read("echo ./a; echo ./a/stale");
   EXPECT_EQ(list.likely, std::set{piece_id("a/stale")});
   EXPECT_TRUE(list.kept.contains(piece_id("a")));
 }
@@ -441,7 +441,7 @@ TEST_F(KeepList, LiteralLinesHaveOneReading) {
 
 TEST_F(KeepList, NoDirectoryIsAnEntryBetweenBuffers) {
   for (const std::string order : {R"(&\n&\/a)", R"(&\/a\n&)"}) {
-    const ReadList list = read("seq -f 'd%0200g' 5000 | sed 's/.*/" + order + "/'");
+    const ReadList list = read("seq -f './d%0200g' 5000 | sed 's/.*/" + order + "/'");
     EXPECT_EQ(list.likely.size(), 5000) << order;
   }
 }

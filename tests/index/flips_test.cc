@@ -85,7 +85,7 @@ class Flips : public ScratchTest, public testing::WithParamInterface<const char*
     const EntryLister list = store.list(directory);
     for (auto batch = list(); !batch.empty(); batch = list()) {
       for (const ListedEntry& entry : batch) {
-        pieces += entry.is_directory ? count_listed(store, entry.number) : 1;
+        pieces += entry.is_directory() ? count_listed(store, entry.directory) : 1;
       }
     }
     return pieces;

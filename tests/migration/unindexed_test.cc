@@ -30,7 +30,7 @@ class Unindexed : public MigrationTest {
   PieceName name_of(const Path& path, DirectoryId at = kBlobsRoot) {
     for (const Path& step : path.parent_path()) {
       const auto found = opened_->pieces.find({at, step}).directory;
-      at = found ? *found : opened_->directory_tree.make(at, step.native(), {0755});
+      at = found ? *found : opened_->directory_tree.make(at, step.native(), {0755}).id;
     }
     return {at, path.filename()};
   }

@@ -31,8 +31,8 @@ BytesByPath read_pieces(Store& store, DirectoryId top, const std::string& prefix
   BytesByPath pieces;
   for (const ListedEntry& entry : entries_of(store, top)) {
     const std::string path = prefix + entry.name;
-    if (entry.is_directory) {
-      pieces.merge(read_pieces(store, entry.number, path + "/"));
+    if (entry.is_directory()) {
+      pieces.merge(read_pieces(store, entry.directory, path + "/"));
     } else {
       pieces[path] = read_piece(store, {top, entry.name});
     }
@@ -54,7 +54,7 @@ Remains read_remains(Store& store, const std::string& namespace_name) {
   }
   if (const auto days = store.find({kTrashRoot, namespace_name}).directory) {
     for (const ListedEntry& day : entries_of(store, *days)) {
-      remains.trash.merge(read_pieces(store, day.number));
+      remains.trash.merge(read_pieces(store, day.directory));
     }
   }
   return remains;

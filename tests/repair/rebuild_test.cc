@@ -271,6 +271,22 @@ TEST_F(Rebuild, TheOldIndexIsRefusedIfItsDiskComesBack) {
   EXPECT_THAT(digest_of(blobs_), ElementsAre(Key("ns/after"), Key("ns/before")));
 }
 
+TEST_F(Rebuild, AnIndexOnAnotherDiskServesOnlyOneCopyOfItsStore) {
+  output_of("piecefs init store --index ssd");
+  mount();
+  put("ns/a", "live");
+  output_of("cp -a store early");
+  unmount();
+  EXPECT_THAT(run("piecefs mount early other").output, HasSubstr("another copy"));
+
+  output_of(R"(cp -a store late; piecefs verify late; piecefs verify store
+               piecefs mount late other; rm other/blobs/ns/a; piecefs unmount other)");
+  EXPECT_THAT(run("piecefs mount store mnt").output, HasSubstr("another copy"));
+  rebuild();
+  mount();
+  EXPECT_EQ(read_file(blobs_ / "ns/a"), "live");
+}
+
 TEST_F(Rebuild, KeepsTheIndexOfAnotherStore) {
   output_of(R"(piecefs init store --index ours; piecefs init other --index theirs
                cp theirs/data.mdb before; mv ours swap; mv theirs ours; mv swap theirs)");

@@ -17,7 +17,7 @@ DirectoryId StoreTest::directory(const std::string& path, DirectoryId root) {
   if (path == ".") return root;
   const PieceName last = name(path, root);
   const auto found = store_->pieces.find(last).directory;
-  return found ? *found : store_->directory_tree.make(last.directory, last.leaf, {0755});
+  return found ? *found : store_->directory_tree.make(last.directory, last.leaf, {0755}).id;
 }
 
 PieceName StoreTest::name(const std::string& path, DirectoryId root) {
@@ -51,11 +51,11 @@ Files StoreTest::files(DirectoryId root) {
   Listing listing = store_->directory_tree.list(root);
   for (auto batch = listing.next(); !batch.empty(); batch = listing.next()) {
     for (const ListedEntry& entry : batch) {
-      if (!entry.is_directory) {
+      if (!entry.is_directory()) {
         found[entry.name] = read({store_->pieces.find({root, entry.name}).piece, false});
         continue;
       }
-      for (auto& [path, content] : files(entry.number)) found[entry.name + "/" + path] = content;
+      for (auto& [path, content] : files(entry.directory)) found[entry.name + "/" + path] = content;
     }
   }
   return found;

@@ -24,12 +24,12 @@ void fill_index(const std::string& path, uint64_t pieces) {
   store.chores.stop();  // it would take these versions for dead until they are live
   store.index.set_pruner({});
   Catalog& catalog = store.catalog;
-  const DirectoryId top = store.directory_tree.make(kBlobsRoot, kBenchSatellite, {0700});
+  const DirectoryId top = store.directory_tree.make(kBlobsRoot, kBenchSatellite, {0700}).id;
   std::vector<DirectoryId> directories;
   directories.reserve(kBenchDirectories);
   for (uint64_t number = 0; number < kBenchDirectories; ++number) {
     directories.push_back(
-        store.directory_tree.make(top, to_base32(bench_id(number)).substr(0, 2), {0700}));
+        store.directory_tree.make(top, to_base32(bench_id(number)).substr(0, 2), {0700}).id);
   }
   const Time start = store.clock.now() - std::chrono::years(1);
   const auto row = [&](uint64_t number) {

@@ -28,7 +28,8 @@ std::vector<std::string> words_to_parse(std::span<char*> arguments) {
   std::vector<std::string> words;
   bool options_have_ended = false;
   for (const std::string word : arguments) {
-    words.push_back(options_have_ended ? kVerbatimMark + word : word);
+    const bool is_verbatim = options_have_ended || word.starts_with('[') || word == "{}";
+    words.push_back(is_verbatim ? kVerbatimMark + word : word);
     options_have_ended |= word == "--";
   }
   std::ranges::reverse(words);
@@ -60,7 +61,11 @@ std::string suggestion_for(const std::string& word, const CLI::App& app) {
   }
   const std::string typed = lower_case(word.substr(0, word.find('=')));
   const auto distance = [&](const std::string& name) { return edit_distance(typed, name); };
-  const auto nearest = std::ranges::min_element(known, {}, distance);
+  // A letter is likelier to be left out than added: umount is unmount.
+  const auto rank = [&](const std::string& name) {
+    return std::pair(distance(name), -std::ssize(name));
+  };
+  const auto nearest = std::ranges::min_element(known, {}, rank);
   const size_t most_edits = typed.size() < 5 ? 1 : 2;
   if (nearest == known.end() || distance(*nearest) > most_edits) return "";
   return fmt::format("; did you mean '{}'?", *nearest);

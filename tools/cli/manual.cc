@@ -90,12 +90,21 @@ _{0}() {{
   for word in "${{COMP_WORDS[@]:1:COMP_CWORD-1}}"; do
     [[ -n $word && " ${{commands[$path]}} " == *" $word "* ]] && path+=" $word"
   done
-  local words=${{commands[$path]}} previous=${{COMP_WORDS[COMP_CWORD-1]}} mount
-  mount=$(findmnt -no TARGET -t fuse.{0} -T "${{COMP_WORDS[2]:-.}}" 2>/dev/null | tail -n 1) || true
-  case "${{COMP_WORDS[1]}} $COMP_CWORD $previous" in
-    *' --sweep' | 'restore 3 '* | 'confirm 3 '* | 'purge 3 '*)
+  local words=${{commands[$path]}} previous=${{COMP_WORDS[COMP_CWORD-1]}} mount place arguments=()
+  for word in "${{COMP_WORDS[@]:2:COMP_CWORD>2?COMP_CWORD-2:0}}"; do
+    [[ $word == -* ]] || arguments+=("$word")
+  done
+  # The word is as it was typed.
+  place=$(xargs printf %s <<<"${{arguments[0]:-.}}" 2>/dev/null) || true
+  mount=$(findmnt -no TARGET -t fuse.{0} -T "${{place/#\~/$HOME}}" 2>/dev/null | tail -n 1) || true
+  [[ $current == -* ]] && previous=-
+  case "${{COMP_WORDS[1]}} ${{#arguments[@]}} $previous" in
+    *' -') ;;
+    'set '[2-9]' '*) words='retention= margin= capacity= keep= max-trash= rescue= prune= node= paused='
+      compopt -o nospace 2>/dev/null || true ;;
+    *' --sweep' | 'restore 1 '* | 'confirm 1 '* | 'purge 1 '*)
       [[ -n $mount ]] && words=$(ls "$mount/.status/sweeps" 2>/dev/null) ;;
-    *' --namespace' | 'set 3 '*)
+    *' --namespace' | 'set 1 '*)
       [[ -n $mount ]] || mount=$(findmnt -lno TARGET -t fuse.{0}) || true
       # compgen would run what a name has in backquotes, so these do not go through it.
       COMPREPLY=()

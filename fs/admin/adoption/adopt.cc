@@ -4,6 +4,7 @@
 
 #include "fs/admin/adoption/node_directory.h"
 #include "fs/admin/adoption/preflight.h"
+#include "fs/admin/adoption/unpacker.h"
 #include "fs/store/base/disk.h"
 #include "fs/store/base/guards.h"
 #include "fs/store/catalog/adopted.h"
@@ -36,12 +37,44 @@ class Adopter {
   Adopter(const std::string& path, const Clock& clock)
       : top_(File::open(path, kListable)),
         store_(path, Settings::for_task(kAdoptTask), clock),
-        layout_(store_.layout),
-        trash_(top_.find_below("trash", kListable)) {}
+        layout_(store_.layout) {}
 
   void run() {
     // Only now that the store has opened, so that a refusal leaves them.
     remove_guards(top_);
+    if (const auto name = adopted_namespace(layout_.root)) {
+      adopt_as_namespace(*name);
+    } else {
+      adopt_as_node();
+    }
+    // Clients still point at this directory.
+    add_guards(top_);
+    store_.close();
+    sync_disk(top_);
+    layout_.end_task();
+  }
+
+ private:
+  void adopt_as_namespace(const std::string& name) {
+    const File home = layout_.loose.open_below(LoosePath{kAdoptedSlot, name}.relative(), kListable);
+    {
+      const WriteTransaction transaction(store_.index);
+      Directories& directories = store_.catalog.directories;
+      Directory& blobs = *directories.find(kBlobsRoot);
+      if (!blobs.unindexed) {
+        directories.mark_unindexed(blobs, true);
+        store_.catalog.ensure_namespace(name);
+        directories.make(blobs, name, attributes_of(home.stat()));
+      }
+    }
+    store_.index.sync();
+    for (const DirectoryEntry& entry : top_.list()) {
+      if (!stays_in_place(entry.name)) move_entry(top_, entry.name, home, entry.name);
+    }
+  }
+
+  void adopt_as_node() {
+    trash_ = top_.find_below("trash", kListable);
     const std::vector<TrashPart> parts = trash_parts();
     // First, because the moves change the directories' mtimes.
     {
@@ -56,18 +89,11 @@ class Adopter {
       move_entry(top_, "blobs", layout_.loose, std::to_string(kAdoptedSlot));
     }
     for (const DirectoryEntry& entry : top_.list()) {
-      if (entry.name == kStoreDirectory || entry.name == "lost+found") continue;
       // Spill stays where a mount finds it.
-      if (!name_before_spill(entry.name)) move_to_files(entry.name);
+      if (!stays_in_place(entry.name) && !name_before_spill(entry.name)) move_to_files(entry.name);
     }
-    // Clients still point at this directory.
-    add_guards(top_);
-    store_.close();
-    sync_disk(top_);
-    layout_.end_task();
   }
 
- private:
   std::vector<TrashPart> trash_parts() const {
     std::vector<TrashPart> parts;
     if (!trash_) return parts;
@@ -134,23 +160,45 @@ class Adopter {
   const File top_;
   Engine store_;
   const Layout& layout_;
-  const File trash_;  // empty once it has moved
+  File trash_;  // empty once it has moved
 };
+
+void prepare_namespace(const Layout& layout, const std::string& name, const Attributes& like) {
+  replace_file(layout.root, kAdoptedNamespaceFile, name);
+  const File slot = layout.loose.make_directories(std::to_string(kAdoptedSlot));
+  slot.make_directories(name);
+  apply_attributes(slot, name, like);
+  sync_disk(slot);
+}
+
+void note_absent_areas(const Layout& layout, const File& top) {
+  for (const char* name : {"blobs", "trash"}) {
+    if (examine(top, name) && !is_guard(top, name)) continue;
+    replace_file(layout.root, absence_marker(name), "");
+  }
+}
+
+void check_same_namespace(const File& top, const AdoptOptions& options) {
+  const auto begun = adopted_namespace(top.open_below(kStoreDirectory, O_PATH | O_DIRECTORY));
+  if (!options.namespace_name || options.namespace_name == begun) return;
+  fail(EINVAL, "the adoption of {} was begun {}; finish it so", top.name(),
+       begun ? "with --namespace " + *begun : "without --namespace");
+}
 
 }  // namespace
 
-void adopt(const std::string& path, const InitOptions& options, const Clock& clock) {
+void adopt(const std::string& path, const AdoptOptions& options, const Clock& clock) {
   const File top = File::open(path, kListable);
   if (!examine(top, kStoreDirectory)) {
     check_adoptable(top, options);
-    Layout::create_beside(path, options, kAdoptTask, [&](const Layout& layout) {
+    const Attributes before = attributes_of(top.stat());
+    Layout::create_beside(path, options.init, kAdoptTask, [&](const Layout& layout) {
       Index::create(layout);
-      for (const char* name : {"blobs", "trash"}) {
-        if (examine(top, name) && !is_guard(top, name)) continue;
-        replace_file(layout.root, absence_marker(name), "");
-      }
+      if (options.namespace_name) return prepare_namespace(layout, *options.namespace_name, before);
+      note_absent_areas(layout, top);
     });
   } else if (examine(top, fmt::format("{}/task", kStoreDirectory))) {
+    check_same_namespace(top, options);
     check_unused(top);
   } else {
     fail(EEXIST, "{} is a store already", path);

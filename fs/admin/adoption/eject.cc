@@ -14,25 +14,33 @@ namespace piecefs {
 namespace {
 
 constexpr const char* kEjectTask = "eject";
+// In the staging directory, where one namespace is to become the top.
+constexpr const char* kRestDirectory = "store";
 
 // The second half of an eject: puts the home slots, the staged files and the ordinary files
-// together at the top. Every step finds out from the disk what is left to do.
+// together at the top. A directory that was adopted as one namespace gets only that back, and the
+// rest is set aside. Every step finds out from the disk what is left to do.
 class Assembler {
  public:
   Assembler(Engine& store, const File& top)
       : store_(store),
         layout_(store.layout),
         top_(top),
-        staging_(layout_.root.open_below(kStagingDirectory, kListable)) {}
+        staging_(layout_.root.open_below(kStagingDirectory, kListable)),
+        whole_namespace_(adopted_namespace(layout_.root)),
+        plain_(whole_namespace_ ? staging_.make_directories(kRestDirectory)
+                                : top.open_below(".", kListable)) {}
 
-  void run() {
+  // Gives the attributes that the top is to have, unless they stay.
+  std::optional<Attributes> run() {
     remove_guards(top_);
     bring_spill_home();
     bring_slots_home();
-    for (const char* name : {"blobs", "trash", kSetAsideDirectory})
-      merge(staging_, name, top_, name);
-    merge_entries(layout_.files.open_below("blobs", kListable), top_.make_directories("blobs"));
-    merge_entries(layout_.files.open_below(".trash", kListable), top_.make_directories("trash"));
+    for (const char* name : {"blobs", "trash"}) merge(staging_, name, plain_, name);
+    merge_entries(layout_.files.open_below("blobs", kListable), plain_.make_directories("blobs"));
+    merge_entries(layout_.files.open_below(".trash", kListable), plain_.make_directories("trash"));
+    const auto top_attributes = whole_namespace_ ? lift_namespace() : std::nullopt;
+    merge(staging_, kSetAsideDirectory, top_, kSetAsideDirectory);
     {
       const ReadTransaction transaction(store_.index);
       add_day_indicator();
@@ -46,31 +54,52 @@ class Assembler {
       if (entry.name == kStoreDirectory || entry.name == kDiscardedDirectory) {
         set_aside(layout_.files, entry.name);
       }
-      merge(layout_.files, entry.name, top_, entry.name);
+      merge(layout_.files, entry.name, plain_, entry.name);
     }
     sync_disk(top_);
-    merge(layout_.files, kVerificationFile, top_, kVerificationFile);
+    merge(layout_.files, kVerificationFile, plain_, kVerificationFile);
+    if (whole_namespace_ && !remove_if_hollow(staging_, kRestDirectory)) {
+      set_aside(staging_, kRestDirectory);
+    }
+    return top_attributes;
   }
 
  private:
+  std::optional<Attributes> lift_namespace() {
+    if (const File pieces = plain_.find_below("blobs/" + *whole_namespace_, kListable)) {
+      for (const DirectoryEntry& entry : pieces.list()) {
+        if (stays_in_place(entry.name)) set_aside(pieces, entry.name);
+        merge(pieces, entry.name, top_, entry.name);
+      }
+    }
+    ReadTransaction reading(store_.index);
+    Directories& directories = store_.catalog.directories;
+    const Directory* found = directories.follow(kBlobsRoot, {*whole_namespace_});
+    if (found == nullptr || found->hidden) return std::nullopt;
+    const Directory shown = *found;
+    reading.end();
+    finish_subdirectories(top_, shown);
+    return shown.attributes;
+  }
+
   // Before anything of the store's, which therefore wins where both have a file.
   void bring_spill_home() {
     for (const DirectoryEntry& entry : top_.list()) {
       const auto former_name = name_before_spill(entry.name);
       if (!former_name || !S_ISDIR(entry.type)) continue;
       // The files of two hashstores do not mix.
-      if (former_name != "hashstore") merge(top_, entry.name, top_, *former_name);
+      if (former_name != "hashstore") merge(top_, entry.name, plain_, *former_name);
       if (!remove_if_hollow(top_, entry.name)) set_aside(top_, entry.name);
     }
   }
 
   void bring_slots_home() {
-    merge(layout_.loose, std::to_string(kAdoptedSlot), top_, "blobs");
+    merge(layout_.loose, std::to_string(kAdoptedSlot), plain_, "blobs");
     for (const DirectoryEntry& slot : layout_.loose.list()) {
       if (const auto day = day_of_slot(slot.name)) {
         const File directory = layout_.loose.open_below(slot.name, kListable);
         for (const DirectoryEntry& entry : directory.list()) {
-          merge(directory, entry.name, top_.make_directories("trash/" + entry.name), *day);
+          merge(directory, entry.name, plain_.make_directories("trash/" + entry.name), *day);
         }
       }
       // No version owns what is left, but nothing says that it is worthless.
@@ -109,7 +138,7 @@ class Assembler {
     for (const auto& [number, sweep] : store_.catalog.sweeps.all()) {
       if (sweep.by_rename || sweep.in_trash.pieces == 0 || !is_satellite(sweep.namespace_name))
         continue;
-      if (!examine(top_, path)) top_.open_below(path, O_WRONLY | O_CREAT, 0644);
+      if (!examine(plain_, path)) plain_.open_below(path, O_WRONLY | O_CREAT, 0644);
     }
   }
 
@@ -117,22 +146,26 @@ class Assembler {
     ReadTransaction reading(store_.index);
     const Directory shown = *store_.catalog.directories.find(root);
     reading.end();
-    finish_directory(top_, name, shown);
+    finish_directory(plain_, name, shown);
     if (examine(layout_.root, absence_marker(name)) &&
-        top_.open_below(name, kListable).list().empty()) {
-      remove_if_hollow(top_, name);
+        plain_.open_below(name, kListable).list().empty()) {
+      remove_if_hollow(plain_, name);
     }
   }
 
   // Leaves exactly the directories that the mount showed, as it showed them.
   void finish_directory(const File& parent, const std::string& name, const Directory& shown) {
-    Directories& directories = store_.catalog.directories;
     if (const auto there = examine(parent, name); there && !S_ISDIR(there->st_mode)) return;
-    const File directory = parent.make_directories(name);
+    finish_subdirectories(parent.make_directories(name), shown);
+    apply_attributes(parent, name, shown.attributes);
+  }
+
+  void finish_subdirectories(const File& directory, const Directory& shown) {
+    Directories& directories = store_.catalog.directories;
     // Two links mean no subdirectory, which spares reading the names of all pieces.
     if (!shown.unindexed && directory.stat().st_nlink != 2) {
       for (const DirectoryEntry& entry : directory.list()) {
-        if (!S_ISDIR(entry.type)) continue;
+        if (!S_ISDIR(entry.type) || (&directory == &top_ && stays_in_place(entry.name))) continue;
         const ReadTransaction transaction(store_.index);
         if (directories.visible_child(shown, entry.name) == nullptr) {
           remove_if_hollow(directory, entry.name);
@@ -140,15 +173,19 @@ class Assembler {
       }
     }
     directories.for_each_child(shown.id, [&](const Directory& child) {
-      if (!child.hidden) finish_directory(directory, child.name, child);
+      const bool is_lifted = shown.id == kBlobsRoot && child.name == whole_namespace_;
+      const bool is_set_aside = &directory == &top_ && stays_in_place(child.name);
+      if (!child.hidden && !is_lifted && !is_set_aside)
+        finish_directory(directory, child.name, child);
     });
-    apply_attributes(parent, name, shown.attributes);
   }
 
   Engine& store_;
   const Layout& layout_;
   const File& top_;
   const File staging_;
+  const std::optional<std::string> whole_namespace_;
+  const File plain_;  // gets blobs/, trash/ and the ordinary files
 };
 
 bool is_storj_node(const File& top) {
@@ -189,6 +226,7 @@ void begin_eject(Engine& store) {
 EjectReport eject(const std::string& path, const Clock& clock, const EjectProgress& progress) {
   const File top = File::open(path, kListable);
   EjectReport report;
+  std::optional<Attributes> top_attributes;
   if (!examine(top, kDiscardedDirectory)) {
     Engine store(path, Settings::for_task(kEjectTask), clock);
     if (!examine(store.layout.root, "task")) begin_eject(store);
@@ -197,13 +235,14 @@ EjectReport eject(const std::string& path, const Clock& clock, const EjectProgre
     store.space.with_ballast_room([&] {
       store.layout.begin_task(kEjectTask);
       Unpacker(store, report).run(progress);
-      Assembler(store, top).run();
+      top_attributes = Assembler(store, top).run();
       sync_disk(top);
       move_entry(top, kStoreDirectory, top, kDiscardedDirectory);
     });
     top.sync();
   }
   Layout::discard(fmt::format("{}/{}", path, kDiscardedDirectory));
+  if (top_attributes) apply_attributes(top, ".", *top_attributes);
   top.sync();
   report.set_aside = examine(top, kSetAsideDirectory).has_value();
   report.is_storj_node = is_storj_node(top);

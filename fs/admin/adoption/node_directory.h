@@ -1,8 +1,10 @@
-// The files of a node's plain directory that adopting and ejecting must know.
+// The files that adopting and ejecting must both know.
 #pragma once
 
 #include <string>
 #include <string_view>
+
+#include "fs/store/base/layout.h"
 
 namespace piecefs {
 
@@ -13,6 +15,19 @@ constexpr const char* kDayIndicatorFile = ".trash-uses-day-dirs-indicator";
 // In the store: the adopted directory had no `directory`.
 inline std::string absence_marker(std::string_view directory) {
   return "without-" + std::string(directory);
+}
+
+// In the store: the namespace that the whole adopted directory became.
+constexpr const char* kAdoptedNamespaceFile = "adopted-namespace";
+inline std::optional<std::string> adopted_namespace(const File& store_root) {
+  const File file = store_root.find_below(kAdoptedNamespaceFile, O_RDONLY);
+  return file ? std::optional(file.read_all()) : std::nullopt;
+}
+
+// Whether an entry at the top of the directory belongs to the store or to the filesystem.
+inline bool stays_in_place(std::string_view name) {
+  return name == kStoreDirectory || name == kUnfinishedDirectory || name == kDiscardedDirectory ||
+         name == "lost+found";
 }
 
 }  // namespace piecefs

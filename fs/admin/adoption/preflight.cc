@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "fs/admin/adoption/node_directory.h"
+#include "fs/admin/adoption/xattrs.h"
 #include "fs/store/base/guards.h"
 #include "fs/store/pieces/indexer.h"
 #include "util/directory.h"
@@ -26,11 +28,8 @@ std::string prefix_of(const File& directory) {
   return stdfs::read_symlink(directory.proc_path()) / "";
 }
 
-void check_shape(const File& directory) {
+void check_node_shape(const File& directory) {
   const std::string& path = directory.name();
-  if (examine(directory, kDiscardedDirectory)) {
-    fail(EBUSY, "`piecefs eject` has not finished with {}; run it again", path);
-  }
   for (const char* name : {".control", ".status", ".trash"}) {
     if (!examine(directory, name)) continue;
     fail(EEXIST,
@@ -50,7 +49,19 @@ void check_shape(const File& directory) {
     fail(EINVAL, "{} has no blobs/; the pieces are in {}", path,
          (stdfs::path(path) / "storage").string());
   }
-  fail(EINVAL, "{} has no blobs/ to adopt; `piecefs init` without --adopt makes a new store", path);
+  fail(EINVAL,
+       "{} has no blobs/ to adopt; --namespace NAME takes all of it as one namespace, and "
+       "`piecefs init` without --adopt makes a new store",
+       path);
+}
+
+// Moving a directory changes its `..`.
+void check_movable(const File& directory) {
+  for (const DirectoryEntry& entry : directory.list()) {
+    if (!S_ISDIR(entry.type) || stays_in_place(entry.name)) continue;
+    check(faccessat(directory.descriptor(), entry.name.c_str(), W_OK, AT_EACCESS),
+          "{}/{} has to be writable, as adoption moves it", directory.name(), entry.name);
+  }
 }
 
 void check_one_filesystem(const File& directory) {
@@ -70,7 +81,7 @@ double estimate_files(const File& directory) {
   double files = 0;
   std::vector<std::string> below;
   for (DirectoryEntry& entry : directory.list()) {
-    if (S_ISDIR(entry.type)) below.push_back(std::move(entry.name));
+    if (S_ISDIR(entry.type) && !stays_in_place(entry.name)) below.push_back(std::move(entry.name));
     if (S_ISREG(entry.type)) ++files;
   }
   const size_t sampled = below.size() > kSampledSubdirectories ? 2 : below.size();
@@ -80,7 +91,8 @@ double estimate_files(const File& directory) {
   return files;
 }
 
-void check_index_fits(const File& directory, const InitOptions& options) {
+void check_index_fits(const File& directory, const AdoptOptions& adoption) {
+  const InitOptions& options = adoption.init;
   stdfs::path place =
       stdfs::weakly_canonical(stdfs::absolute(options.index_directory.value_or(directory.name())));
   if (options.index_directory && (place / "").string().starts_with(prefix_of(directory))) {
@@ -97,7 +109,8 @@ void check_index_fits(const File& directory, const InitOptions& options) {
   check(fstatvfs(directory.descriptor(), &disk), "cannot examine the disk of {}", directory.name());
   if (disk.f_files > 0 && needed(disk.f_files - disk.f_ffree) <= room) return;
   double pieces = 0;
-  for (const char* name : {"blobs", "trash"}) {
+  for (const char* name :
+       adoption.namespace_name ? std::vector{"."} : std::vector{"blobs", "trash"}) {
     if (const File area = directory.find_below(name, kListable)) pieces += estimate_files(area);
   }
   if (const uint64_t bytes = needed(static_cast<uint64_t>(pieces)); bytes > room) {
@@ -161,11 +174,16 @@ void check_unused(const File& directory) {
   }
 }
 
-void check_adoptable(const File& directory, const InitOptions& options) {
-  check_shape(directory);
+void check_adoptable(const File& directory, const AdoptOptions& options) {
+  if (examine(directory, kDiscardedDirectory)) {
+    fail(EBUSY, "`piecefs eject` has not finished with {}; run it again", directory.name());
+  }
+  if (!options.namespace_name) check_node_shape(directory);
   check_one_filesystem(directory);
+  check_movable(directory);
   check_unused(directory);
   check_index_fits(directory, options);
+  if (!options.hide_xattrs) refuse_xattrs(directory);
 }
 
 }  // namespace piecefs

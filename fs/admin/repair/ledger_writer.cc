@@ -1,7 +1,10 @@
 #include "fs/admin/repair/ledger_writer.h"
 
+#include <algorithm>
+
 #include "fs/store/catalog/adopted.h"
 #include "fs/store/codec.h"
+#include "util/bytes.h"
 
 namespace piecefs {
 namespace {
@@ -35,6 +38,20 @@ void LedgerWriter::add(std::string path, const Candidate& candidate) {
   if (gathered_.size() >= kGatheredVersions) flush();
 }
 
+Time LedgerWriter::last_touch(const std::string& namespace_name, const PieceId& id) {
+  const auto [known, is_new] = touches_.try_emplace(namespace_name);
+  Touches& touches = known->second;
+  if (is_new) {
+    catalog_.touches.for_each(namespace_name, Time(), [&](const Departure& touch) {
+      touches.emplace_back(load<uint64_t>(touch.key.data()), touch.left);
+    });
+    std::ranges::sort(touches, std::greater());
+  }
+  const uint64_t key = checksum(bytes_of(id));
+  const auto found = std::ranges::lower_bound(touches, std::pair(key, Time::max()), std::greater());
+  return found != touches.end() && found->first == key ? found->second : Time();
+}
+
 void LedgerWriter::flush() {
   {
     const WriteTransaction transaction(catalog_.index);
@@ -48,6 +65,10 @@ void LedgerWriter::flush() {
                      std::move(leaf)};
       const size_t slash = path.find('/');
       Namespace& record = catalog_.ensure_namespace(std::string_view(path).substr(0, slash));
+      const PieceId id = piece_id(std::string_view(path).substr(slash + 1));
+      const Time touched = last_touch(record.name, id);
+      const bool is_as_recorded = !version.location.loose() && touched <= version.uploaded;
+      version.uploaded = std::max(version.uploaded, touched);
       version.seq = record.next_seq++;
       version.inode = catalog_.counters.next_inode++;
       record.live += Tally::one(version.size);
@@ -58,9 +79,8 @@ void LedgerWriter::flush() {
       Time& newest = newest_[name.directory];
       newest = std::max(newest, candidate.stored);
       names_.add(name_key(name), encode(candidate));
-      blocks[&record].push_back({version.seq, piece_id(std::string_view(path).substr(slash + 1)),
-                                 version.uploaded, version.size, version.location, std::move(name),
-                                 version.location.loose() ? 0 : version.inode});
+      blocks[&record].push_back({version.seq, id, version.uploaded, version.size, version.location,
+                                 std::move(name), is_as_recorded ? version.inode : 0});
     }
     for (const auto& [record, rows] : blocks) {
       catalog_.ledger.append(rows);

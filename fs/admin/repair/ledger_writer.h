@@ -23,7 +23,13 @@ class LedgerWriter {
   const DirectoryAges& newest() const { return newest_; }
 
  private:
+  using Touches = std::vector<std::pair<uint64_t, Time>>;  // by key, latest first
+
+  // Its record has the time of its upload, which a client may have renewed since.
+  Time last_touch(const std::string& namespace_name, const PieceId& id);
+
   Catalog& catalog_;
+  std::map<std::string, Touches> touches_;  // by namespace
   RowSorter& names_;
   StoredSeqSet live_;
   std::vector<std::pair<std::string, Candidate>> gathered_;

@@ -118,7 +118,7 @@ DirectoryId SpillPass::find_or_make_directory(const PieceName& name, const File&
   if (found.piece) fail(EEXIST, "the store has a piece of that name");
   if (found.directory) return *found.directory;
   try {
-    return store_.make_directory(name, attributes_of(like.stat()));
+    return store_.make_directory(name, attributes_of(like.stat())).id;
   } catch (const Error& error) {
     if (error.code() == EEXIST) fail(EAGAIN, "a client made it in the store meanwhile");
     throw;

@@ -1,4 +1,5 @@
-// What the store remembers of pieces that are gone: the latest 64 MiB of each kind.
+// What the store remembers of pieces that are gone, or were touched: the latest 64 MiB of each
+// kind.
 //
 // It is never synced, and nothing is destroyed on its word. What it has lost or forgotten only
 // leaves a question open, or holds a sweep that was right.

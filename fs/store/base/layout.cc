@@ -8,6 +8,7 @@
 
 #include "fs/store/base/disk.h"
 #include "fs/store/base/guards.h"
+#include "fs/store/base/index_pairing.h"
 #include "util/error.h"
 #include "util/hash.h"
 #include "util/text.h"
@@ -86,7 +87,7 @@ void Layout::create(const std::string& path, const InitOptions& options,
                     const std::function<void(const Layout&)>& fill) {
   open_empty_directory(path,
                        "use a new or empty directory, or take its pieces over with "
-                       "`piecefs init --adopt`");
+                       "`piecefs init --adopt`, and --namespace NAME unless they are in blobs/");
   create_beside(path, options, "", fill);
 }
 
@@ -98,7 +99,7 @@ void Layout::discard(const std::string& directory) {
     const File outside = open_index(root);
     lock_directory(outside, index_path);
     for (const char* name :
-         {"data.mdb", "lock.mdb", "journal-0", "journal-1", "ballast", kSampleFile}) {
+         {"data.mdb", "lock.mdb", "journal-0", "journal-1", "ballast", kSampleFile, kPairingFile}) {
       outside.remove(name);
     }
   }

@@ -37,8 +37,8 @@ void check_keys(const std::string& namespace_name, const RuleTexts& changes) {
   for (const auto& [key, value] : changes) {
     if (std::ranges::count(Rules::kKeys, key) == 0) fail_unknown_rule(key);
     if (key != "keep" && changes.count(key) > 1) fail(EINVAL, "{} is given twice", key);
-    if (key == "capacity" && !namespace_name.empty()) {
-      fail(EINVAL, "capacity is a rule of the whole store, and not of a namespace");
+    if ((key == "capacity" || key == "paused") && !namespace_name.empty()) {
+      fail(EINVAL, "{} is a rule of the whole store, and not of a namespace", key);
     }
   }
 }
@@ -50,11 +50,8 @@ RuleBook::RuleBook(const File& directory, const Settings& settings)
   try {
     state_ = state_for(decode_rules(read_sealed_file(directory_, kRulesFile)));
   } catch (const Error& error) {
-    const std::shared_ptr<State> without_rules = state_for({});
-    without_rules->loss = fmt::format(
-        "the store's rules are lost ({}), so it takes no filter until `piecefs set` has set them "
-        "all again",
-        error.what());
+    const std::shared_ptr<State> without_rules = state_for({{"", {{"paused", "on"}}}});
+    without_rules->loss = error.what();
     state_ = without_rules;
   }
 }
@@ -87,7 +84,15 @@ std::shared_ptr<const Rules> RuleBook::of(std::string_view namespace_name) const
 
 RuleTable RuleBook::table() const { return current()->table; }
 
-std::string RuleBook::loss() const { return current()->loss; }
+std::string RuleBook::why_paused() const {
+  const std::shared_ptr<const State> state = current();
+  if (!state->in_force.at("").paused) return "";
+  const std::string cause =
+      state->loss.empty()
+          ? "the rule `paused` is on"
+          : fmt::format("the store's rules are lost ({}), and have to be set again", state->loss);
+  return cause + "; `piecefs set MOUNT paused=off` lets sweeps run";
+}
 
 void RuleBook::change(const std::string& namespace_name, const RuleTexts& changes) {
   check_keys(namespace_name, changes);

@@ -20,8 +20,9 @@ class RuleBook {
   // Those in force. The empty name gives the store's. It never waits for the disk.
   std::shared_ptr<const Rules> of(std::string_view namespace_name) const;
   RuleTable table() const;
-  // Empty unless the file was damaged. No filter may run then, as it may have had `keep` rules.
-  std::string loss() const;
+  // Empty unless no sweep may run. Damage to the file sets the rule `paused`, as it may have had
+  // `keep` rules.
+  std::string why_paused() const;
 
   // Replaces all values of each key, durably, or none. An empty value only removes.
   void change(const std::string& namespace_name, const RuleTexts& changes);

@@ -17,6 +17,7 @@ Catalog::Catalog(Index& store_index, const Layout& layout, const Settings& setti
       rules(layout.root, settings),
       deletions(layout.root, "deleted", sizeof(PieceId)),
       expiries(layout.root, "expired", sizeof(uint64_t)),
+      touches(layout.root, "touched", sizeof(uint64_t)),
       directories(index, attributes_of(layout.files.open_below("blobs", O_PATH).stat()),
                   space.memory.directory_bytes),
       ledger(index),
@@ -238,6 +239,11 @@ void Catalog::update_attributes(const PieceName& name, const Version& version) {
   if (found->uploaded != version.uploaded) {
     timeline.note(version.uploaded);
     renewals.note(version.seq, version.uploaded);
+    const std::string path = directories.path_of(name);
+    const auto [namespace_name, below] = split_namespace(path);
+    const uint64_t key = checksum(bytes_of(piece_id(below)));
+    const Departure touch{bytes_of(key), version.uploaded, version.uploaded};
+    if (!version.location.loose()) touches.add(namespace_name, {&touch, 1});
   }
   found->uploaded = version.uploaded;
   found->attributes = version.attributes;
@@ -273,6 +279,19 @@ void Catalog::note_deletion(const PieceName& name, const Version& version) {
   const PieceId id = piece_id(below);
   const Departure departure{bytes_of(id), timeline.corrected(version.uploaded), clock.now()};
   deletions.add(namespace_name, {&departure, 1});
+}
+
+void Catalog::suspect_late_touch(const PieceName& name) {
+  if (!settings_.hold) return;
+  for (const Version& version : versions_of(name)) {
+    Sweep* sweep = sweeps.holding(version.seq);
+    if (sweep == nullptr || version.size == 0) continue;
+    if (sweep->state != SweepState::kTrashed || sweep->by_rename) return;
+    sweep->state = SweepState::kHeld;
+    sweep->suspicion = Suspicion::kTouchedTooLate;
+    sweep->cause = directories.path_of(name);
+    return sweeps.save(*sweep);
+  }
 }
 
 void Catalog::note_hit(Seq seq) { hit_.add(SeqSet(seq)); }

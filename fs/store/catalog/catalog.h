@@ -130,6 +130,9 @@ class Catalog {
               Bytes bytes = Bytes::kFree) IN_WRITE_TRANSACTION;
   // Call before removing a version whose name gets no successor.
   void note_deletion(const PieceName& name, const Version& version) IN_TRANSACTION;
+  // Call when a client sets the times of an empty piece. `touch` makes one in place of a piece that
+  // was swept, and its client believes that piece safe. So this holds that sweep.
+  void suspect_late_touch(const PieceName& name) IN_WRITE_TRANSACTION;
   void note_hit(Seq seq) IN_WRITE_TRANSACTION;
   // Call when something else takes the name or the directory of these versions.
   void contest(const Versions& versions) IN_WRITE_TRANSACTION;
@@ -155,6 +158,7 @@ class Catalog {
   RuleBook rules;
   DepartureLog deletions;  // by clients; a key is an id
   DepartureLog expiries;   // a key is the checksum of an id
+  DepartureLog touches;    // likewise; only a rebuild reads them
   Directories directories;
   Ledger ledger;
   Sweeps sweeps UNDER_INDEX_LOCK;

@@ -218,6 +218,14 @@ void Directories::touch(Directory& directory, Time now) {
   save(directory);
 }
 
+void Directories::pass_inode_on(Directory& directory, Directory& successor) {
+  successor.inode_since_rename = directory.inode();
+  directory.inode_since_rename = counters_.next_id++;
+  save(successor);
+  save(directory);
+  save_counters();
+}
+
 void Directories::forget(Directory& directory) {
   erase(directory);
   save_counters();

@@ -111,6 +111,8 @@ class Directories {
   void mark_unindexed(Directory& directory, bool unindexed) IN_WRITE_TRANSACTION;
   void save(const Directory& directory) IN_WRITE_TRANSACTION;
   void touch(Directory& directory, Time now) IN_WRITE_TRANSACTION;
+  // Gives `successor` the inode of `directory`, which gets an unused one.
+  void pass_inode_on(Directory& directory, Directory& successor) IN_WRITE_TRANSACTION;
   // Forgets a directory and all below it. No name may hang on any of them.
   void forget(Directory& directory) IN_WRITE_TRANSACTION;
   // Erases some of the rows below forgotten directories. Returns false once there are none.

@@ -20,9 +20,14 @@ struct Directory {
   bool hidden = false;
   bool unindexed = false;     // it was adopted, and may have entries that only the disk knows
   bool had_children = false;  // if it never had any, looking for one reads nothing
+  std::optional<uint64_t> inode_since_rename;
 
+  uint64_t inode() const { return inode_since_rename.value_or(id); }
   static Directory root(DirectoryId id, const Attributes& attributes);
-  void fields(auto& visit) { visit(id, attributes, hidden, unindexed, had_children); }
+  void fields(auto& visit) {
+    visit(id, attributes, hidden, unindexed, had_children);
+    visit.unless_at_end(inode_since_rename);
+  }
 };
 
 // Under its parent and name, and under its id.

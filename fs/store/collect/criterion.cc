@@ -21,8 +21,7 @@ Criterion Criterion::lacking(SeqSet lacked) {
   }};
 }
 
-std::vector<PieceId> ids_in_passing(Registry& registry, const std::string& namespace_name,
-                                    Time cutoff) {
+std::vector<PieceId> ids_of_drafts(Registry& registry, const std::string& namespace_name) {
   ReadTransaction reading(registry.catalog.index);
   const std::vector<std::string> drafts = registry.paths_of_drafts();
   reading.end();
@@ -31,7 +30,16 @@ std::vector<PieceId> ids_in_passing(Registry& registry, const std::string& names
     const auto [own_namespace, below] = split_namespace(path);
     if (own_namespace == namespace_name) ids.push_back(piece_id(below));
   }
-  registry.catalog.deletions.for_each(namespace_name, cutoff, [&](const Departure& departure) {
+  return ids;
+}
+
+std::vector<PieceId> ids_deleted_since(Catalog& catalog, const Sweep& sweep) {
+  // A file is dated by its last write. Much longer, and rows that still name the old place of a
+  // piece would pass.
+  constexpr Duration kTimeToWriteAList = std::chrono::minutes(10);
+  const Time since = sweep.filter.date - std::min(sweep.filter.margin, kTimeToWriteAList);
+  std::vector<PieceId> ids;
+  catalog.deletions.for_each(sweep.namespace_name, since, [&](const Departure& departure) {
     ids.push_back(load<PieceId>(departure.key.data()));
   });
   return ids;

@@ -16,9 +16,11 @@ struct Criterion {
   std::optional<LoadedFilter> filter;
 };
 
-// Ids that an entry may name although no version has them: those of uploads under way, and of
-// pieces that clients have deleted or renamed since `cutoff`.
-std::vector<PieceId> ids_in_passing(Registry& registry, const std::string& namespace_name,
-                                    Time cutoff) OUTSIDE_TRANSACTION;
+// An entry may name these two kinds of ids, although no version has them. Take the first before
+// looking at the versions and the second afterwards, so that a piece in passing is met.
+std::vector<PieceId> ids_of_drafts(Registry& registry,
+                                   const std::string& namespace_name) OUTSIDE_TRANSACTION;
+// Of the pieces that clients have deleted or renamed since the list was made.
+std::vector<PieceId> ids_deleted_since(Catalog& catalog, const Sweep& sweep) OUTSIDE_TRANSACTION;
 
 }  // namespace piecefs

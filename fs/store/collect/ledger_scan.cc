@@ -29,7 +29,7 @@ void count_nameable(const LedgerBlock& block, const ScanRequest& request, Worker
   for (size_t row = 0; row < block.size(); ++row) {
     const Seq seq = block.seq(row);
     if (!is_live.contains(seq) && !is_trashed.contains(seq)) continue;
-    share.nameable->add(block.ids()[row], share.in_filter[row] != 0);
+    share.nameable->add(block.ids()[row], share.in_filter[row] != 0, request.spares);
   }
 }
 
@@ -84,6 +84,12 @@ void check_all_are_gone(Catalog& catalog, const SeqSet& missing) {
 
 Nameable::Nameable(unsigned level)
     : matched(DistinctIds::kUsualLimit, level), unmatched(kMostUnmatchedCounted) {}
+
+void Nameable::add(const PieceId& id, bool in_filter, const SpareReadings& spares) {
+  if (!in_filter) return unmatched.add(id);
+  if (const auto entry = spares.entry_for(DistinctIds::fingerprint(id)))
+    matched.add_fingerprint(*entry);
+}
 
 bool AgeRule::is_old(const LedgerBlock& block, size_t row) const {
   if (corrections.apply(block.uploaded(row)) >= cutoff) return false;

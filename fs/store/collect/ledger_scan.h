@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "fs/store/catalog/catalog.h"
-#include "gc/filter/entry_count.h"
+#include "gc/filter/spare_readings.h"
 
 namespace piecefs {
 
@@ -25,7 +25,7 @@ using BlockProbe = std::function<void(const LedgerBlock&, std::span<uint8_t> in_
 // The different ids that a list's entries could name, by whether its filter contains them.
 struct Nameable {
   explicit Nameable(unsigned level);
-  void add(const PieceId& id, bool in_filter) { (in_filter ? matched : unmatched).add(id); }
+  void add(const PieceId& id, bool in_filter, const SpareReadings& spares);
 
   DistinctIds matched;
   DistinctIds unmatched;
@@ -38,6 +38,7 @@ struct ScanRequest {
   // With a level, the ids of the live and the trashed versions are counted.
   std::optional<unsigned> counted_level;
   SeqSet trashed;
+  SpareReadings spares;
 };
 
 struct ScanResult {

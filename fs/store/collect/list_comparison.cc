@@ -19,7 +19,8 @@ ListComparison::ListComparison(Registry& registry, Sweeper& sweeper, const Trash
       sweeper_(sweeper),
       trash_(trash),
       memory_(kComparisonBytes),
-      sweep_(sweeper.prepare(list)) {
+      sweep_(sweeper.prepare(list)),
+      drafts_(ids_of_drafts(registry, list.namespace_name)) {
   const ReadTransaction transaction(registry_.catalog.index);
   unoffered_ = registry_.catalog.kept().of_namespace(namespace_number(sweep_.filter.seq_limit));
 }
@@ -36,8 +37,8 @@ std::vector<PieceId> ListComparison::next_ids() {
   }
   if (!ids.empty()) return ids;
   if (!unoffered_in_passing_) {
-    unoffered_in_passing_ =
-        ids_in_passing(registry_, sweep_.namespace_name, sweep_.filter.cutoff());
+    unoffered_in_passing_ = ids_deleted_since(registry_.catalog, sweep_);
+    unoffered_in_passing_->insert(unoffered_in_passing_->end(), drafts_.begin(), drafts_.end());
   }
   std::vector<PieceId>& rest = *unoffered_in_passing_;
   const size_t kept = rest.size() - std::min(rest.size(), kIdsPerOffer);

@@ -24,6 +24,7 @@ class ListComparison final : public Comparison {
   const Trash& trash_;
   const MemoryLease memory_;
   Sweep sweep_;
+  const std::vector<PieceId> drafts_;
   SeqSet unoffered_;
   std::optional<std::vector<PieceId>> unoffered_in_passing_;
   std::vector<Seq> offered_;  // in the last batch

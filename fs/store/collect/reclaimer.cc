@@ -123,6 +123,7 @@ void Reclaimer::forget(std::vector<FreedVersion> versions, const SeqSet& freed) 
     SeqSet seqs;
     for (const FreedVersion& version : some) seqs.insert(version.seq);
     log_expiries(some);
+    const std::lock_guard no_rename(registry_.directory_rename_mutex);
     DirectoryPruning pruning(registry_, layout_, some);
     const WriteTransaction transaction(catalog_.index);
     catalog_.reclaimed(seqs);

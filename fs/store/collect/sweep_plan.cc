@@ -75,6 +75,7 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const Criterion& cr
       rules_(catalog_.rules.of(sweep.namespace_name)),
       entries_(sweep.entries) {
   const uint64_t number = namespace_number(sweep.filter.seq_limit);
+  const std::vector<PieceId> drafts = ids_of_drafts(registry, sweep.namespace_name);
   WriteTransaction changing(catalog_.index);
   catalog_.timeline.observe();  // the clock may have jumped this very second
   ScanRequest request{.live = catalog_.live().of_namespace(number),
@@ -82,6 +83,7 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const Criterion& cr
                       .age_rule = age_rule_for(catalog_, sweep)};
   if (criterion.filter && criterion.filter->file.entries) {
     request.counted_level = DistinctIds::level_to_compare(*criterion.filter->file.entries);
+    request.spares = criterion.filter->file.spares;
     request.trashed = catalog_.sweeps.trashed().of_namespace(number);
   }
   renewed_since_ = catalog_.renewals.watch();
@@ -92,7 +94,7 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const Criterion& cr
   if (cancelled) return;
   spare_renewed(request.age_rule);
   keep_by_rule();
-  if (criterion.filter) count_missing(sweep, criterion.filter->file);
+  if (criterion.filter) count_missing(sweep, criterion.filter->file, drafts);
   const ReadTransaction weighing(catalog_.index);
   weigh_matches(sweep);
 }
@@ -137,12 +139,15 @@ void SweepPlan::keep_by_rule() {
   exempt(kept, scan_.findings.kept_by_rule);
 }
 
-void SweepPlan::count_missing(const Sweep& sweep, const FilterFile& file) {
+void SweepPlan::count_missing(const Sweep& sweep, const FilterFile& file,
+                              std::span<const PieceId> drafts) {
   if (!scan_.nameable || !file.entries) return;
   Nameable nameable = std::move(*scan_.nameable);
-  for (const PieceId& id : ids_in_passing(registry_, sweep.namespace_name, sweep.filter.cutoff())) {
-    nameable.add(id, file.filter.contains(id));
-  }
+  const auto add = [&](const PieceId& id) {
+    nameable.add(id, file.filter.contains(id), file.spares);
+  };
+  std::ranges::for_each(drafts, add);
+  std::ranges::for_each(ids_deleted_since(catalog_, sweep), add);
   entries_ = check_entries(*file.entries, nameable.matched.count(),
                            nameable.unmatched.count().total(), sweep.filter.false_positive_rate);
   entries_.allowed_missing = file.allowed_missing.of(entries_.entries);

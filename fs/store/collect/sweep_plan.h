@@ -32,7 +32,8 @@ class SweepPlan {
   void keep_by_rule() OUTSIDE_TRANSACTION;
   // Moves `chosen` out of the garbage, and counts it under `instead`.
   void exempt(const Selection& chosen, Tally& instead);
-  void count_missing(const Sweep& sweep, const FilterFile& file) OUTSIDE_TRANSACTION;
+  void count_missing(const Sweep& sweep, const FilterFile& file,
+                     std::span<const PieceId> drafts) OUTSIDE_TRANSACTION;
   void weigh_matches(const Sweep& sweep) IN_TRANSACTION;
 
   Registry& registry_;

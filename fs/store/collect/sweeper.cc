@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fs/store/collect/sweep_plan.h"
+#include "gc/lists/node_table.h"
 #include "util/hash.h"
 #include "util/log.h"
 
@@ -119,7 +120,7 @@ void Sweeper::admit(Sweep& sweep) {
   catalog_.timeline.observe();  // the clock may have been put right this very second
   sweep.swept_at = catalog_.clock.now();
   const std::string& name = sweep.namespace_name;
-  if (const std::string loss = catalog_.rules.loss(); !loss.empty()) fail(EINVAL, "{}", loss);
+  if (const std::string why = catalog_.rules.why_paused(); !why.empty()) fail(EINVAL, "{}", why);
   if (name.empty()) {
     fail(EINVAL,
          "neither it nor its name gives a namespace; keep the name that the node gave it, or use "
@@ -146,7 +147,7 @@ void Sweeper::admit(Sweep& sweep) {
 
 void Sweeper::check_node(const FilterFile& file) const {
   const std::string own = catalog_.rules.of(file.namespace_name)->node;
-  if (own.empty() || file.node.empty() || lower_case(own) == lower_case(file.node)) return;
+  if (own.empty() || file.node.empty() || node_identity(own) == node_identity(file.node)) return;
   fail(EINVAL,
        "it is for the node {}, and the rule `node` of {} says {}; `piecefs set` changes that",
        file.node, file.namespace_name, own);
@@ -317,6 +318,7 @@ void Sweeper::cancel(uint64_t number, std::string_view cause) try {
 void Sweeper::run(const Job& job) {
   const uint64_t number = job.sweep.number;
   if (record_of(number).state != SweepState::kQueued) return;
+  if (const std::string why = catalog_.rules.why_paused(); !why.empty()) return cancel(number, why);
   SweepPlan found(registry_, job.sweep, job.criterion, stopping_);
   if (stopping_) return;
   if (!found.refusal().empty()) return refuse(number, found);

@@ -147,7 +147,8 @@ bool Trash::note_hit(const PieceName& name) {
   catalog_.save(record);
   Sweep& sweep = *catalog_.sweeps.holding(*seq);
   const bool rescues = settings_.collects() && catalog_.rules.of(record.name)->rescue;
-  if (rescues && !sweep.sets_aside() && revive_if_free(name, *seq, sweep)) {
+  // One whose name was used since would undo a client's overwrite or deletion.
+  if (rescues && !catalog_.contested().contains(*seq) && revive_if_free(name, *seq, sweep)) {
     awaited_echoes_.erase(*seq);
     remove_day_if_empty(sweep);
     return true;

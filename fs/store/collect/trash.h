@@ -23,7 +23,7 @@ class Trash {
   void restore_all();
   void restore(uint64_t number);
   // As Store::restore_paths.
-  Restoration restore_paths(std::span<const std::string> paths);
+  Restoration restore_paths(std::span<const std::string> paths, std::string_view day);
   // If the journal was damaged, it may have lost a restore, and nothing says of what. So this
   // brings back all that sweeps and clients have put into the trash.
   void make_up_for_lost_restores();
@@ -72,7 +72,9 @@ class Trash {
   void end_restore(uint64_t number);
   Tally bring_back(uint64_t number, Selection chosen, Superseded superseded);
   // Those at or below `paths`, which lose those that have any.
-  SeqSet trashed_below(std::set<std::string, std::less<>>& paths);
+  SeqSet trashed_below(std::set<std::string, std::less<>>& paths, std::string_view day);
+  std::optional<Seq> version_to_restore(const PieceName& name, std::string_view day) IN_TRANSACTION;
+  bool is_to_be_restored(const LedgerRow& row, std::string_view day) OUTSIDE_TRANSACTION;
   bool is_echo(Seq seq) IN_TRANSACTION;
   std::optional<Seq> newest_trashed(const PieceName& name) IN_TRANSACTION;
   bool revive_if_free(const PieceName& name, Seq seq, Sweep& sweep) IN_WRITE_TRANSACTION;

@@ -1,10 +1,12 @@
 #include "fs/store/engine/engine.h"
 
+#include "fs/store/base/index_pairing.h"
 #include "fs/store/collect/fates.h"
 #include "fs/store/collect/list_comparison.h"
 #include "fs/store/collect/locator_build.h"
 #include "fs/store/engine/ledger_inventory.h"
 #include "fs/store/migration/migration.h"
+#include "fs/store/pieces/directory_rename.h"
 #include "fs/store/recovery/recovery.h"
 #include "util/log.h"
 
@@ -31,7 +33,9 @@ Engine::Engine(const std::string& path, const Settings& store_settings, const Cl
       directory_tree(registry, indexer),
       pieces(registry, indexer, layout),
       trash(registry, directory_tree, settings) {
+  renew_pairing(layout);
   recovered_pieces_ = recover({layout, health, contents, index, catalog, pieces, directory_tree});
+  DirectoryRename(registry, directory_tree, pieces).finish_interrupted(layout);
   {
     const WriteTransaction transaction(index);
     trash.fix_retentions();
@@ -74,6 +78,7 @@ void Engine::close() {
   janitor->stop();
   scrubber->save_for_next_mount();
   contents.loose.notes.clear_settled([&] { index.checkpoint(); });
+  renew_pairing(layout);  // against copies that were made meanwhile
 }
 
 EntryLister Engine::list(DirectoryId directory) {
@@ -88,6 +93,11 @@ std::optional<PieceName> Engine::make_directories_of(std::string_view path,
       directory_tree.make_route(steps.route, [&](size_t depth) { return by_depth[depth]; });
   if (directory == nullptr) return std::nullopt;
   return PieceName{directory->id, steps.leaf};
+}
+
+std::vector<DirectoryNumbers> Engine::rename_directory(const PieceName& from, const PieceName& to,
+                                                       const std::function<void()>& move_others) {
+  return DirectoryRename(registry, directory_tree, pieces).run(from, to, move_others);
 }
 
 DryRun Engine::dry_run(const LoadedFilter& filter) {
@@ -115,6 +125,14 @@ void Engine::confirm(uint64_t number) {
 void Engine::purge(uint64_t number) {
   trash.purge(number);
   janitor->await_pass(std::chrono::seconds(5));
+}
+
+PieceLister Engine::list_live(std::string_view namespace_name) {
+  const ReadTransaction transaction(index);
+  if (namespace_name.empty()) return list_versions(catalog, catalog.live());
+  const auto found = catalog.namespaces().find(namespace_name);
+  if (found == catalog.namespaces().end()) return list_versions(catalog, {});
+  return list_versions(catalog, catalog.live().of_namespace(found->second.number));
 }
 
 PieceLister Engine::list_swept(uint64_t number) {
@@ -150,7 +168,7 @@ Statistics Engine::statistics() {
                  .packs = contents.packs.usable(),
                  .retention = catalog.rules.of("")->retention,
                  .margin = catalog.rules.of("")->margin,
-                 .lost_rules = catalog.rules.loss(),
+                 .why_paused = catalog.rules.why_paused(),
                  .problems = health.problems()};
   for (const KnownDamage& entry : contents.damage.entries()) {
     all.damage.push_back({entry.description, entry.kind == KnownDamage::Kind::kPiece});

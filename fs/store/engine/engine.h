@@ -42,7 +42,7 @@ class Engine final : public Store {
     directory_tree.change_attributes(directory, change);
   }
   std::string path_of(DirectoryId directory) override { return directory_tree.path(directory); }
-  DirectoryId make_directory(const PieceName& name, const Attributes& attributes) override {
+  DirectoryNumbers make_directory(const PieceName& name, const Attributes& attributes) override {
     return directory_tree.make(name.directory, name.leaf, attributes);
   }
   std::optional<PieceName> make_directories_of(std::string_view path,
@@ -50,6 +50,8 @@ class Engine final : public Store {
   void remove_directory(const PieceName& name) override {
     directory_tree.remove(name.directory, name.leaf);
   }
+  std::vector<DirectoryNumbers> rename_directory(const PieceName& from, const PieceName& to,
+                                                 const std::function<void()>& move_others) override;
 
   SweepStatus sweep(const LoadedFilter& filter, Duration patience,
                     const std::function<void(const File&)>& on_saved) override {
@@ -61,11 +63,12 @@ class Engine final : public Store {
   DryRun dry_run(const LoadedFilter& filter) override;
   std::unique_ptr<Comparison> compare(const ComparedList& list) override;
   void restore(std::optional<uint64_t> number) override;
-  Restoration restore_paths(std::span<const std::string> paths) override {
-    return trash.restore_paths(paths);
+  Restoration restore_paths(std::span<const std::string> paths, std::string_view day) override {
+    return trash.restore_paths(paths, day);
   }
   void confirm(uint64_t number) override;
   void purge(uint64_t number) override;
+  PieceLister list_live(std::string_view namespace_name) override;
   PieceLister list_swept(uint64_t number) override;
   PieceLister list_hits() override;
   std::vector<VersionFate> fates_of(std::string_view path) override;

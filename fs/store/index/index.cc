@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "fs/store/base/index_pairing.h"
 
 #include "fs/store/codec.h"
 #include "fs/store/index/seals.h"
@@ -37,6 +38,7 @@ void Index::create(const Layout& layout) {
   Checkpoint first{layout.store_id, {known_turn(layout) + kRebuildLead, random_number()}};
   Changes no_rows;
   BlockWriter(no_rows, "").finish(kLastBlockEnd);
+  pair_with_index(layout);
   Database database(layout.index);
   commit_with_checkpoint(database, batch_of(no_rows), first);
   const Journal journal(layout.index);

@@ -11,6 +11,7 @@ enum class Table : char {
   kBlockLabels = 'A',
   kCounters = 'C',
   kClockTrust = 'E',
+  kDirectoryRename = 'G',
   kCheckpoint = 'J',
   kTimeline = 'K',
   kLedger = 'L',

@@ -1,6 +1,7 @@
 #include "fs/store/index/replay.h"
 
 #include <algorithm>
+#include "fs/store/base/index_pairing.h"
 
 #include "fs/store/codec.h"
 #include "util/bytes.h"
@@ -87,6 +88,12 @@ Replay replay_journal(const Layout& layout, const Journal& journal, const Checkp
   if (last.store_id != layout.store_id) refuse_index(layout, "belongs to another store");
   // With an old copy of the index, every later piece would pass for the debris of a crash.
   if (known_turn(layout) > last.journal.turn) refuse_index(layout, "is older than the store");
+  if (!is_paired_with_index(layout)) {
+    fail(EIO,
+         "the index in {0} was last used with another copy of this store. If that copy still needs "
+         "it, remove the link {0}. Then run `piecefs rebuild`",
+         layout.index.name());
+  }
 
   const Journal::Survey survey = journal.survey(last.journal);
   const bool is_damaged =

@@ -11,20 +11,38 @@ constexpr size_t kListingBatch = 512;
 
 }  // namespace
 
+Listing::Listing(Registry& registry, DirectoryId directory)
+    : registry_(registry), directory_(directory) {
+  const ReadTransaction transaction(registry.catalog.index);
+  current_id_ = registry.track_listing(directory);
+}
+
 std::vector<ListedEntry> Listing::next() {
   std::vector<ListedEntry> entries;
   Index& index = registry_.catalog.index;
   while (phase_ == Phase::kDirectories && entries.empty()) {
     registry_.catalog.directories.warm_children(directory_, next_name_, kListingBatch);
     const ReadTransaction transaction(index);
+    follow_rename();
     list_directories(entries);
   }
   while (phase_ == Phase::kPieces && entries.empty()) {
     index.warm({next_name_, names_in(view_.names).end}, kListingBatch);
     const ReadTransaction transaction(index);
+    follow_rename();
     list_pieces(entries);
   }
   return entries;
+}
+
+void Listing::follow_rename() {
+  if (directory_ == *current_id_) return;
+  directory_ = *current_id_;
+  Catalog& catalog = registry_.catalog;
+  if (phase_ != Phase::kPieces || catalog.directories.find(directory_) == nullptr) return;
+  next_name_.replace(0, names_in(view_.names).start.size(), names_in(directory_).start);
+  view_.names = directory_;
+  first_new_seq_ = catalog.namespace_of(directory_).next_seq;
 }
 
 void Listing::list_directories(std::vector<ListedEntry>& entries) {
@@ -34,7 +52,7 @@ void Listing::list_directories(std::vector<ListedEntry>& entries) {
   if (directory == nullptr) return;
   const auto children = catalog.directories.children(*directory, next_name_, kListingBatch);
   for (const Directory& child : children) {
-    if (!child.hidden) entries.push_back({child.name, true, child.id});
+    if (!child.hidden) entries.push_back({child.name, child.inode(), child.id});
   }
   if (children.size() == kListingBatch) {
     next_name_ = children.back().name + '\0';
@@ -70,7 +88,7 @@ void Listing::list_pieces(std::vector<ListedEntry>& entries) {
     std::string leaf = name_in_key(row.key).leaf;
     // Only in the trash can a piece and a directory have one name.
     if (view_.live() || catalog.directories.visible_child(*directory, leaf) == nullptr) {
-      entries.push_back({std::move(leaf), false, shown->inode});
+      entries.push_back({std::move(leaf), shown->inode});
     }
     return true;
   });
@@ -79,7 +97,7 @@ void Listing::list_pieces(std::vector<ListedEntry>& entries) {
        draft != registry_.drafts.end() && draft->first < rest.end &&
        (phase_ == Phase::kDone || draft->first < next_name_);
        ++draft) {
-    entries.push_back({name_in_key(draft->first).leaf, false, draft->second->inode()});
+    entries.push_back({name_in_key(draft->first).leaf, draft->second->inode()});
   }
 }
 
@@ -109,6 +127,10 @@ Listing DirectoryTree::list(DirectoryId directory) {
   return {registry_, directory};
 }
 
+bool DirectoryTree::is_empty(DirectoryId directory) {
+  return !indexer_.index_directory(directory) && list(directory).next().empty();
+}
+
 bool DirectoryTree::awaits_indexing(const Sweep& sweep) const {
   const Directory* day = catalog_.directories.follow(kTrashRoot, {sweep.namespace_name, sweep.day});
   return day != nullptr && catalog_.directories.has_unindexed(*day);
@@ -130,8 +152,8 @@ Directory& DirectoryTree::show(Directory& parent, std::string_view name,
   return catalog_.directories.make(parent, name, attributes);
 }
 
-DirectoryId DirectoryTree::make(DirectoryId parent, std::string_view name,
-                                const Attributes& attributes) {
+DirectoryNumbers DirectoryTree::make(DirectoryId parent, std::string_view name,
+                                     const Attributes& attributes) {
   indexer_.index_name({parent, std::string(name)});
   const WriteTransaction transaction(catalog_.index);
   Directory& above = catalog_.directories.visible(parent);
@@ -141,7 +163,8 @@ DirectoryId DirectoryTree::make(DirectoryId parent, std::string_view name,
   if (catalog_.directories.path_of({parent, std::string(name)}).size() > kLongestPathBytes) {
     fail(ENAMETOOLONG, "a path is at most {} bytes", kLongestPathBytes);
   }
-  return show(above, name, attributes).id;
+  const Directory& made = show(above, name, attributes);
+  return {made.id, made.inode()};
 }
 
 Directory* DirectoryTree::make_route(const Route& route,
@@ -168,7 +191,7 @@ void DirectoryTree::remove(DirectoryId parent, std::string_view name) {
   const DirectoryId doomed = find().id;
   reading.end();
   // The listing also reads the directory's rows from disk, before they are needed under the lock.
-  if (indexer_.index_directory(doomed) || !list(doomed).next().empty()) refuse();
+  if (!is_empty(doomed)) refuse();
 
   const WriteTransaction transaction(catalog_.index);
   Directory& directory = find();

@@ -12,16 +12,18 @@ namespace piecefs {
 // so every entry that stays is listed exactly once, whatever happens to the others.
 class Listing {
  public:
-  Listing(Registry& registry, DirectoryId directory) : registry_(registry), directory_(directory) {}
+  Listing(Registry& registry, DirectoryId directory);
   // Empty at the end.
   std::vector<ListedEntry> next();
 
  private:
+  void follow_rename() IN_TRANSACTION;
   void list_directories(std::vector<ListedEntry>& entries) IN_TRANSACTION;
   void list_pieces(std::vector<ListedEntry>& entries) IN_TRANSACTION;
 
   Registry& registry_;
-  const DirectoryId directory_;
+  DirectoryId directory_;
+  std::shared_ptr<const DirectoryId> current_id_;  // differs after a rename
   enum class Phase { kDirectories, kPieces, kDone } phase_ = Phase::kDirectories;
   std::string next_name_;  // a directory's name, and then a piece's key
   View view_;
@@ -41,10 +43,12 @@ class DirectoryTree {
   std::string path(DirectoryId directory);
   // Indexes an adopted directory first, which moves what is no piece to files/.
   Listing list(DirectoryId directory);
+  // It has no piece and no directory, and nothing else that indexing it finds.
+  bool is_empty(DirectoryId directory);
   // Call before a command that has to reach all of the trash.
   void index_trash() { indexer_.index_trash(); }
 
-  DirectoryId make(DirectoryId parent, std::string_view name, const Attributes& attributes);
+  DirectoryNumbers make(DirectoryId parent, std::string_view name, const Attributes& attributes);
   void remove(DirectoryId parent, std::string_view name);
 
   // Makes every directory on `route` below blobs/ visible, and new ones

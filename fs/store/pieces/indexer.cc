@@ -1,5 +1,7 @@
 #include "fs/store/pieces/indexer.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -21,6 +23,13 @@ constexpr Duration kIndexRetryDelay = std::chrono::minutes(10);
 bool has_unindexed(Catalog& catalog) {
   const ReadTransaction transaction(catalog.index);
   return !catalog.directories.unindexed().empty();
+}
+
+// The index has the mode that clients see. Whatever that is, the daemon must be able to free files.
+void keep_changeable(const File& directory) {
+  if (geteuid() == 0) return;
+  const mode_t mode = directory.stat().st_mode & ALLPERMS;
+  if ((~mode & S_IRWXU) != 0) fchmod(directory.descriptor(), mode | S_IRWXU);
 }
 
 }  // namespace
@@ -122,6 +131,7 @@ std::optional<Indexer::Source> Indexer::open_source(DirectoryId directory) {
   source->directory =
       contents.guarded([&] { return source->place.path; },
                        [&] { return contents.loose.find(source->place, kListable); });
+  if (source->directory) keep_changeable(source->directory);
   return source;
 }
 

@@ -47,6 +47,7 @@ Found Pieces::find_indexed(const PieceName& name) {
     const bool is_pruned = child->parent > kTrashRoot &&
                            catalog_.rules.of(catalog_.directories.route_to(*child).front())->prune;
     return {.directory = child->id,
+            .directory_inode = child->inode(),
             .may_expire = is_pruned || catalog_.directories.may_expire(*child)};
   }
   const std::optional<View> view = catalog_.directories.view_of(*directory);

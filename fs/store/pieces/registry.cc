@@ -94,6 +94,19 @@ std::vector<uint64_t> Registry::slots_of(const PieceName& name) {
   return slots;
 }
 
+std::shared_ptr<const DirectoryId> Registry::track_listing(DirectoryId directory) {
+  std::erase_if(listed_, [](const auto& listed) { return listed.expired(); });
+  auto tracked = std::make_shared<DirectoryId>(directory);
+  listed_.push_back(tracked);
+  return tracked;
+}
+
+void Registry::redirect_listings(DirectoryId directory, DirectoryId successor) {
+  for (const auto& listed : listed_) {
+    if (const auto tracked = listed.lock(); tracked && *tracked == directory) *tracked = successor;
+  }
+}
+
 SeqSet Registry::open_versions() const {
   SeqSet seqs = replaced;
   for (const StoredPiece* piece : open) {

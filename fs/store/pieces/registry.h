@@ -43,6 +43,10 @@ class Registry {
   std::string path_for_new(const PieceName& name) IN_TRANSACTION;
   std::vector<uint64_t> slots_of(const PieceName& name) IN_TRANSACTION;
 
+  // For a listing. The id stays that of the directory through its renames.
+  std::shared_ptr<const DirectoryId> track_listing(DirectoryId directory) IN_TRANSACTION;
+  void redirect_listings(DirectoryId directory, DirectoryId successor) IN_TRANSACTION;
+
   // Whose bytes must stay, even if they are deleted.
   SeqSet open_versions() const IN_TRANSACTION;
   SeqSet versions_open_for_writing() const IN_TRANSACTION;
@@ -58,9 +62,13 @@ class Registry {
   std::atomic<Ending> ending = Ending::kNone;
   SeqSet reclaiming
       UNDER_INDEX_LOCK;  // whose bytes are going now, so that they can no longer be opened
+  // Held through a directory's rename, and by whatever prunes directories. Outermost of all locks.
+  std::mutex directory_rename_mutex;
 
  private:
   std::shared_ptr<StoredPiece> remember(std::shared_ptr<StoredPiece> piece);
+
+  std::vector<std::weak_ptr<DirectoryId>> listed_ UNDER_INDEX_LOCK;
 
   std::mutex pieces_mutex_;  // innermost of all locks
   std::unordered_map<uint64_t, std::weak_ptr<StoredPiece>> pieces_;

@@ -82,8 +82,14 @@ void StoredPiece::change_attributes(const std::function<void(Attributes&)>& chan
   const std::lock_guard lock(mutex_);
   check_not_trashed();
   change(attributes_);
-  if (!version_ || (body_ && body_->changed())) return;  // the next flush stores them
   Catalog& catalog = registry_.catalog;
+  const bool is_empty = body_ ? body_->size() == 0 : version_ && version_->size == 0;
+  if (upload_time == UploadTime::kRenew && is_empty) {
+    catalog.warm(name_);
+    const WriteTransaction transaction(catalog.index);
+    catalog.suspect_late_touch(name_);
+  }
+  if (!version_ || (body_ && body_->changed())) return;  // the next flush stores them
   catalog.warm(name_);
   WriteTransaction transaction(catalog.index);
   if (is_trashed()) {

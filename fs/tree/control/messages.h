@@ -58,10 +58,12 @@ constexpr const char* kNextPieces = "next-pieces";
 // These give a text and JSON.
 // A path, and the mount point to show it under.
 constexpr const char* kWhy = "why";
-// A namespace or an empty word, and then keys and values in turn.
+// A namespace or an empty word, and then keys and values in turn. The new `keep` patterns that
+// match no piece follow in its answer.
 constexpr const char* kRules = "rules";
 
-// Paths. It gives the Tally that came back, how many could not, and the paths that had no trash.
+// A day or an empty word, and then paths. It gives the Tally that came back, how many could not,
+// and the paths that had no trash.
 constexpr const char* kRestore = "restore";
 
 }  // namespace verb

@@ -19,6 +19,9 @@ constexpr uint64_t kLargestRequestBytes = 8 * kMiB;
 // An estimate: a set of seqs, and a batch of paths.
 constexpr uint64_t kListingBytes = 8 * kMiB;
 
+// On new patterns, which takes a second or two.
+constexpr uint64_t kMostPiecesTried = 1'000'000;
+
 using Arguments = std::span<const std::string>;
 
 const std::string& argument(Arguments arguments, size_t index) {
@@ -148,11 +151,36 @@ class Conversation {
                           store_.find({kBlobsRoot, namespace_name}).directory;
     if (!is_known) fail(ENOENT, "there is no directory blobs/{}; make it first", namespace_name);
     if (!changes.empty()) store_.change_rules(namespace_name, changes);
-    return {render_rules(store_, namespace_name), render_rules_json(store_, namespace_name)};
+    Words words{render_rules(store_, namespace_name), render_rules_json(store_, namespace_name)};
+    if (changes.contains("keep"))
+      std::ranges::move(idle_patterns(namespace_name), std::back_inserter(words));
+    return words;
   }
 
-  Words restore(Arguments paths) {
-    const Restoration done = store_.restore_paths(paths);
+  // Of its own `keep`. None if it has too many pieces to tell.
+  Words idle_patterns(const std::string& namespace_name) {
+    RuleTable table = store_.stored_rules();
+    std::vector<Glob> idle;
+    for (const auto& [key, value] : table[namespace_name]) {
+      if (key == "keep") idle.emplace_back(value);
+    }
+    const PieceLister next = store_.list_live(namespace_name);
+    uint64_t tried = 0;
+    for (auto batch = next(); !batch.empty() && !idle.empty(); batch = next()) {
+      if ((tried += batch.size()) > kMostPiecesTried) return {};
+      for (const ListedPiece& piece : batch) {
+        const std::string_view below = split_namespace(piece.path).second;
+        std::erase_if(idle, [&](const Glob& glob) { return glob.matches(below); });
+      }
+    }
+    Words patterns;
+    for (const Glob& glob : idle) patterns.push_back(glob.pattern());
+    return patterns;
+  }
+
+  Words restore(Arguments arguments) {
+    const std::string& day = argument(arguments, 0);
+    const Restoration done = store_.restore_paths(arguments.subspan(1), day);
     Words words{encode(done.restored), encode(done.blocked)};
     words.insert(words.end(), done.idle_paths.begin(), done.idle_paths.end());
     return words;

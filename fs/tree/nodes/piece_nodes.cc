@@ -92,8 +92,7 @@ OrdinaryPtr DirectoryNode::walk_others(bool make) {
 struct stat DirectoryNode::stat() {
   // One that is removed may still be somebody's working directory.
   const auto attributes = area_.store.attributes(id);
-  struct stat status = make_stat(inode_number(InodeKind::kDirectory, id), S_IFDIR,
-                                 attributes.value_or(Attributes{ACCESSPERMS}));
+  struct stat status = make_stat(inode, S_IFDIR, attributes.value_or(Attributes{ACCESSPERMS}));
   if (!attributes) status.st_nlink = 0;
   return status;
 }
@@ -105,8 +104,10 @@ void DirectoryNode::change(const AttributeChange& change) {
 NodePtr DirectoryNode::find(const std::string& name) {
   Found found = area_.store.find({id, name});
   if (found.swept && area_.store.note_trash_hit({id, name})) found = area_.store.find({id, name});
-  if (found.directory)
-    return std::make_shared<DirectoryNode>(area_, *found.directory, found.may_expire);
+  if (found.directory) {
+    const DirectoryNumbers numbers{*found.directory, found.directory_inode};
+    return std::make_shared<DirectoryNode>(area_, numbers, found.may_expire);
+  }
   if (found.piece) return std::make_shared<PieceNode>(area_.store, std::move(found.piece));
   // The kernel may have cached it before it could expire. This has it look the path up again.
   if (!in_trash() && !area_.store.attributes(id)) fail(ESTALE, "the directory was removed");
@@ -125,9 +126,9 @@ Lister DirectoryNode::list() {
     std::vector<DirectoryEntry> entries;
     for (ListedEntry& entry : listing()) {
       entries.push_back(
-          {std::move(entry.name), static_cast<mode_t>(entry.is_directory ? S_IFDIR : S_IFREG),
-           inode_number(entry.is_directory ? InodeKind::kDirectory : InodeKind::kPiece,
-                        entry.number)});
+          {std::move(entry.name), static_cast<mode_t>(entry.is_directory() ? S_IFDIR : S_IFREG),
+           inode_number(entry.is_directory() ? InodeKind::kDirectory : InodeKind::kPiece,
+                        entry.inode)});
     }
     return entries.empty() ? last() : entries;
   };
@@ -175,9 +176,13 @@ void DirectoryNode::remove(const std::string& name) {
   area_.store.remove_piece({id, name});
 }
 
-void DirectoryNode::remove_directory(const std::string& name) {
+void DirectoryNode::remove_others_of(const std::string& name) {
   const OrdinaryPtr others = find_others();
   if (others && others->child(name)) others->remove_directory(name);
+}
+
+void DirectoryNode::remove_directory(const std::string& name) {
+  remove_others_of(name);
   area_.store.remove_directory({id, name});
 }
 

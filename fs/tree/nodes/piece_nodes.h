@@ -35,8 +35,11 @@ struct PieceArea {
 
 class DirectoryNode final : public Node {
  public:
-  DirectoryNode(PieceArea& area, DirectoryId directory_id, bool may_expire = true)
-      : id(directory_id), area_(area), may_expire_(may_expire) {}
+  DirectoryNode(PieceArea& area, const DirectoryNumbers& numbers, bool may_expire = true)
+      : id(numbers.id),
+        inode(inode_number(InodeKind::kDirectory, numbers.inode)),
+        area_(area),
+        may_expire_(may_expire) {}
 
   struct stat stat() override;
   // Sweeps and expiry make and remove the directories of the trash.
@@ -57,8 +60,11 @@ class DirectoryNode final : public Node {
   // The directory of its ordinary entries. Null if it has none, or made if there is to be one.
   OrdinaryPtr find_others() { return walk_others(false); }
   OrdinaryPtr make_others() { return walk_others(true); }
+  // Removes that directory of its subdirectory `name`. ENOTEMPTY if it has entries.
+  void remove_others_of(const std::string& name);
 
   const DirectoryId id;
+  const uint64_t inode;
 
  private:
   OrdinaryPtr walk_others(bool make);

@@ -35,9 +35,9 @@ std::string trash_lines(const Biography& biography, const SweepStatus& status) {
   return report_line("Expires", status.expires ? format_time(*status.expires)
                                                : "not while its sweep is held") +
          report_line("Now at", printable(place)) +
-         report_line("To bring it back",
-                     "piecefs restore " +
-                         printable(shell_word(biography.mount + "/blobs/" + biography.path)));
+         report_line(
+             "To bring it back",
+             "piecefs restore " + pasteable_word(biography.mount + "/blobs/" + biography.path));
 }
 
 std::string fate_lines(const Biography& biography, const VersionFate& fate) {

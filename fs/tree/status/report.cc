@@ -5,32 +5,38 @@ namespace piecefs {
 namespace {
 
 constexpr double kCrowdedFill = 0.75;
+constexpr double kNegligibleMatches = 0.01;
 
 std::string percent(double share) {
   return share < 1e-5 ? "under 0.001%" : fmt::format("{:.3g}%", share * 100);
 }
 
+const char* kind_of(const SweepFilter& filter) { return filter.is_exact() ? "list" : "filter"; }
+
 std::string why_nothing(const Sweep& sweep) {
   const Findings& findings = sweep.findings;
+  const char* kind = kind_of(sweep.filter);
   if (findings.examined().pieces == 0 && sweep.healed.pieces > 0) {
     return "every piece was in the trash already.";
   }
   if (findings.examined().pieces == 0) {
-    return fmt::format("blobs/{} has no pieces. Check that the filter names the right namespace.",
-                       printable(sweep.namespace_name));
+    return fmt::format("blobs/{} has no pieces. Check that the {} is for that namespace.",
+                       printable(sweep.namespace_name), kind);
   }
   if (findings.spared.pieces == 0 && findings.kept_by_rule.pieces > 0) {
-    return "the rule `keep` protects every piece that the filter lacks.";
+    return fmt::format("the rule `keep` protects every piece that the {} lacks.", kind);
   }
+  if (findings.spared.pieces == 0 && sweep.filter.is_exact())
+    return "the list has every live piece.";
   if (findings.spared.pieces == 0) {
     return "the filter contains every piece. If some are garbage, build a new filter from a list "
            "without them.";
   }
   return fmt::format(
-      "the pieces that the filter lacks are open for writing or too recent: only those uploaded "
-      "before {} (the filter's date minus the margin of {}) are swept. A later filter takes them. "
+      "the pieces that the {0} lacks are open for writing or too recent: only those uploaded "
+      "before {1} (the {0}'s date minus the margin of {2}) are swept. A later {0} takes them. "
       "If no upload is in flight, one that is made with `--margin 0s` does so now.",
-      format_time(sweep.filter.cutoff()), format_duration(sweep.filter.margin));
+      kind, format_time(sweep.filter.cutoff()), format_duration(sweep.filter.margin));
 }
 
 // "About" where false positives or a sample blur the count.
@@ -39,23 +45,29 @@ std::string count_of_missing(const EntryCheck& entries) {
   return (is_exact ? "" : "about ") + format_count(entries.missing);
 }
 
-std::string entries_line(const EntryCheck& entries) {
+std::string entries_line(const Sweep& sweep) {
+  const EntryCheck& entries = sweep.entries;
   if (!entries.is_made) return "";
-  // Less than that is no more than the luck of the false positives.
-  const std::string missing = entries.surely_missing == 0 ? "none" : count_of_missing(entries);
+  const double false_matches =
+      sweep.filter.false_positive_rate * static_cast<double>(sweep.findings.trashed.pieces + 1);
+  const bool shows_each = sweep.filter.is_exact() || (false_matches < kNegligibleMatches &&
+                                                      entries.entries <= DistinctIds::kUsualLimit);
+  std::string missing = count_of_missing(entries);
+  if (entries.surely_missing == 0)
+    missing = shows_each ? "none" : "too few for this filter to show";
   return report_line("Entries in the list", format_count(entries.entries)) +
          report_line("Naming no piece", missing);
 }
 
 std::string missing_advice(const Sweep& sweep, const std::string& mount) {
-  const std::string naming =
-      fmt::format(" `piecefs gc {} --keep LIST --dry-run` names them.",
-                  printable(shell_word(mount + "/blobs/" + sweep.namespace_name)));
+  const std::string naming = fmt::format(" `piecefs gc {} --keep LIST --dry-run` names them.",
+                                         pasteable_word(mount + "/blobs/" + sweep.namespace_name));
   return fmt::format(
-      "\nAn entry that names no piece may be a wrong spelling of one that the sweep takes.{}\nMend "
-      "those entries and sweep again, which brings their pieces back. If the pieces are really "
-      "gone, give --allow-missing.\n",
-      sweep.filter.is_exact() ? "" : naming);
+      "\nAn entry that names no piece may be a wrong spelling of one that the sweep takes.{}\nMake "
+      "a right list and sweep again, which brings their pieces back. If you edit this one, give "
+      "--as-of {}, or newer uploads would be swept. If the pieces are really gone, give "
+      "--allow-missing.\n",
+      sweep.filter.is_exact() ? "" : naming, pasteable_word(format_time(sweep.filter.date)));
 }
 
 std::string why_suspect(const Sweep& sweep) {
@@ -65,6 +77,12 @@ std::string why_suspect(const Sweep& sweep) {
         "{} of the list's {} entries {} no piece, and {} may", count_of_missing(entries),
         format_count(entries.entries), entries.missing == 1 ? "names" : "name",
         entries.allowed_missing == 0 ? "none" : format_count(entries.allowed_missing));
+  }
+  if (sweep.suspicion == Suspicion::kTouchedTooLate) {
+    return fmt::format(
+        "a client has touched blobs/{} after it was swept, which made an empty file in its place. "
+        "To bring the piece back, remove that file first",
+        printable(sweep.cause));
   }
   if (sweep.suspicion == Suspicion::kTakesMost) {
     return "it takes more than half of the pieces, counting those of held sweeps that it lacks";
@@ -87,11 +105,10 @@ std::string hold_advice(const Sweep& sweep, std::string_view cause, const std::s
 
 std::string refusal_advice(const Sweep& sweep, bool dry_run, const std::string& mount) {
   return fmt::format(
-      "\nIt {}: {}.\nIf the list is right, raise the limit and sweep again:\n"
+      "\nIt {}: {}.\nIf the list is right, raise the limit, sweep again, and set the limit back:\n"
       "  piecefs set {} {} max-trash={}\n",
       dry_run ? "would be refused" : "is refused, and has moved nothing", sweep.cause,
-      printable(shell_word(mount)), printable(shell_word(sweep.namespace_name)),
-      sweep.findings.trashed.pieces);
+      pasteable_word(mount), pasteable_word(sweep.namespace_name), sweep.findings.trashed.pieces);
 }
 
 std::string advice(const Sweep& sweep, bool dry_run, const std::string& mount) {
@@ -107,7 +124,11 @@ std::string advice(const Sweep& sweep, bool dry_run, const std::string& mount) {
     text += hold_advice(sweep, why_suspect(sweep), mount);
   }
   if (sweep.suspicion == Suspicion::kEntriesNameNothing) text += missing_advice(sweep, mount);
-  if (sweep.healed.pieces > 0) {
+  if (sweep.healed.pieces > 0 && sweep.filter.is_exact()) {
+    text += fmt::format(
+        "\nThe list names pieces that an earlier sweep took. They {} restored (healed).\n",
+        dry_run ? "would be" : "were");
+  } else if (sweep.healed.pieces > 0) {
     text += fmt::format(
         "\nThe filter contains more of the trash than chance explains, so an earlier sweep was "
         "wrong. The pieces that it contains {} restored (healed).\n",
@@ -181,7 +202,7 @@ std::string render_report(const SweepStatus& status, const std::string& mount) {
   const Findings& findings = sweep.findings;
   if (!dry_run) text += report_line("Ran at", format_time(sweep.swept_at));
   const bool is_real = !dry_run && sweep.has_run();
-  text += entries_line(sweep.entries);
+  text += entries_line(sweep);
   text += report_line("Examined", format_tally(findings.examined()));
   text += report_line(is_real ? "Kept" : "Would keep", format_tally(findings.kept()));
   text += report_line(is_real ? "Spared as too recent" : "Would spare as recent",

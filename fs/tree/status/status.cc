@@ -28,14 +28,13 @@ void add_sweeps(const Status& status, std::vector<std::string>& items) {
     items.push_back(fmt::format("Sweep {} of {} was refused: {}.", sweep->number,
                                 namespace_label(name), sweep->cause));
   }
-  if (!status.lost_rules.empty()) {
-    items.push_back(fmt::format("No garbage is collected: {}.", printable(status.lost_rules)));
+  if (!status.why_paused.empty()) {
+    items.push_back(fmt::format("No garbage is collected: {}.", printable(status.why_paused)));
   }
 }
 
 void add_problems(const Status& status, std::vector<std::string>& items) {
-  const std::string verify =
-      "`piecefs verify " + printable(shell_word(status.settings.mount_point)) + "`";
+  const std::string verify = "`piecefs verify " + pasteable_word(status.settings.mount_point) + "`";
   constexpr size_t kDamageShown = 20;
   const size_t shown = std::min(status.damage.size(), kDamageShown);
   for (const DamageStatus& entry : std::span(status.damage).first(shown)) {
@@ -89,7 +88,7 @@ std::string format_count(uint64_t count) {
 
 std::string touch_command(const std::string& mount, std::string_view command) {
   const std::string path = std::filesystem::path(mount) / ".control" / command;
-  return "touch " + printable(shell_word(path));
+  return "touch " + pasteable_word(path);
 }
 
 std::string report_line(std::string_view label, const std::string& value) {
@@ -121,7 +120,7 @@ std::string namespace_key(const std::string& name) {
 std::vector<std::string> needs_attention(const Status& status) {
   std::vector<std::string> items;
   add_sweeps(status, items);
-  const std::string mount = printable(shell_word(status.settings.mount_point));
+  const std::string mount = pasteable_word(status.settings.mount_point);
   for (const auto& [record, trash, wanted_pieces] : status.namespaces) {
     if (wanted_pieces > 0) {
       items.push_back(

@@ -4,8 +4,10 @@
 #include "fs/admin/adoption/adopt.h"
 #include "fs/admin/adoption/eject.h"
 #include "fs/admin/spill/mount_point.h"
+#include "fs/daemon/mount_path.h"
 #include "fs/daemon/mount_table.h"
 #include "fs/store/store.h"
+#include "gc/namespace_name.h"
 #include "tools/cli/filter/options.h"
 #include "tools/cli/filter/report.h"
 #include "tools/cli/progress.h"
@@ -28,38 +30,65 @@ hashstore are still there. Delete them once nothing writes there. A directory
 *.spill-* beside them has uploads that the store never took in.
 )";
 
+struct InitRequest {
+  std::string store;
+  AdoptOptions adoption;
+  bool adopt = false;
+  bool no_packs = false;
+};
+
+void run_adopt(const InitRequest& request) {
+  if (const auto inside = MountPath::find(request.store)) {
+    fail(EEXIST, "{} is in the piecefs mount {}, so it is part of a store already", request.store,
+         inside->mount);
+  }
+  adopt(request.store, request.adoption, system_clock());
+  fmt::print(
+      "Adopted {}. A mount serves every piece at once, and indexes them in the "
+      "background.\n`piecefs eject` turns it back into a plain directory.\n",
+      printable(request.store));
+  if (const auto& name = request.adoption.namespace_name) {
+    fmt::print(
+        "Its files are in MOUNT/blobs/{}. Point the application there, or make its old path a link "
+        "to that.\n",
+        printable(*name));
+  }
+}
+
+ExitCode run_init(InitRequest& request) {
+  InitOptions& init = request.adoption.init;
+  init.packs = !request.no_packs;
+  if (request.adopt) {
+    run_adopt(request);
+    return ExitCode::kSuccess;
+  }
+  if (request.adoption.namespace_name || request.adoption.hide_xattrs) {
+    return report_usage_mistake("piecefs init", "--namespace and --hide-xattrs go with --adopt");
+  }
+  Store::create(request.store, init);
+  guard_unused_names(File::open(request.store, O_RDONLY | O_DIRECTORY));
+  fmt::print("Made a new store in {}\n", printable(request.store));
+  return ExitCode::kSuccess;
+}
+
 void add_init(Command piecefs) {
-  struct Options {
-    std::string store;
-    InitOptions init;
-    bool adopt = false;
-    bool no_packs = false;
-  };
-  const auto options = std::make_shared<Options>();
-  piecefs.subcommand("init", "Make a store in a new or empty directory, or of a node's directory")
-      .argument("STORE", options->store, "The directory that will hold the pieces")
-      .flag("--adopt", options->adopt, "Take over the pieces in STORE/blobs, without copying them")
+  const auto request = std::make_shared<InitRequest>();
+  AdoptOptions& adoption = request->adoption;
+  piecefs.subcommand("init", "Make a store in a new or empty directory, or of one that has files")
+      .argument("STORE", request->store, "The directory that will hold the pieces")
+      .flag("--adopt", request->adopt, "Take over the pieces in STORE/blobs, without copying them")
+      .option("--namespace", "NAME", into(adoption.namespace_name, parse_namespace),
+              "With --adopt, take all of STORE as this one namespace")
+      .flag("--hide-xattrs", adoption.hide_xattrs,
+            "With --adopt, accept that the mount hides extended attributes and ACLs")
       .option("--index", "DIR",
-              into(options->init.index_directory, [](const std::string& path) { return path; }),
+              into(adoption.init.index_directory, [](const std::string& path) { return path; }),
               "Keep the index in this directory, on a faster disk")
-      .flag("--no-packs", options->no_packs, "Keep every piece as a file of its own")
+      .flag("--no-packs", request->no_packs, "Keep every piece as a file of its own")
       .example("piecefs init /srv/store")
       .example("piecefs init /srv/node/storage --adopt")
-      .action([options] {
-        options->init.packs = !options->no_packs;
-        if (options->adopt) {
-          adopt(options->store, options->init, system_clock());
-          fmt::print(
-              "Adopted {}. A mount serves every piece at once, and indexes them in the "
-              "background.\n`piecefs eject` turns it back into a plain directory.\n",
-              printable(options->store));
-        } else {
-          Store::create(options->store, options->init);
-          guard_unused_names(File::open(options->store, O_RDONLY | O_DIRECTORY));
-          fmt::print("Made a new store in {}\n", printable(options->store));
-        }
-        return ExitCode::kSuccess;
-      });
+      .example("piecefs init /srv/uploads.store --adopt --namespace uploads")
+      .action([request] { return run_init(*request); });
 }
 
 ExitCode run_eject(const std::string& store, bool json) {

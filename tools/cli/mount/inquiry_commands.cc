@@ -1,5 +1,6 @@
 // status, list, why and set.
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 
 #include "fs/store/names.h"
@@ -104,7 +105,19 @@ ExitCode run_set(const SetOptions& options) {
     request.push_back(std::move(key));
     request.push_back(pair.substr(equals + 1));
   }
-  fmt::print("{}", MountClient(place.mount).ask(request).at(options.json ? 1 : 0));
+  // MOUNT/photos, with blobs/ forgotten, must not stand for the whole store.
+  if (namespace_name.empty() && !pairs.empty() && !std::filesystem::exists(options.mount)) {
+    fail(ENOENT, "{} does not exist; give the mount point, or {}/blobs/NS", options.mount,
+         place.mount);
+  }
+  const Words answer = MountClient(place.mount).ask(request);
+  fmt::print("{}", answer.at(options.json ? 1 : 0));
+  for (const std::string& pattern : std::span(answer).subspan(2)) {
+    fmt::print(stderr,
+               "piecefs: keep={} matches no piece so far. A pattern is one path below the "
+               "namespace; give keep= once for each.\n",
+               pasteable_word(pattern));
+  }
   return ExitCode::kSuccess;
 }
 
@@ -114,7 +127,7 @@ void add_set(Command piecefs) {
       .argument("MOUNT", options->mount, "The mount point, or a path in a namespace")
       .arguments("RULE", options->words,
                  "A namespace, if it is for one, and then KEY=VALUE: retention, margin, capacity, "
-                 "keep, max-trash, rescue, prune or node. KEY= removes one",
+                 "keep, max-trash, rescue, prune, node or paused. KEY= removes one",
                  Command::kOptional)
       .flag("--json", options->json, "Print JSON")
       .example("piecefs set /mnt/node retention=14d")

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "gc/coordinator/files.h"
@@ -138,6 +139,11 @@ struct DatedList {
 // The date is taken before a command starts or a pipe is read, so that it is never too late.
 DatedList fetch_list(const GcOptions& options) {
   if (!options.command.empty()) {
+    const char* program = options.command.front().c_str();
+    if (options.command.size() == 1 && std::filesystem::is_regular_file(program) &&
+        access(program, X_OK) != 0) {
+      fail(EINVAL, "{0} is no program; for a list, give --keep {0}", program);
+    }
     const Time date = options.stamp.as_of.value_or(system_clock().now());
     File output = output_of_command(options.command);
     std::string name = output.name();

@@ -35,6 +35,13 @@ void send_command(const std::string& mount, const std::string& name) {
   }
 }
 
+std::string blocked_advice(uint64_t pieces) {
+  return fmt::format(
+      "{} could not come back: a restore never overwrites a name that is in use again. Free the "
+      "name and restore again, or copy from .trash.\n",
+      pieces);
+}
+
 void print_fate(const Json& sweep) {
   const auto pieces = [&](const char* fate) { return sweep[fate]["pieces"].get<uint64_t>(); };
   const std::string until =
@@ -44,10 +51,7 @@ void print_fate(const Json& sweep) {
              sweep["state"].get<std::string>(), pieces("restored"), pieces("deleted"),
              pieces("in_trash"), until);
   if (sweep["state"] != "restored" || pieces("in_trash") == 0) return;
-  fmt::print(
-      "  {} could not come back: a restore never overwrites a name that is in use again. Free the "
-      "name and restore sweep {} again, or copy from .trash.\n",
-      pieces("in_trash"), number);
+  fmt::print("  {}", blocked_advice(pieces("in_trash")));
 }
 
 ExitCode run_trash_command(const std::string& verb, TrashOptions options) {
@@ -88,8 +92,9 @@ bool user_declines_purge(const TrashOptions& options) {
   const Json status = read_status_json(MountPath::of(options.mount).mount);
   for (const Json& sweep : status["sweeps"]) {
     if (sweep["number"] != options.sweep.value() || sweep["state"] != "held") continue;
-    fmt::print(stderr, "Sweep {} is held, as it looks wrong. Delete its {} pieces for good? [y/N] ",
-               sweep["number"].get<uint64_t>(), sweep["in_trash"]["pieces"].get<uint64_t>());
+    fmt::print(stderr, "Sweep {} is held, as it looks wrong. Delete its {} for good? [y/N] ",
+               sweep["number"].get<uint64_t>(),
+               format_tally({sweep["in_trash"]["pieces"], sweep["in_trash"]["bytes"]}));
     std::string reply;
     std::getline(std::cin, reply);
     return lower_case(reply) != "y" && lower_case(reply) != "yes";
@@ -127,27 +132,41 @@ void add_purge(Command piecefs) {
       });
 }
 
-ExitCode restore_paths(const std::vector<std::string>& paths, bool json) {
-  const std::string mount = MountPath::of(paths.front()).mount;
-  Words request{verb::kRestore};
+// One request for each day of the trash that is named, and one for the other paths.
+std::map<std::string, Words> restore_requests(const std::string& mount,
+                                              const std::vector<std::string>& paths) {
+  std::map<std::string, Words> by_day;
   for (const std::string& path : paths) {
     const MountPath place = MountPath::of(path);
-    if (place.mount != mount)
+    if (place.mount != mount) {
       fail(EINVAL, "{} and {} are in different mounts", paths.front(), path);
+    }
+    const std::string day = place.trash_day();
+    Words& request = by_day.try_emplace(day, Words{verb::kRestore, day}).first->second;
     request.push_back(place.below_blobs().value_or(""));
     if (request.back().empty()) {
       fail(EINVAL, "{} is in no namespace; `piecefs restore {}` brings everything back", path,
-           shell_word(mount));
+           pasteable_word(mount));
     }
   }
-  const Words answer = MountClient(mount).ask(request);
-  const auto restored = decode<Tally>(answer.at(0));
-  const auto blocked = decode<uint64_t>(answer.at(1));
-  bool is_all_there = blocked == 0;
-  for (const std::string& idle : std::span(answer).subspan(2)) {
-    const std::string path = fmt::format("{}/blobs/{}", mount, idle);
-    is_all_there &= std::filesystem::exists(path);
-    fmt::print(stderr, "piecefs: the trash has nothing of {}\n", printable(path));
+  return by_day;
+}
+
+ExitCode restore_paths(const std::vector<std::string>& paths, bool json) {
+  const std::string mount = MountPath::of(paths.front()).mount;
+  Tally restored;
+  uint64_t blocked = 0;
+  bool is_all_there = true;
+  for (const auto& [day, request] : restore_requests(mount, paths)) {
+    const Words answer = MountClient(mount).ask(request);
+    restored += decode<Tally>(answer.at(0));
+    blocked += decode<uint64_t>(answer.at(1));
+    for (const std::string& idle : std::span(answer).subspan(2)) {
+      const std::string path = fmt::format("{}/blobs/{}", mount, idle);
+      is_all_there &= day.empty() && std::filesystem::exists(path);
+      fmt::print(stderr, "piecefs: the trash{} has nothing of {}\n",
+                 day.empty() ? "" : " of " + printable(day), printable(path));
+    }
   }
   if (json) {
     const Json report{{"restored", {{"pieces", restored.pieces}, {"bytes", restored.bytes}}},
@@ -156,13 +175,8 @@ ExitCode restore_paths(const std::vector<std::string>& paths, bool json) {
   } else {
     fmt::print("Restored {}.\n", format_tally(restored));
   }
-  if (blocked > 0) {
-    fmt::print(stderr,
-               "piecefs: {} could not come back: a restore never overwrites a name that is in use "
-               "again. Free the name, or copy from .trash.\n",
-               blocked);
-  }
-  return is_all_there ? ExitCode::kSuccess : ExitCode::kFailure;
+  if (blocked > 0) fmt::print(stderr, "piecefs: {}", blocked_advice(blocked));
+  return is_all_there && blocked == 0 ? ExitCode::kSuccess : ExitCode::kFailure;
 }
 
 ExitCode run_restore(const std::vector<std::string>& words, bool json) {

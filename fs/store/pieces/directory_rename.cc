@@ -1,0 +1,215 @@
+#include "fs/store/pieces/directory_rename.h"
+
+#include <algorithm>
+
+#include "util/directory.h"
+
+namespace piecefs {
+namespace {
+
+std::string rename_key() { return key_in(Table::kDirectoryRename); }
+
+[[noreturn]] void refuse_as_too_large() {
+  fail(EXDEV,
+       "a directory is renamed with up to {} pieces and directories, and {} of packed pieces",
+       kMostRenamedEntries, format_size(kMostRenamedPackedBytes));
+}
+
+}  // namespace
+
+std::vector<DirectoryNumbers> DirectoryRename::run(const PieceName& from, const PieceName& to,
+                                                   const std::function<void()>& move_others) {
+  const std::lock_guard lock(registry_.directory_rename_mutex);
+  {
+    const ReadTransaction transaction(catalog_.index);
+    paths_ = {registry_.path_for_new(from), registry_.path_for_new(to)};
+  }
+  if (split_namespace(paths_.from).first != split_namespace(paths_.to).first) {
+    fail(EXDEV, "a directory is renamed only within its namespace");
+  }
+  const auto top = pieces_.find(from).directory;
+  if (!top) fail(ENOENT, "there is no directory {}", from.leaf);
+  if (from == to) return {};
+  if (paths_.to.starts_with(paths_.from + '/')) fail(EINVAL, "it cannot move into itself");
+  check_target(to);
+  survey(from, *top);
+  if (paths_.to.size() + longest_path_bytes_ > kLongestPathBytes) {
+    fail(ENAMETOOLONG, "a path is at most {} bytes", kLongestPathBytes);
+  }
+  registry_.space.admit_ordinary(packed_bytes_ + entries_ * kBlockBytes);
+
+  save_row();
+  try {
+    make_targets(to);
+    for (const Branch& branch : branches_) {
+      for (const std::string& leaf : branch.leaves) {
+        move_piece({branch.source, leaf}, {branch.target, leaf});
+      }
+    }
+    move_others();
+  } catch (const Error&) {
+    undo(to);
+    erase_row();
+    throw;
+  }
+  std::vector<DirectoryNumbers> moved = retire_sources();
+  erase_row();
+  return moved;
+}
+
+void DirectoryRename::finish_interrupted(const Layout& layout) {
+  ReadTransaction reading(catalog_.index);
+  const auto row = catalog_.index.get(rename_key());
+  if (!row) return;
+  paths_ = decode<Paths>(*row);
+  const auto from = catalog_.directories.name_at(PiecePath(paths_.from));
+  const auto to = catalog_.directories.name_at(PiecePath(paths_.to));
+  reading.end();
+
+  or_report_split([&] {
+    const auto top = from ? pieces_.find(*from).directory : std::nullopt;
+    if (!top || !to) return;
+    survey(*from, *top);
+    make_targets(*to);
+    for (const Branch& branch : branches_) {
+      for (const std::string& leaf : branch.leaves) {
+        or_report_split([&] { move_piece({branch.source, leaf}, {branch.target, leaf}); });
+      }
+    }
+    if (const std::string others = "blobs/" + paths_.from; examine(layout.files, others)) {
+      const File parent = layout.files.make_directories("blobs/" + split_path(paths_.to).first);
+      remove_if_hollow(parent, to->leaf);
+      move_entry(layout.files, others, parent, to->leaf);
+      parent.sync();
+    }
+    retire_sources();
+  });
+  erase_row();
+}
+
+void DirectoryRename::check_target(const PieceName& to) {
+  const Found taken = pieces_.find(to);
+  if (taken.piece) fail(ENOTDIR, "{} is a piece", to.leaf);
+  if (taken.directory && !tree_.is_empty(*taken.directory)) {
+    fail(ENOTEMPTY, "{} is not empty", to.leaf);
+  }
+}
+
+void DirectoryRename::survey(const PieceName& from, DirectoryId top) {
+  branches_.push_back({.name = from, .source = top});
+  for (size_t at = 0; at < branches_.size(); ++at) {
+    const DirectoryId source = branches_[at].source;
+    branches_[at].attributes = tree_.attributes(source).value();
+    Listing listing = tree_.list(source);
+    for (auto batch = listing.next(); !batch.empty(); batch = listing.next()) {
+      entries_ += batch.size();
+      if (entries_ > kMostRenamedEntries) refuse_as_too_large();
+      for (const ListedEntry& entry : batch) {
+        const PieceName name{source, entry.name};
+        const size_t path_bytes = branches_[at].path_bytes + 1 + entry.name.size();
+        longest_path_bytes_ = std::max(longest_path_bytes_, path_bytes);
+        if (entry.is_directory()) {
+          branches_.push_back({at, name, entry.directory, path_bytes});
+        } else {
+          count_piece(name);
+          branches_[at].leaves.push_back(entry.name);
+        }
+      }
+    }
+  }
+}
+
+void DirectoryRename::count_piece(const PieceName& name) {
+  const ReadTransaction transaction(catalog_.index);
+  const auto version = catalog_.live_among(catalog_.versions_of(name));
+  if (version && !version->location.loose()) packed_bytes_ += version->size;
+  if (packed_bytes_ > kMostRenamedPackedBytes) refuse_as_too_large();
+}
+
+// Recovery takes in renamed pieces that the journal has lost, so the row must be durable first.
+void DirectoryRename::save_row() const {
+  WriteTransaction transaction(catalog_.index);
+  catalog_.index.put(rename_key(), encode(paths_));
+  transaction.end();
+  catalog_.index.sync();
+}
+
+// Durably, or a recovery would also move what clients put under the old name later.
+void DirectoryRename::erase_row() const {
+  WriteTransaction transaction(catalog_.index);
+  catalog_.index.erase(rename_key());
+  transaction.end();
+  catalog_.index.sync();
+}
+
+PieceName DirectoryRename::target_name(const Branch& branch, const PieceName& to) const {
+  if (&branch == &branches_.front()) return to;
+  return {branches_[branch.parent].target, branch.name.leaf};
+}
+
+void DirectoryRename::make_targets(const PieceName& to) {
+  for (Branch& branch : branches_) {
+    const PieceName name = target_name(branch, to);
+    const auto existing = pieces_.find(name).directory;
+    branch.target =
+        existing ? *existing : tree_.make(name.directory, name.leaf, branch.attributes).id;
+    branch.target_is_new = !existing;
+  }
+}
+
+// One that a sweep takes meanwhile stays in the trash under its old path.
+void DirectoryRename::move_piece(const PieceName& from, const PieceName& to) {
+  const std::shared_ptr<Piece> piece = pieces_.find(from).piece;
+  if (!piece) return;
+  try {
+    OpenPiece(piece, false)->rename(to, false);
+  } catch (const Error&) {
+    if (pieces_.find(from).piece) throw;
+  }
+}
+
+void DirectoryRename::undo(const PieceName& to) {
+  for (size_t at = branches_.size(); at-- > 0;) {
+    const Branch& branch = branches_[at];
+    if (branch.target == 0) continue;
+    for (const std::string& leaf : branch.leaves) {
+      const PieceName home{branch.source, leaf};
+      if (pieces_.find(home).piece) continue;
+      or_report_split([&] { move_piece({branch.target, leaf}, home); });
+    }
+    if (branch.target_is_new) remove_if_empty(target_name(branch, to));
+  }
+}
+
+std::vector<DirectoryNumbers> DirectoryRename::retire_sources() {
+  std::vector<DirectoryNumbers> moved;
+  for (size_t at = branches_.size(); at-- > 0;) {
+    const Branch& branch = branches_[at];
+    WriteTransaction transaction(catalog_.index);
+    Directory& target = catalog_.directories.visible(branch.target);
+    target.attributes = branch.attributes;
+    catalog_.directories.pass_inode_on(catalog_.directories.visible(branch.source), target);
+    registry_.redirect_listings(branch.source, target.id);
+    moved.push_back({target.id, target.inode()});
+    transaction.end();
+    remove_if_empty(branch.name);
+  }
+  return moved;
+}
+
+// A restore may have brought a piece back into it.
+void DirectoryRename::remove_if_empty(const PieceName& name) try {
+  tree_.remove(name.directory, name.leaf);
+} catch (const Error& error) {
+  if (error.code() != ENOTEMPTY) throw;
+}
+
+void DirectoryRename::or_report_split(const std::function<void()>& step) try {
+  step();
+} catch (const Error& error) {
+  const Error split(EAGAIN, fmt::format("its rename to blobs/{} left pieces under both names: {}",
+                                        paths_.to, error.what()));
+  registry_.contents.report(paths_.from, split);
+}
+
+}  // namespace piecefs
