@@ -68,6 +68,7 @@ struct Sweep {
   Suspicion suspicion = Suspicion::kNone;
   Tally healed;       // what its filter brought back from older sweeps
   std::string cause;  // of a cancellation or a refusal, or of holding pieces that no filter took
+  std::string touched_too_late;  // the last such piece, by its path below blobs/
 
   bool lacks_directories = false;  // of the trash, which are made after it has run
 
@@ -91,6 +92,7 @@ struct Sweep {
     visit.if_present(lacks_directories);
     visit.if_present(entries);
     visit.if_present(findings.kept_by_rule);
+    visit.if_present(touched_too_late);
   }
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 void require_complete_store(const std::string& mount) {
   const File status = File::open(mount, O_PATH).find_below(".status/status.json", O_RDONLY);
-  if (!status) fail(ENOENT, "{} is not a piecefs mount", mount);
+  if (!status) fail(ENOENT, "{} is not a piecefs mount point; sync copies whole stores", mount);
   if (nlohmann::json::parse(status.read_all()).at("adopting").get<bool>()) {
     fail(EAGAIN,
          "{0} is still adopting its files, so its inventory is incomplete; `piecefs status {0}` "

@@ -17,7 +17,7 @@ uint64_t highest_of_level(unsigned level) { return UINT64_MAX >> level; }
 }  // namespace
 
 EntryCount EntryCount::at_least(uint64_t ids) {
-  EntryCount count{.by_level = {ids}};
+  EntryCount count{.by_level = {ids}, .is_lower_bound = true};
   for (unsigned level = 1; level < kLevels; ++level) {
     const auto mean = static_cast<double>(ids >> level);
     count.by_level[level] = std::llround(std::max(0.0, mean - kSafeDeviations * std::sqrt(mean)));
@@ -27,6 +27,7 @@ EntryCount EntryCount::at_least(uint64_t ids) {
 
 EntryCount& EntryCount::operator+=(const EntryCount& other) {
   first_level = std::max(first_level, other.first_level);
+  is_lower_bound |= other.is_lower_bound;
   for (unsigned level = 0; level < kLevels; ++level) by_level[level] += other.by_level[level];
   return *this;
 }

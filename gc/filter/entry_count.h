@@ -26,6 +26,7 @@ struct EntryCount {
 
   unsigned first_level = 0;  // those before it were not counted
   std::array<uint64_t, kLevels> by_level{};
+  bool is_lower_bound = false;
 };
 
 // Not thread-safe. It takes up to 16 bytes for each id of its limit.

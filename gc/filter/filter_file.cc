@@ -33,8 +33,9 @@ enum Field : protozero::pbf_tag_type {
   kAllowedMissing = 1007,
   kAllowedMissingMillionths = 1008,
   kSpareCount = 1009,
-  kSpareReadings = 1010,  // after the table, which has to start early
-  kSeal = 1015,           // SHA-256 of every byte before this field
+  kSpareReadings = 1010,   // after the table, which has to start early
+  kEntriesAtLeast = 1011,  // in place of kEntries
+  kSeal = 1015,            // SHA-256 of every byte before this field
 };
 // For the fields after the table: hashes, and whatever Storj may add.
 constexpr uint64_t kMostTailBytes = 64 * kKiB;
@@ -100,7 +101,8 @@ void add_entries(const EntryCount& entries, protozero::pbf_writer& writer) {
   std::vector<uint64_t> numbers{entries.first_level};
   numbers.insert(numbers.end(), entries.by_level.begin() + entries.first_level,
                  entries.by_level.end());
-  writer.add_packed_uint64(kEntries, numbers.begin(), numbers.end());
+  writer.add_packed_uint64(entries.is_lower_bound ? kEntriesAtLeast : kEntries, numbers.begin(),
+                           numbers.end());
 }
 
 Message take_message(std::string_view bytes) {
@@ -142,6 +144,10 @@ Message take_message(std::string_view bytes) {
         break;
       case bytes_field(kEntries):
         message.entries = take_entries(reader);
+        break;
+      case bytes_field(kEntriesAtLeast):
+        message.entries = take_entries(reader);
+        message.entries->is_lower_bound = true;
         break;
       case number_field(kAllowedMissing):
         message.allowed_missing = {reader.get_uint64(), false};

@@ -45,8 +45,9 @@ void LineReader::choose_terminator() {
     return;
   }
   // Read as NUL-separated, UTF-16 would be a list of one-letter names.
-  if (rest_.front() == '\0' || rest_.find(std::string_view("\n\0", 2)) != std::string_view::npos ||
-      (nuls >= 8 && nuls >= rest_.size() / 2)) {
+  const bool has_odd_nul =
+      rest_.front() == '\0' || rest_.find(std::string_view("\n\0", 2)) != std::string_view::npos;
+  if (2 * nuls >= rest_.size() && (nuls >= 8 || has_odd_nul)) {
     line_number_ = 1;
     refuse("this is binary data, or UTF-16 without a byte-order mark; save the list as UTF-8");
   }

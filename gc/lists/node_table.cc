@@ -58,8 +58,7 @@ size_t NodeNames::number_of(std::string_view cell) {
   const std::string name = node_name(cell);
   const auto [found, is_new] = by_identity_.emplace(node_identity(name), names_.size());
   if (is_new) {
-    check_short_host_name(name);
-    check_port(name);
+    check_address(name);
     names_.push_back(name);
   }
   if (names_[found->second] != name) refuse_pair(names_[found->second], name);
@@ -69,29 +68,26 @@ size_t NodeNames::number_of(std::string_view cell) {
   return by_cell_[lookup_key_] = found->second;
 }
 
-// n1 may be n1.example.org, but n1.example.org is not n1.example.com.
-void NodeNames::check_short_host_name(const std::string& name) {
-  const std::string host = lower_case(name.substr(0, name.find_last_not_of('.') + 1));
-  const std::vector<std::string_view> labels = split_at(host, ".");
-  const bool is_short = labels.size() == 1;
-  if (!is_short && !made_of(labels.back(), "abcdefghijklmnopqrstuvwxyz")) return;
-  const auto [found, is_new] = by_first_label_.emplace(labels.front(), name);
-  if (is_new) return;
-  const bool was_short = found->second.find('.') >= found->second.size() - 1;
-  if (is_short || was_short) refuse_pair(found->second, name);
-}
-
-// A host may have nodes at several ports, but its bare name may mean any of them.
-void NodeNames::check_port(const std::string& name) {
+// n1 may be n1.example.org, but that is not n1.example.com. A host may have nodes at several ports,
+// and without one it may mean any of them.
+void NodeNames::check_address(const std::string& name) {
   const size_t colon = name.rfind(':');
   const bool has_port =
-      colon != std::string::npos && colon > 0 && is_number(name.substr(colon + 1));
-  const std::string host = node_identity(has_port ? name.substr(0, colon) : name);
-  if (has_port) by_host_with_port_.emplace(host, name);
-  const auto bare = by_identity_.find(host);
-  const auto with_port = by_host_with_port_.find(host);
-  if (bare == by_identity_.end() || with_port == by_host_with_port_.end()) return;
-  refuse_pair(has_port ? names_[bare->second] : with_port->second, name);
+      colon != std::string::npos && name.find(':') == colon && is_number(name.substr(colon + 1));
+  Address address{name, lower_case(has_port ? name.substr(0, colon) : name),
+                  has_port ? name.substr(colon + 1) : ""};
+  if (address.host.ends_with('.')) address.host.pop_back();
+  const std::vector<std::string_view> labels = split_at(address.host, ".");
+  const bool is_host_name = !labels.empty() && made_of(labels.back(), "abcdefghijklmnopqrstuvwxyz");
+  const std::string key(is_host_name ? labels.front() : address.host);
+  std::vector<Address>& alike = by_first_label_[key];
+  for (const Address& other : alike) {
+    const bool is_one_host = other.host == address.host || other.host == key || address.host == key;
+    const bool is_one_port =
+        other.port == address.port || other.port.empty() || address.port.empty();
+    if (is_one_host && is_one_port) refuse_pair(other.name, name);
+  }
+  alike.push_back(std::move(address));
 }
 
 void NodeNames::refuse_pair(std::string_view one, std::string_view other) {

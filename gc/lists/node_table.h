@@ -25,15 +25,19 @@ class NodeNames {
   size_t size() const { return names_.size(); }
 
  private:
-  void check_short_host_name(const std::string& name);
-  void check_port(const std::string& name);
+  struct Address {
+    std::string name;
+    std::string host;
+    std::string port;
+  };
+
+  void check_address(const std::string& name);
   [[noreturn]] static void refuse_pair(std::string_view one, std::string_view other);
 
   std::vector<std::string> names_;
   std::unordered_map<std::string, size_t> by_cell_;
   std::unordered_map<std::string, size_t> by_identity_;
-  std::unordered_map<std::string, std::string> by_first_label_;  // n1 for n1.example.org
-  std::unordered_map<std::string, std::string> by_host_with_port_;
+  std::unordered_map<std::string, std::vector<Address>> by_first_label_;  // n1 for n1.example.org
   std::string lookup_key_;  // kept to spare an allocation for each row
 };
 

@@ -10,6 +10,7 @@ namespace {
 constexpr double kSafeDeviations = 4;
 // For the error of `unmatched`.
 constexpr double kSafeShare = 0.98;
+constexpr double kNegligibleMatches = 0.01;
 
 }  // namespace
 
@@ -30,7 +31,8 @@ EntryCheck check_entries(const EntryCount& entries, const EntryCount& matched, u
   return {.is_made = true,
           .entries = entries.total(),
           .missing = missing_given(expected),
-          .surely_missing = missing_given(std::max(0.0, std::floor(fewest)))};
+          .surely_missing = missing_given(std::max(0.0, std::floor(fewest))),
+          .shows_each = level == 0 && !entries.is_lower_bound && expected < kNegligibleMatches};
 }
 
 }  // namespace piecefs

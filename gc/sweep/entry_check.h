@@ -12,9 +12,12 @@ struct EntryCheck {
   uint64_t missing = 0;         // the best estimate
   uint64_t surely_missing = 0;  // whatever luck the false positives had
   uint64_t allowed_missing = 0;
+  bool shows_each = false;  // even a single one
 
   bool fails() const { return surely_missing > allowed_missing; }
-  void fields(auto& visit) { visit(is_made, entries, missing, surely_missing, allowed_missing); }
+  void fields(auto& visit) {
+    visit(is_made, entries, missing, surely_missing, allowed_missing, shows_each);
+  }
 };
 
 // Of the ids that an entry could name, the filter contains `matched` and lacks about `unmatched`.

@@ -13,8 +13,7 @@ enum class Suspicion {
   kNone = 0,
   kMatchesOnlyByChance = 1,
   kTakesMost = 2,
-  kEntriesNameNothing = 3,
-  kTouchedTooLate = 4,  // found after the sweep
+  kEntriesNameNothing = 3
 };
 
 // What is known about a filter besides its findings.

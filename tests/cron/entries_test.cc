@@ -120,6 +120,20 @@ TEST_P(Entries, AStemBesideItsDirectoryIsAnEntry) {
 
 using Gc = CronTest;
 
+TEST_F(Gc, AnEmptyFirstEntryIsNoSignOfUtf16) {
+  output_of(R"(piecefs gc mnt/blobs/ns --literal -- printf '%s\0' '' {1..300})");
+  EXPECT_EQ(live(), 300);
+}
+
+TEST_F(Gc, AnExportOfACountingFilterDoesNotClaimThatEveryEntryNamesAPiece) {
+  EXPECT_THAT(
+      output_of(
+          R"(piecefs filter counting create c --namespace ns --count 300 --false-positives 1e-9
+                           piecefs filter counting add c keep.txt; piecefs filter counting export c -o f --sum $(piecefs filter counting show c --json | jq -r .sum)
+                           piecefs sweep mnt f)"),
+      HasSubstr("too few for this filter"));
+}
+
 TEST_F(Gc, ACoarseFilterDoesNotClaimThatEveryEntryNamesAPiece) {
   change_then_list("seq 6000 >keep.txt; cd mnt/blobs/ns; seq 301 6100 | xargs touch; cd -");
   EXPECT_THAT(filter_and_sweep("--false-positives 10%").output,

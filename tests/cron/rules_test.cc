@@ -55,6 +55,7 @@ TEST_F(StoredRules, KeepProtectsFromEverySweepAndItsLossStopsThem) {
   output_of("piecefs set mnt ns 'keep=d/**'");
   remount("--margin 0s");
   EXPECT_THAT(gc().output, HasSubstr("paused=off"));
+  EXPECT_EQ(output_of("piecefs set mnt --json | grep -c 'paused.: true'"), "2\n");
   output_of("piecefs set mnt paused=off");
   EXPECT_EQ(gc().status, 0);
   EXPECT_EQ(live(), 301);
@@ -142,7 +143,9 @@ TEST_F(Touching, TooLateHoldsTheSweep) {
   EXPECT_EQ(gc().status, 0);
   output_of("touch mnt/blobs/ns/junk");
   EXPECT_EQ(status("/sweeps/0/state"), "held");
-  EXPECT_THAT(read_file(mount_ / ".status/sweeps/1"), HasSubstr("touched blobs/ns/junk"));
+  EXPECT_THAT(read_file(mount_ / ".status/sweeps/1"), HasSubstr("Touching blobs/ns/junk"));
+  output_of("piecefs restore mnt 1");
+  EXPECT_EQ(status("/sweeps/0/state"), "held");
   output_of("rm mnt/blobs/ns/junk; piecefs restore mnt 1");
   EXPECT_EQ(read_file(ns_ / "junk"), "wanted\n");
 }

@@ -62,6 +62,10 @@ TEST_F(AdoptedTree, KeepsItsPathAsTheManualSays) {
   };
   run_block(1);
   EXPECT_EQ(read_file(scratch_ / "srv/uploads/latest/a.jpg"), "photos/2026/a.jpg\n");
+  if (geteuid() == 0) {
+    output_of(R"(chmod 755 .; chmod o+rx srv/uploads/ mnt/uploads{,/blobs}
+                 setpriv --reuid 33 --regid 33 --clear-groups cat srv/uploads/top)");
+  }
   output_of("piecefs unmount mnt/uploads");
   EXPECT_NE(run("mkdir -p srv/uploads/new").status, 0);
   output_of("piecefs mount srv/uploads.store mnt/uploads");
@@ -115,6 +119,13 @@ TEST_F(AdoptedTree, MistakesAreRefused) {
   EXPECT_EQ(run("piecefs init new --namespace app").status, 2);
   EXPECT_EQ(run("mkdir plain; piecefs init plain --adopt --namespace a/b").status, 2);
   EXPECT_THAT(run("piecefs init plain --adopt").output, HasSubstr("--namespace"));
+  EXPECT_THAT(run(R"((cd plain; for _ in $(seq 16); do mkdir $(printf %0250d 0); cd 0*; done)
+                     piecefs init plain --adopt --namespace app --hide-xattrs)")
+                  .output,
+              HasSubstr("at most 4000 bytes"));
+  EXPECT_THAT(
+      run("mkdir plain/piecefs-set-aside; piecefs init plain --adopt --namespace app").output,
+      HasSubstr("from an eject"));
   mount();
   EXPECT_THAT(run("mkdir mnt/blobs/x; piecefs init mnt/blobs/x --adopt --namespace x").output,
               HasSubstr("store already"));

@@ -64,6 +64,32 @@ TEST_F(DirectoryRenames, OpenFilesAndWorkingDirectoriesFollow) {
   EXPECT_EQ(read_file(ns_ / "new/sub/draft"), "one\ntwo\n");
 }
 
+TEST_F(DirectoryRenames, WhatAnOpenUploadReplacesGoesToTheTrash) {
+  const std::string large = read_file(ns_ / "old/sub/large");
+  const std::array uploads{File::open(ns_ / "old/a", O_WRONLY | O_TRUNC),
+                           File::open(ns_ / "old/sub/large", O_WRONLY | O_TRUNC)};
+  for (const File& upload : uploads) upload.write_at(0, "half");
+  ASSERT_EQ(move("old", "new"), 0);
+  kill_daemon();
+  mount();
+  EXPECT_EQ(read_file(trash_day("ns") / "old/a"), "a\n");
+  EXPECT_TRUE(read_file(trash_day("ns") / "old/sub/large") == large);
+  output_of("piecefs verify mnt");
+}
+
+TEST_F(DirectoryRenames, OneThatWasKilledIsFinishedAfterARebuild) {
+  unmount();
+  mount("",
+        "strace -f -o /dev/null -P store/.piecefs/packs/00000000 -e "
+        "inject=pwritev:signal=KILL:when=2");
+  EXPECT_NE(move("old", "there/new"), 0);
+  output_of("fusermount3 -u mnt; piecefs rebuild store");
+  kill_daemon();
+  mount();
+  EXPECT_THAT(files_below(ns_ / "there/new"),
+              testing::IsSupersetOf({"a", "sub/deep/b", "sub/large"}));
+}
+
 TEST_F(DirectoryRenames, AListingGoesOnAfterwards) {
   output_of("cd mnt/blobs/ns/old/empty; seq 2000 | xargs touch");
   const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir((ns_ / "old/empty").c_str()), closedir);

@@ -15,13 +15,14 @@ struct Benchmark {
   uint64_t pieces;
 };
 
-constexpr std::array<Benchmark, 7> kBenchmarks{{
+constexpr std::array<Benchmark, 8> kBenchmarks{{
     {"collection", "Sweep, restore and expiry against a walker", bench_collection, 2'000'000},
     {"transfers", "Uploads and downloads against bindfs and mergerfs", bench_transfers, 100'000},
     {"large", "A node of full size, index alone", bench_large_index, 50'000'000},
     {"aged", "Device requests of a new store and an aged one", bench_aged_store, 2'000'000},
     {"aged-mixed", "The same with a node's mix of sizes", bench_aged_mixed_store, 60'000},
     {"directories", "Memory with a directory for each piece", bench_directories, 1'000'000},
+    {"lists", "gc, list, why, restore by path, and renaming a directory", bench_lists, 1'120'000},
     {"tools", "find, ls, rm, a node's own collection, and large files", bench_tools, 200'000},
 }};
 

@@ -236,6 +236,12 @@ EjectReport eject(const std::string& path, const Clock& clock, const EjectProgre
       store.layout.begin_task(kEjectTask);
       Unpacker(store, report).run(progress);
       top_attributes = Assembler(store, top).run();
+      if (top_attributes) {
+        // Now too, as a second run no longer has the index.
+        Attributes changeable = *top_attributes;
+        changeable.mode |= S_IRWXU;
+        apply_attributes(top, ".", changeable);
+      }
       sync_disk(top);
       move_entry(top, kStoreDirectory, top, kDiscardedDirectory);
     });

@@ -8,8 +8,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "fs/admin/adoption/eject.h"
+#include "fs/admin/adoption/entry_checks.h"
 #include "fs/admin/adoption/node_directory.h"
-#include "fs/admin/adoption/xattrs.h"
 #include "fs/store/base/guards.h"
 #include "fs/store/pieces/indexer.h"
 #include "util/directory.h"
@@ -178,12 +179,16 @@ void check_adoptable(const File& directory, const AdoptOptions& options) {
   if (examine(directory, kDiscardedDirectory)) {
     fail(EBUSY, "`piecefs eject` has not finished with {}; run it again", directory.name());
   }
+  if (options.namespace_name && examine(directory, kSetAsideDirectory)) {
+    fail(EEXIST, "{}/{} is from an eject, and would become pieces; move it away", directory.name(),
+         kSetAsideDirectory);
+  }
   if (!options.namespace_name) check_node_shape(directory);
   check_one_filesystem(directory);
   check_movable(directory);
   check_unused(directory);
   check_index_fits(directory, options);
-  if (!options.hide_xattrs) refuse_xattrs(directory);
+  check_adoptable_entries(directory, options);
 }
 
 }  // namespace piecefs

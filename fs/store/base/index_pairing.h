@@ -10,7 +10,7 @@ namespace piecefs {
 
 constexpr const char* kPairingFile = "pairing";
 
-// False if another copy has used the index since this one did. EIO if either token is damaged.
+// False if another copy has used the index since this one did.
 bool is_paired_with_index(const Layout& layout);
 // Does nothing unless the index has a directory of its own.
 void pair_with_index(const Layout& layout);

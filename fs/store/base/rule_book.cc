@@ -91,7 +91,8 @@ std::string RuleBook::why_paused() const {
       state->loss.empty()
           ? "the rule `paused` is on"
           : fmt::format("the store's rules are lost ({}), and have to be set again", state->loss);
-  return cause + "; `piecefs set MOUNT paused=off` lets sweeps run";
+  return fmt::format("{}; `piecefs set {} paused=off` lets sweeps run", cause,
+                     pasteable_word(settings_.mount_point));
 }
 
 void RuleBook::change(const std::string& namespace_name, const RuleTexts& changes) {

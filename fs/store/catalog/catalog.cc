@@ -193,6 +193,17 @@ void Catalog::publish(const PieceName& name, Version& version, Header header,
   index.claim(Contents::claim_for(directories.path_of(name), version));
 }
 
+Version Catalog::publish_again(const PieceName& name, Version deleted) {
+  const auto file_sums = sums.find(deleted.seq, {0, deleted.size});
+  const bool needs_no_sums =
+      is_adopted(deleted.location) && !file_sums && !sums.awaiting().contains(deleted.seq);
+  reclaimed(SeqSet(deleted.seq));
+  deleted.inode = 0;  // its successor has the old one
+  publish(name, deleted, Header::kMayDiffer, file_sums ? &*file_sums : nullptr);
+  if (needs_no_sums) sums.forget(SeqSet(deleted.seq));
+  return deleted;
+}
+
 Selection Catalog::add_all(std::span<NamedVersion> added, Header header) {
   const std::string directory = directories.path_of({added.front().name.directory, ""});
   const size_t slash = directory.find('/');
@@ -286,10 +297,9 @@ void Catalog::suspect_late_touch(const PieceName& name) {
   for (const Version& version : versions_of(name)) {
     Sweep* sweep = sweeps.holding(version.seq);
     if (sweep == nullptr || version.size == 0) continue;
-    if (sweep->state != SweepState::kTrashed || sweep->by_rename) return;
+    if (sweep->by_rename) return;
     sweep->state = SweepState::kHeld;
-    sweep->suspicion = Suspicion::kTouchedTooLate;
-    sweep->cause = directories.path_of(name);
+    sweep->touched_too_late = directories.path_of(name);
     return sweeps.save(*sweep);
   }
 }

@@ -119,7 +119,9 @@ class Catalog {
   // `file_sums` awaits them.
   void publish(const PieceName& name, Version& version, Header header = Header::kMayDiffer,
                const ChunkSums* file_sums = nullptr) IN_WRITE_TRANSACTION;
-  // The same for files of one directory that are durable already, as one block of the ledger.
+  // Passes the bytes of a version that is still to be freed on to a new live one, and gives that.
+  Version publish_again(const PieceName& name, Version deleted) IN_WRITE_TRANSACTION;
+  // As publish, for files of one directory that are durable already, as one block of the ledger.
   Selection add_all(std::span<NamedVersion> added,
                     Header header = Header::kMayDiffer) IN_WRITE_TRANSACTION;
   // Stores its attributes and its upload time.

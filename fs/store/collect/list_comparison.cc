@@ -21,6 +21,7 @@ ListComparison::ListComparison(Registry& registry, Sweeper& sweeper, const Trash
       memory_(kComparisonBytes),
       sweep_(sweeper.prepare(list)),
       drafts_(ids_of_drafts(registry, list.namespace_name)) {
+  const std::lock_guard no_rename(registry.directory_rename_mutex);
   const ReadTransaction transaction(registry_.catalog.index);
   unoffered_ = registry_.catalog.kept().of_namespace(namespace_number(sweep_.filter.seq_limit));
 }

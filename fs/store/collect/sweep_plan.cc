@@ -76,6 +76,7 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const Criterion& cr
       entries_(sweep.entries) {
   const uint64_t number = namespace_number(sweep.filter.seq_limit);
   const std::vector<PieceId> drafts = ids_of_drafts(registry, sweep.namespace_name);
+  std::unique_lock no_rename(registry.directory_rename_mutex);
   WriteTransaction changing(catalog_.index);
   catalog_.timeline.observe();  // the clock may have jumped this very second
   ScanRequest request{.live = catalog_.live().of_namespace(number),
@@ -89,6 +90,7 @@ SweepPlan::SweepPlan(Registry& registry, const Sweep& sweep, const Criterion& cr
   renewed_since_ = catalog_.renewals.watch();
   auto snapshot = catalog_.ledger.snapshot(number);
   changing.end();
+  no_rename.unlock();
 
   scan_ = scan_ledger(snapshot.extents(), request, cancelled);
   if (cancelled) return;

@@ -77,7 +77,9 @@ void Trash::end_restore(uint64_t number) {
   const WriteTransaction transaction(catalog_.index);
   Sweep& sweep = catalog_.sweeps.at(number);
   // Its pieces' names are mostly taken, and it is for the user to say which version goes.
-  if (sweep.sets_aside() && sweep.in_trash.pieces > 0) return;
+  const bool has_doubtful_namesakes =
+      sweep.sets_aside() || (sweep.state == SweepState::kHeld && !sweep.touched_too_late.empty());
+  if (has_doubtful_namesakes && sweep.in_trash.pieces > 0) return;
   if (sweep.state == SweepState::kHeld) {
     // What could not come back was never confirmed as garbage, so its retention starts now.
     sweep.grace = std::max<Duration>(

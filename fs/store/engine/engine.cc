@@ -33,9 +33,10 @@ Engine::Engine(const std::string& path, const Settings& store_settings, const Cl
       directory_tree(registry, indexer),
       pieces(registry, indexer, layout),
       trash(registry, directory_tree, settings) {
-  renew_pairing(layout);
+  // A look at a copy must not take the index from the original.
+  if (!settings.read_only) renew_pairing(layout);
   recovered_pieces_ = recover({layout, health, contents, index, catalog, pieces, directory_tree});
-  DirectoryRename(registry, directory_tree, pieces).finish_interrupted(layout);
+  DirectoryRename(registry, directory_tree, pieces, layout).finish_interrupted();
   {
     const WriteTransaction transaction(index);
     trash.fix_retentions();
@@ -78,7 +79,7 @@ void Engine::close() {
   janitor->stop();
   scrubber->save_for_next_mount();
   contents.loose.notes.clear_settled([&] { index.checkpoint(); });
-  renew_pairing(layout);  // against copies that were made meanwhile
+  if (!settings.read_only) renew_pairing(layout);  // against copies that were made meanwhile
 }
 
 EntryLister Engine::list(DirectoryId directory) {
@@ -97,7 +98,7 @@ std::optional<PieceName> Engine::make_directories_of(std::string_view path,
 
 std::vector<DirectoryNumbers> Engine::rename_directory(const PieceName& from, const PieceName& to,
                                                        const std::function<void()>& move_others) {
-  return DirectoryRename(registry, directory_tree, pieces).run(from, to, move_others);
+  return DirectoryRename(registry, directory_tree, pieces, layout).run(from, to, move_others);
 }
 
 DryRun Engine::dry_run(const LoadedFilter& filter) {
@@ -215,6 +216,7 @@ std::vector<uint64_t> Engine::sweep_numbers() {
 }
 
 std::unique_ptr<Inventory> Engine::inventory(uint64_t salt, std::span<const CellRange> ranges) {
+  const std::lock_guard no_rename(registry.directory_rename_mutex);
   return std::make_unique<LedgerInventory>(registry, salt, ranges);
 }
 

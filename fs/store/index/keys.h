@@ -11,7 +11,6 @@ enum class Table : char {
   kBlockLabels = 'A',
   kCounters = 'C',
   kClockTrust = 'E',
-  kDirectoryRename = 'G',
   kCheckpoint = 'J',
   kTimeline = 'K',
   kLedger = 'L',

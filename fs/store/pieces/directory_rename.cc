@@ -1,13 +1,15 @@
 #include "fs/store/pieces/directory_rename.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "fs/store/base/sealed_file.h"
 #include "util/directory.h"
 
 namespace piecefs {
 namespace {
 
-std::string rename_key() { return key_in(Table::kDirectoryRename); }
+constexpr const char* kIntentFile = "renaming";
 
 [[noreturn]] void refuse_as_too_large() {
   fail(EXDEV,
@@ -36,9 +38,10 @@ std::vector<DirectoryNumbers> DirectoryRename::run(const PieceName& from, const 
   if (paths_.to.size() + longest_path_bytes_ > kLongestPathBytes) {
     fail(ENAMETOOLONG, "a path is at most {} bytes", kLongestPathBytes);
   }
-  registry_.space.admit_ordinary(packed_bytes_ + entries_ * kBlockBytes);
+  // Undoing it would write each packed piece once more.
+  registry_.space.admit_ordinary(2 * (packed_bytes_ + entries_ * kBlockBytes));
 
-  save_row();
+  save_intent(encode(paths_));
   try {
     make_targets(to);
     for (const Branch& branch : branches_) {
@@ -49,42 +52,55 @@ std::vector<DirectoryNumbers> DirectoryRename::run(const PieceName& from, const 
     move_others();
   } catch (const Error&) {
     undo(to);
-    erase_row();
+    save_intent("");
     throw;
   }
   std::vector<DirectoryNumbers> moved = retire_sources();
-  erase_row();
+  save_intent("");
   return moved;
 }
 
-void DirectoryRename::finish_interrupted(const Layout& layout) {
-  ReadTransaction reading(catalog_.index);
-  const auto row = catalog_.index.get(rename_key());
-  if (!row) return;
-  paths_ = decode<Paths>(*row);
-  const auto from = catalog_.directories.name_at(PiecePath(paths_.from));
-  const auto to = catalog_.directories.name_at(PiecePath(paths_.to));
-  reading.end();
-
+void DirectoryRename::finish_interrupted() {
+  if (!examine(layout_.root, kIntentFile)) return;
   or_report_split([&] {
-    const auto top = from ? pieces_.find(*from).directory : std::nullopt;
-    if (!top || !to) return;
-    survey(*from, *top);
-    make_targets(*to);
-    for (const Branch& branch : branches_) {
-      for (const std::string& leaf : branch.leaves) {
-        or_report_split([&] { move_piece({branch.source, leaf}, {branch.target, leaf}); });
-      }
-    }
-    if (const std::string others = "blobs/" + paths_.from; examine(layout.files, others)) {
-      const File parent = layout.files.make_directories("blobs/" + split_path(paths_.to).first);
-      remove_if_hollow(parent, to->leaf);
-      move_entry(layout.files, others, parent, to->leaf);
-      parent.sync();
-    }
-    retire_sources();
+    paths_ = decode<Paths>(read_sealed_file(layout_.root, kIntentFile));
+    finish_as_intended();
   });
-  erase_row();
+  save_intent("");
+}
+
+void DirectoryRename::finish_as_intended() {
+  ReadTransaction reading(catalog_.index);
+  const auto from = catalog_.directories.name_at(PiecePath(paths_.from));
+  reading.end();
+  const auto top = from ? pieces_.find(*from).directory : std::nullopt;
+  if (!top) return;
+  survey(*from, *top);
+
+  // A rebuild knows of no empty directory.
+  const PiecePath path(paths_.to);
+  WriteTransaction making(catalog_.index);
+  const Directory* parent =
+      tree_.make_route(path.route, [&](size_t) { return branches_.front().attributes; });
+  if (parent == nullptr) fail(ENOTDIR, "a piece is in the way");
+  const PieceName to{parent->id, path.leaf};
+  making.end();
+
+  make_targets(to);
+  for (const Branch& branch : branches_) {
+    for (const std::string& leaf : branch.leaves) {
+      // A rebuild also brings back the records that the rename had done with.
+      if (pieces_.find({branch.target, leaf}).piece) continue;
+      or_report_split([&] { move_piece({branch.source, leaf}, {branch.target, leaf}); });
+    }
+  }
+  if (const std::string others = "blobs/" + paths_.from; examine(layout_.files, others)) {
+    const File above = layout_.files.make_directories("blobs/" + split_path(paths_.to).first);
+    remove_if_hollow(above, to.leaf);
+    move_entry(layout_.files, others, above, to.leaf);
+    above.sync();
+  }
+  retire_sources();
 }
 
 void DirectoryRename::check_target(const PieceName& to) {
@@ -126,20 +142,10 @@ void DirectoryRename::count_piece(const PieceName& name) {
   if (packed_bytes_ > kMostRenamedPackedBytes) refuse_as_too_large();
 }
 
-// Recovery takes in renamed pieces that the journal has lost, so the row must be durable first.
-void DirectoryRename::save_row() const {
-  WriteTransaction transaction(catalog_.index);
-  catalog_.index.put(rename_key(), encode(paths_));
-  transaction.end();
+// The disk must have the tree as it is, with the intent and without it.
+void DirectoryRename::save_intent(std::string_view intent) const {
   catalog_.index.sync();
-}
-
-// Durably, or a recovery would also move what clients put under the old name later.
-void DirectoryRename::erase_row() const {
-  WriteTransaction transaction(catalog_.index);
-  catalog_.index.erase(rename_key());
-  transaction.end();
-  catalog_.index.sync();
+  write_sealed_file(layout_.root, kIntentFile, intent);
 }
 
 PieceName DirectoryRename::target_name(const Branch& branch, const PieceName& to) const {
@@ -162,7 +168,9 @@ void DirectoryRename::move_piece(const PieceName& from, const PieceName& to) {
   const std::shared_ptr<Piece> piece = pieces_.find(from).piece;
   if (!piece) return;
   try {
-    OpenPiece(piece, false)->rename(to, false);
+    const OpenPiece open(piece, false);
+    static_cast<StoredPiece&>(*piece).trash_what_an_upload_replaces();
+    piece->rename(to, false);
   } catch (const Error&) {
     if (pieces_.find(from).piece) throw;
   }
@@ -207,9 +215,11 @@ void DirectoryRename::remove_if_empty(const PieceName& name) try {
 void DirectoryRename::or_report_split(const std::function<void()>& step) try {
   step();
 } catch (const Error& error) {
-  const Error split(EAGAIN, fmt::format("its rename to blobs/{} left pieces under both names: {}",
-                                        paths_.to, error.what()));
-  registry_.contents.report(paths_.from, split);
+  if (std::exchange(is_split_, true)) return;
+  registry_.contents.report(
+      {.description = fmt::format("the rename of blobs/{} to blobs/{} has left pieces under both "
+                                  "names, which you have to move yourself: {}",
+                                  paths_.from, paths_.to, error.what())});
 }
 
 }  // namespace piecefs

@@ -1,8 +1,8 @@
 // Renames a directory within its namespace.
 //
 // Ids, records and loose files all go by paths, and the trash hangs on the old directories. So new
-// directories are made, and each piece is renamed by itself. A row of the index says that this is
-// under way, and a mount that finds the row finishes the work.
+// directories are made, and each piece is renamed by itself. A file says that this is under way,
+// and a mount that finds it finishes the work, even after a rebuild.
 #pragma once
 
 #include "fs/store/pieces/directory_tree.h"
@@ -13,14 +13,18 @@ namespace piecefs {
 // Serves one rename.
 class DirectoryRename {
  public:
-  DirectoryRename(Registry& registry, DirectoryTree& tree, Pieces& pieces)
-      : registry_(registry), catalog_(registry.catalog), tree_(tree), pieces_(pieces) {}
+  DirectoryRename(Registry& registry, DirectoryTree& tree, Pieces& pieces, const Layout& layout)
+      : registry_(registry),
+        catalog_(registry.catalog),
+        tree_(tree),
+        pieces_(pieces),
+        layout_(layout) {}
 
   // As Store::rename_directory.
   std::vector<DirectoryNumbers> run(const PieceName& from, const PieceName& to,
                                     const std::function<void()>& move_others);
   // Does nothing unless the last mount ended in one.
-  void finish_interrupted(const Layout& layout);
+  void finish_interrupted();
 
  private:
   struct Paths {
@@ -44,8 +48,8 @@ class DirectoryRename {
   void survey(const PieceName& from, DirectoryId top);
   void count_piece(const PieceName& name);
   void check_target(const PieceName& to);
-  void save_row() const;
-  void erase_row() const;
+  void save_intent(std::string_view intent) const;
+  void finish_as_intended();
 
   void make_targets(const PieceName& to);
   PieceName target_name(const Branch& branch, const PieceName& to) const;
@@ -59,12 +63,14 @@ class DirectoryRename {
   Catalog& catalog_;
   DirectoryTree& tree_;
   Pieces& pieces_;
+  const Layout& layout_;
 
   Paths paths_;
   std::vector<Branch> branches_;
   uint64_t entries_ = 0;
   uint64_t packed_bytes_ = 0;
   size_t longest_path_bytes_ = 0;  // below the top
+  bool is_split_ = false;
 };
 
 }  // namespace piecefs

@@ -62,7 +62,8 @@ class Registry {
   std::atomic<Ending> ending = Ending::kNone;
   SeqSet reclaiming
       UNDER_INDEX_LOCK;  // whose bytes are going now, so that they can no longer be opened
-  // Held through a directory's rename, and by whatever prunes directories. Outermost of all locks.
+  // Held through a directory's rename, and to prune directories or take stock of all pieces.
+  // Outermost of all locks.
   std::mutex directory_rename_mutex;
 
  private:

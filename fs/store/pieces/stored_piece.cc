@@ -299,6 +299,13 @@ void StoredPiece::store_changes(Closer closer) {
   }
 }
 
+void StoredPiece::trash_what_an_upload_replaces() {
+  const std::lock_guard lock(mutex_);
+  if (!upload_) return;
+  store_changes(Closer::kHeir);
+  upload_->trash_replaced();
+}
+
 void StoredPiece::rename(const PieceName& name, bool may_replace) {
   const std::lock_guard lock(mutex_);
   if (name == name_) return;

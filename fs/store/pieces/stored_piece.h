@@ -35,6 +35,8 @@ class StoredPiece final : public Piece, public std::enable_shared_from_this<Stor
   void rename(const PieceName& name, bool may_replace) override;
   void move_out(const File& directory, const std::string& file_name, bool may_replace) override;
   void move_to_trash(const PieceName& target, bool may_replace) override;
+  // Call before a rename that is not the writer's own, as that ends the upload. Needs it open.
+  void trash_what_an_upload_replaces();
 
   const PieceName& name() const IN_TRANSACTION { return name_; }
   const std::optional<Version>& version() const IN_TRANSACTION { return version_; }

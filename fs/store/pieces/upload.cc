@@ -1,5 +1,7 @@
 #include "fs/store/pieces/upload.h"
 
+#include <utility>
+
 namespace piecefs {
 
 Upload::Upload(Registry& registry, uint64_t inode, uint64_t writer, PieceName name,
@@ -37,6 +39,19 @@ void Upload::on_write() {
   const WriteTransaction transaction(registry_.catalog.index);
   row_.unfinished = true;
   save_row();
+}
+
+void Upload::trash_replaced() {
+  if (!stored_ || !row_.replaced || row_.replaced->size == 0) return;
+  Catalog& catalog = registry_.catalog;
+  const WriteTransaction transaction(catalog.index);
+  if (!catalog.freeing().contains(row_.replaced->seq)) return;
+  registry_.replaced -= SeqSet(row_.replaced->seq);
+  const Version kept =
+      catalog.publish_again(row_.name, *std::exchange(row_.replaced, std::nullopt));
+  catalog.trash_renamed(row_.name, kept, format_day(catalog.clock.now()));
+  catalog.contest({kept});
+  if (has_row_) save_row();
 }
 
 void Upload::finish() {

@@ -25,6 +25,8 @@ class Upload {
   void on_write() OUTSIDE_TRANSACTION;
   // For a close with nothing new to store.
   void on_idle_close(uint64_t size, Closer closer) OUTSIDE_TRANSACTION;
+  // So that a crash before the upload's end cannot lose it.
+  void trash_replaced() OUTSIDE_TRANSACTION;
   void finish() OUTSIDE_TRANSACTION;
 
  private:

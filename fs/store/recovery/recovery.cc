@@ -1,6 +1,5 @@
 #include "fs/store/recovery/recovery.h"
 
-#include "fs/store/catalog/adopted.h"
 #include "fs/store/catalog/open_uploads.h"
 #include "fs/store/recovery/noted_files.h"
 #include "fs/store/recovery/pack_tail.h"
@@ -17,15 +16,7 @@ void settle_open_upload(const OpeningStore& store, uint64_t inode,
   if (upload.unfinished) displace(store, upload.name, *stored);
   if (!upload.replaced || !catalog.freeing().contains(upload.replaced->seq)) return;
 
-  // Its bytes pass to a new version, so nothing is left to free.
-  Version& predecessor = *upload.replaced;
-  const auto sums = catalog.sums.find(predecessor.seq, {0, predecessor.size});
-  const bool needs_no_sums = is_adopted(predecessor.location) && !sums &&
-                             !catalog.sums.awaiting().contains(predecessor.seq);
-  catalog.reclaimed(SeqSet(predecessor.seq));
-  predecessor.inode = 0;  // the upload has the old one
-  catalog.publish(upload.name, predecessor, Header::kMayDiffer, sums ? &*sums : nullptr);
-  if (needs_no_sums) catalog.sums.forget(SeqSet(predecessor.seq));
+  const Version predecessor = catalog.publish_again(upload.name, *upload.replaced);
   if (!upload.unfinished) displace(store, upload.name, predecessor);
 }
 

@@ -55,6 +55,7 @@ Json rules_json(const Rules& rules) {
           {"max_trash", rules.max_trash ? Json(rules.max_trash->text()) : Json()},
           {"rescue", rules.rescue},
           {"prune", rules.prune},
+          {"paused", rules.paused},
           {"node", rules.node.empty() ? Json() : Json(as_utf8(rules.node))}};
 }
 

@@ -5,7 +5,6 @@ namespace piecefs {
 namespace {
 
 constexpr double kCrowdedFill = 0.75;
-constexpr double kNegligibleMatches = 0.01;
 
 std::string percent(double share) {
   return share < 1e-5 ? "under 0.001%" : fmt::format("{:.3g}%", share * 100);
@@ -45,16 +44,11 @@ std::string count_of_missing(const EntryCheck& entries) {
   return (is_exact ? "" : "about ") + format_count(entries.missing);
 }
 
-std::string entries_line(const Sweep& sweep) {
-  const EntryCheck& entries = sweep.entries;
+std::string entries_line(const EntryCheck& entries) {
   if (!entries.is_made) return "";
-  const double false_matches =
-      sweep.filter.false_positive_rate * static_cast<double>(sweep.findings.trashed.pieces + 1);
-  const bool shows_each = sweep.filter.is_exact() || (false_matches < kNegligibleMatches &&
-                                                      entries.entries <= DistinctIds::kUsualLimit);
   std::string missing = count_of_missing(entries);
   if (entries.surely_missing == 0)
-    missing = shows_each ? "none" : "too few for this filter to show";
+    missing = entries.shows_each ? "none" : "too few for this filter to show";
   return report_line("Entries in the list", format_count(entries.entries)) +
          report_line("Naming no piece", missing);
 }
@@ -78,12 +72,7 @@ std::string why_suspect(const Sweep& sweep) {
         format_count(entries.entries), entries.missing == 1 ? "names" : "name",
         entries.allowed_missing == 0 ? "none" : format_count(entries.allowed_missing));
   }
-  if (sweep.suspicion == Suspicion::kTouchedTooLate) {
-    return fmt::format(
-        "a client has touched blobs/{} after it was swept, which made an empty file in its place. "
-        "To bring the piece back, remove that file first",
-        printable(sweep.cause));
-  }
+  if (sweep.suspicion == Suspicion::kNone) return "a client has touched a piece that it took";
   if (sweep.suspicion == Suspicion::kTakesMost) {
     return "it takes more than half of the pieces, counting those of held sweeps that it lacks";
   }
@@ -101,6 +90,15 @@ std::string hold_advice(const Sweep& sweep, std::string_view cause, const std::s
       "  {}    # lets them expire\n"
       "  {}      # deletes them now\n",
       cause, touch("restore"), touch("confirm"), touch("purge"));
+}
+
+std::string late_touch_advice(const Sweep& sweep, const std::string& mount) {
+  return fmt::format(
+      "\nTouching blobs/{} after the sweep made an empty file in its place, and that may have "
+      "happened to others. Restore the sweep. `piecefs list {} --sweep {}` then names what could "
+      "not come back, which stays held: remove those that are empty in blobs/, and restore "
+      "again.\n",
+      printable(sweep.touched_too_late), pasteable_word(mount), sweep.number);
 }
 
 std::string refusal_advice(const Sweep& sweep, bool dry_run, const std::string& mount) {
@@ -122,6 +120,7 @@ std::string advice(const Sweep& sweep, bool dry_run, const std::string& mount) {
     text += fmt::format("\nIt would be held: {}.\n", why_suspect(sweep));
   } else if (sweep.state == SweepState::kHeld) {
     text += hold_advice(sweep, why_suspect(sweep), mount);
+    if (!sweep.touched_too_late.empty()) text += late_touch_advice(sweep, mount);
   }
   if (sweep.suspicion == Suspicion::kEntriesNameNothing) text += missing_advice(sweep, mount);
   if (sweep.healed.pieces > 0 && sweep.filter.is_exact()) {
@@ -202,7 +201,7 @@ std::string render_report(const SweepStatus& status, const std::string& mount) {
   const Findings& findings = sweep.findings;
   if (!dry_run) text += report_line("Ran at", format_time(sweep.swept_at));
   const bool is_real = !dry_run && sweep.has_run();
-  text += entries_line(sweep);
+  text += entries_line(sweep.entries);
   text += report_line("Examined", format_tally(findings.examined()));
   text += report_line(is_real ? "Kept" : "Would keep", format_tally(findings.kept()));
   text += report_line(is_real ? "Spared as too recent" : "Would spare as recent",

@@ -50,7 +50,7 @@ void run_adopt(const InitRequest& request) {
   if (const auto& name = request.adoption.namespace_name) {
     fmt::print(
         "Its files are in MOUNT/blobs/{}. Point the application there, or make its old path a link "
-        "to that.\n",
+        "to that.\nIf it runs as another user, mount with --allow-other.\n",
         printable(*name));
   }
 }

@@ -203,7 +203,7 @@ ExitCode run_gc(GcOptions options) {
   const MountClient client(place.mount);
   const DatedList list = fetch_list(options);
   KeepSet keep(list.file, options.format);
-  EntryCheck entries{.is_made = true, .entries = keep.entries()};
+  EntryCheck entries{.is_made = true, .entries = keep.entries(), .shows_each = true};
   options.stamp.check_not_empty(entries.entries > 0, list.file.name());
 
   Words request{verb::kCompare, options.format.namespace_name, list.name, encode(list.date)};

@@ -142,6 +142,10 @@ std::map<std::string, Words> restore_requests(const std::string& mount,
       fail(EINVAL, "{} and {} are in different mounts", paths.front(), path);
     }
     const std::string day = place.trash_day();
+    if (!day.empty() && !is_day(day)) {
+      fail(EINVAL, "{} names no day; a piece is at .trash/NS/DAY/PATH, or give its path in blobs/",
+           path);
+    }
     Words& request = by_day.try_emplace(day, Words{verb::kRestore, day}).first->second;
     request.push_back(place.below_blobs().value_or(""));
     if (request.back().empty()) {
