@@ -77,14 +77,23 @@ std::string escape_bytes(std::string_view text, bool keep_controls) {
   static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t previous = uselocale(utf8);
   std::string result;
+  result.reserve(text.size());
   while (!text.empty()) {
+    if (text.front() >= ' ' && text.front() <= '~') {
+      result += text.front();
+      text.remove_prefix(1);
+      continue;
+    }
     mbstate_t state{};
     wchar_t code = 0;
     const size_t length = std::mbrtowc(&code, text.data(), text.size(), &state);
     const bool plain = length >= 1 && length <= 4 && code <= 0x10ffff &&
                        (keep_controls || std::iswcntrl(code) == 0);
-    result += plain ? text.substr(0, length)
-                    : fmt::format("\\x{:02x}", static_cast<uint8_t>(text.front()));
+    if (plain) {
+      result += text.substr(0, length);
+    } else {
+      result += fmt::format("\\x{:02x}", static_cast<uint8_t>(text.front()));
+    }
     text.remove_prefix(plain ? length : 1);
   }
   uselocale(previous);

@@ -3,7 +3,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "gc/lists/quoting.h"
 #include "gc/lists/words.h"
@@ -21,9 +20,13 @@ bool is_printable_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
 }
 
+bool is_text_as_it_stands(std::string_view text) {
+  return is_printable_ascii(text) || printable(text) == text;
+}
+
 // A list in another encoding, or with colour codes, would name other pieces than it seems to.
 void check_is_text(std::string_view word) {
-  if (is_printable_ascii(word) || printable(word) == word) return;
+  if (is_text_as_it_stands(word)) return;
   fail(EINVAL,
        "{} has a control character or is not UTF-8; save the list as plain UTF-8, or give "
        "--literal if the name really has these bytes",
@@ -65,7 +68,7 @@ void add_with_backslash_readings(const std::string& name, Readings& readings) {
 }  // namespace
 
 Readings readings_of(std::string_view text) {
-  std::ranges::for_each(words_of(text), check_is_text);
+  if (!is_text_as_it_stands(text)) std::ranges::for_each(words_of(text), check_is_text);
   const std::string_view trimmed = trim(text);
   Readings names = unquoted_readings(trimmed);
   names.emplace_back(trimmed);
@@ -83,19 +86,32 @@ Readings readings_of(std::string_view text) {
 }
 
 bool reads_as_it_stands(std::string_view text) {
-  return is_printable_ascii(text) && !has(text, "\\") && !starts_quoted(text) &&
-         trim(text).size() == text.size();
+  return is_text_as_it_stands(text) && !has(text, "\\") && !starts_quoted(text) &&
+         !text.starts_with("‘") && !text.starts_with("“") && trim(text).size() == text.size();
 }
 
 Readings other_unicode_forms(std::string_view name) {
+  const auto is_wide = [](uint8_t byte) { return byte > 0x7f; };
+  const auto* const first = std::ranges::find_if(name, is_wide);
+  if (first == name.end()) return {};
+  // Of the ASCII around them, only the letter before an accent takes part.
+  const size_t start = std::max<size_t>(first - name.begin(), 1) - 1;
+  const size_t end = name.rend() - std::find_if(name.rbegin(), name.rend(), is_wide);
+  const std::string_view part = name.substr(start, end - start);
+
+  // No character decomposes into over twice as many as it has bytes.
+  std::vector<utf8proc_int32_t> decomposed(2 * part.size());
+  const auto count = utf8proc_decompose(reinterpret_cast<const uint8_t*>(part.data()), part.size(),
+                                        decomposed.data(), decomposed.size(), UTF8PROC_DECOMPOSE);
+  if (count < 0 || count > std::ssize(decomposed)) return {};
+  decomposed.resize(count + 1);  // encoding adds a NUL
   Readings forms;
-  if (is_printable_ascii(name)) return forms;
-  const std::string terminated(name);
-  for (const auto normalise : {utf8proc_NFC, utf8proc_NFD}) {
-    const std::unique_ptr<uint8_t, void (*)(void*)> form(
-        normalise(reinterpret_cast<const uint8_t*>(terminated.c_str())), std::free);
-    const char* text = reinterpret_cast<const char*>(form.get());
-    if (text != nullptr && text != name) forms.emplace_back(text);
+  for (const auto option : {UTF8PROC_COMPOSE, UTF8PROC_DECOMPOSE}) {
+    std::vector<utf8proc_int32_t> buffer = decomposed;
+    const auto bytes = utf8proc_reencode(buffer.data(), count,
+                                         static_cast<utf8proc_option_t>(option | UTF8PROC_STABLE));
+    const std::string_view form(reinterpret_cast<const char*>(buffer.data()), bytes);
+    if (form != part) forms.emplace_back(name).replace(start, part.size(), form);
   }
   return forms;
 }
