@@ -68,7 +68,7 @@ class Alphabet {
       const size_t taken = (i + 1) * 64 - last * kGroupBits;
       uint64_t word = groups[last] >> (kGroupBits - taken) | groups[last - 1] << taken;
       if (taken + kGroupBits < 64) word |= groups[last - 2] << (taken + kGroupBits);
-      words[i] = __builtin_bswap64(word);
+      words[i] = std::byteswap(word);
     }
     return std::bit_cast<PieceId>(
         std::array{Lanes64{words[0], words[1]}, Lanes64{words[2], words[3]}});

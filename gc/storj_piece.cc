@@ -18,7 +18,7 @@ struct PieceHeader {
 std::optional<PieceHeader> parse_piece_header(std::string_view bytes) {
   constexpr auto kHashTag = protozero::tag_and_type(2, protozero::pbf_wire_type::length_delimited);
   constexpr auto kAlgorithmTag = protozero::tag_and_type(6, protozero::pbf_wire_type::varint);
-  const uint16_t length = __builtin_bswap16(load<uint16_t>(bytes.data()));
+  const uint16_t length = std::byteswap(load<uint16_t>(bytes.data()));
   bytes.remove_prefix(sizeof length);
   if (length > bytes.size()) return std::nullopt;
   PieceHeader header;

@@ -7,7 +7,7 @@ cd "$ROOT"
 files() { git ls-files --cached --others --exclude-standard "$@"; }
 
 install_packages tools/setup/{build,test,lint}.packages
-files '*.cc' '*.h' | xargs clang-format --dry-run --Werror
+files '*.cc' '*.h' | xargs clang-format-22 --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck --external-sources --source-path=SCRIPTDIR
 tests/layers.sh
 for page in README.md docs/*.md; do
@@ -31,5 +31,5 @@ for directory in "${directories[@]}"; do
 done
 read -ra fuse_flags < <(pkg-config --cflags fuse3)
 printf '%s\n' "$units"/*.cc | xargs -P "$(nproc)" -I '{}' \
-  clang-tidy --quiet --config-file=.clang-tidy '{}' -- -std=c++20 -Wthread-safety -I"$ROOT" \
+  clang-tidy-22 --quiet --config-file=.clang-tidy '{}' -- -std=c++23 -Wthread-safety -I"$ROOT" \
   "${fuse_flags[@]/#-I/-isystem}" -DPIECEFS_{VERSION,SOURCE_DIR,COMMAND}='""'

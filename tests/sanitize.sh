@@ -12,7 +12,6 @@ for sanitizers in address,undefined thread; do
   # Unoptimised, as building is most of the cost.
   build store_tests -DPIECEFS_TESTS=ON -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_CXX_FLAGS="-g1 -fsanitize=$sanitizers -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
-  # The sanitizers of GCC 12 cannot start under the wider address randomisation of recent kernels.
-  setarch --addr-no-randomize "$BUILD/tests/store_tests" --gtest_brief=1 \
+  "$BUILD/tests/store_tests" --gtest_brief=1 \
     --gtest_filter='Concurren*:Seed/*/0:Seed/*/2'
 done

@@ -27,10 +27,8 @@ std::string_view bytes_of(const Value& value) {
 
 // Big-endian, so that keys sort as their numbers do.
 inline std::string sortable(uint64_t number) {
-  return std::string(bytes_of(__builtin_bswap64(number)));
+  return std::string(bytes_of(std::byteswap(number)));
 }
-inline uint64_t load_sortable(const char* bytes) {
-  return __builtin_bswap64(load<uint64_t>(bytes));
-}
+inline uint64_t load_sortable(const char* bytes) { return std::byteswap(load<uint64_t>(bytes)); }
 
 }  // namespace piecefs

@@ -11,7 +11,7 @@
 namespace piecefs {
 
 std::optional<struct stat> examine(const File& directory, const std::string& name) {
-  struct stat status {};
+  struct stat status{};
   const int result = fstatat(directory.descriptor(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW);
   if (result < 0 && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
   check(result, "cannot examine {}/{}", directory.name(), name);
@@ -44,7 +44,7 @@ bool remove_if_hollow(const File& directory, const std::string& name) {
 }
 
 uint64_t available_bytes(const File& directory) {
-  struct statvfs disk {};
+  struct statvfs disk{};
   check(fstatvfs(directory.descriptor(), &disk), "cannot examine the disk of {}", directory.name());
   return disk.f_bavail * disk.f_frsize;
 }

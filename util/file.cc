@@ -41,7 +41,7 @@ File File::open(const std::string& path, int flags, mode_t mode) {
 std::string File::proc_path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
 
 struct stat File::stat() const {
-  struct stat status {};
+  struct stat status{};
   check(fstat(descriptor_, &status), "cannot examine {}", name_);
   return status;
 }

@@ -92,7 +92,7 @@ MemoryAllowance memory_allowance(const std::string& root) {
   while (std::getline(groups, hierarchy, ':') && std::getline(groups, controllers, ':') &&
          std::getline(groups, group)) {
     if (controllers.empty()) add_cgroup_limits(allowance, root, kCgroupV2, group);
-    if (("," + controllers + ",").find(",memory,") != std::string::npos) {
+    if (("," + controllers + ",").contains(",memory,")) {
       add_cgroup_limits(allowance, root, kCgroupV1, group);
     }
   }

@@ -1,13 +1,12 @@
 #include "util/text.h"
 
-#include <date/date.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <clocale>
 #include <cmath>
 #include <cwchar>
+#include <format>
 #include <map>
 #include <optional>
 #include <sstream>
@@ -66,7 +65,7 @@ std::optional<Time> parse_time_as(const std::string& text, const char* pattern) 
   Time exact;
   const auto read = [&](auto& time) {
     std::istringstream stream(text);
-    return date::from_stream(stream, pattern, time) && stream.rdbuf()->in_avail() <= 0;
+    return std::chrono::from_stream(stream, pattern, time) && stream.rdbuf()->in_avail() <= 0;
   };
   const bool in_range =
       !read(coarse) || std::chrono::abs(coarse.time_since_epoch()) < std::chrono::years(290);
@@ -174,11 +173,11 @@ std::string format_size(uint64_t bytes) {
 }
 
 std::string format_time(Time time) {
-  return date::format("%FT%TZ", std::chrono::floor<std::chrono::seconds>(time));
+  return std::format("{:%FT%TZ}", std::chrono::floor<std::chrono::seconds>(time));
 }
 
 std::string format_day(Time time) {
-  return date::format("%F", std::chrono::floor<date::days>(time));
+  return std::format("{:%F}", std::chrono::floor<std::chrono::days>(time));
 }
 
 bool is_day(std::string_view text) {
@@ -192,8 +191,7 @@ std::string as_utf8(std::string_view text) { return escape_bytes(text, true); }
 
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](uint8_t letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("%+,-./:=@_").find(letter) != std::string_view::npos;
+    return std::isalnum(letter) != 0 || std::string_view("%+,-./:=@_").contains(letter);
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
   std::string word = "'";

@@ -5,6 +5,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include <climits>
 #include <filesystem>
 #include "fs/admin/spill/mount_point.h"
 #include "fs/admin/spill/spill_intake.h"

@@ -36,7 +36,7 @@ std::string without_octal_escapes(std::string text) {
 }  // namespace
 
 bool MountEntry::connected() const {
-  struct statvfs ignored {};
+  struct statvfs ignored{};
   return statvfs(mount_point.c_str(), &ignored) == 0 ||
          (errno != ENOTCONN && errno != ECONNABORTED);
 }

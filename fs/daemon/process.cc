@@ -25,10 +25,6 @@ bool is_same_file(const std::string& path, const std::string& other) {
   return std::filesystem::equivalent(path, other, unseen);
 }
 
-bool has_text(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
-}
-
 }  // namespace
 
 std::vector<Process> Process::all() {
@@ -52,7 +48,7 @@ bool Process::uses(dev_t device) const {
   for (const std::string& descriptor : descriptors()) {
     if (device_of(path("fd/" + descriptor)) == device) return true;
   }
-  return has_text(read("maps"), fmt::format(" {:02x}:{:02x} ", major(device), minor(device)));
+  return read("maps").contains(fmt::format(" {:02x}:{:02x} ", major(device), minor(device)));
 }
 
 bool Process::has_copy_of(const MountEntry& mount) const {
@@ -74,21 +70,21 @@ bool Process::holds_lock_of(const std::string& store) const {
   const std::string locked = fmt::format("{}/{}", store, kStoreDirectory);
   return std::ranges::any_of(descriptors(), [&](const std::string& descriptor) {
     const std::string details = read("fdinfo/" + descriptor);
-    return has_text(details, " FLOCK ") && has_text(details, " WRITE ") &&
+    return details.contains(" FLOCK ") && details.contains(" WRITE ") &&
            is_same_file(path("fd/" + descriptor), locked);
   });
 }
 
 bool Process::may_serve(const MountEntry& mount) const {
-  struct stat status {};
+  struct stat status{};
   if (stat(path("").c_str(), &status) < 0 || status.st_uid != mount.owner) return false;
   return std::ranges::any_of(fuse_descriptors(), [&](const std::string& descriptor) {
     const std::string details = read("fdinfo/" + descriptor);
     // Only recent kernels say which mount a descriptor serves.
-    if (!has_text(details, "fuse_connection:")) {
+    if (!details.contains("fuse_connection:")) {
       return runs_this_program() || read("comm") == "piecefs\n";
     }
-    return has_text(details, fmt::format("fuse_connection:\t{}\n", minor(mount.device)));
+    return details.contains(fmt::format("fuse_connection:\t{}\n", minor(mount.device)));
   });
 }
 

@@ -75,7 +75,7 @@ void guard_and_unmount(const MountEntry& mount, bool lazy, const OnRemark& remar
 // A daemon of release 0.1 answers SIGTERM by unmounting whatever is at its mount point by then.
 bool may_unmount_a_disk(const Process& daemon, const MountEntry& mount) {
   if (daemon.runs_this_program()) return false;
-  struct statx status {};
+  struct statx status{};
   if (statx(AT_FDCWD, mount.mount_point.c_str(), AT_STATX_DONT_SYNC, 0, &status) < 0) return true;
   return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }

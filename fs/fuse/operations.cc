@@ -293,7 +293,7 @@ void on_readdir(Request request, fuse_ino_t id, size_t size, off_t offset, fuse_
   size_t used = 0;
   const auto stream = std::static_pointer_cast<DirectoryStream>(request.file(info));
   stream->read_entries(*request.node(id), offset, [&](const DirectoryEntry& entry, uint64_t next) {
-    struct stat status {};
+    struct stat status{};
     status.st_ino = entry.inode;
     status.st_mode = entry.type;
     const size_t length = fuse_add_direntry(request.raw, buffer.data() + used, size - used,

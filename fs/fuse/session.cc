@@ -40,7 +40,7 @@ void unmount_if_ours(fuse_session* session, const std::string& mount_point,
 
 std::optional<dev_t> device_of(const std::string& path) {
   // FUSE answers a request for no field by itself, and for any user.
-  struct statx status {};
+  struct statx status{};
   if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, 0, &status) < 0) return std::nullopt;
   return makedev(status.stx_dev_major, status.stx_dev_minor);
 }

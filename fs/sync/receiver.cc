@@ -119,7 +119,7 @@ void answer_offers(Session& session, const std::vector<Offer>& offers) {
     if (wanted[i] != 0) outcomes[i] = receive_piece(session, offers[i]);
     session.count_progress();
   }
-  if (wanted.find(1) != std::string::npos) replica.make_durable();
+  if (wanted.contains(1)) replica.make_durable();
   session.channel.send(FrameKind::kOutcomes, encode_items(outcomes));
   session.record(offers, outcomes);
 }

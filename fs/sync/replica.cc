@@ -26,7 +26,7 @@ void require_complete_store(const std::string& mount) {
 
 // The upload time and size as the daemon has them now, whatever the kernel remembers.
 auto current_stamp(const File& piece) {
-  struct statx status {};
+  struct statx status{};
   check(statx(piece.descriptor(), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS,
               &status),
         "cannot examine {}", piece.name());
@@ -119,7 +119,7 @@ PieceDescription Replica::describe(const std::string& path, const File& piece) c
 }
 
 uint64_t Replica::free_bytes() const {
-  struct statvfs space {};
+  struct statvfs space{};
   check(fstatvfs(blobs_.descriptor(), &space), "cannot examine {}", mount_);
   return space.f_bavail * space.f_frsize;
 }

@@ -18,8 +18,8 @@ File standard_stream(int descriptor, const std::string& name) {
 }
 
 bool is_same_file(const std::string& path, int descriptor) {
-  struct stat named {};
-  struct stat opened {};
+  struct stat named{};
+  struct stat opened{};
   return stat(path.c_str(), &named) == 0 && fstat(descriptor, &opened) == 0 &&
          named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }

@@ -28,7 +28,6 @@ class KeepSet {
     uint32_t more_hash = 0;
     uint32_t entry = 0;
 
-    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated code
     auto operator<=>(const Reading&) const = default;
     bool has_id_of(const Reading& other) const {
       return hash == other.hash && more_hash == other.more_hash;

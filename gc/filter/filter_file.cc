@@ -174,7 +174,7 @@ bool is_text(std::string_view bytes) {
   constexpr std::string_view kSeparators("\t\n\r\0", 4);
   const auto is_control = [](char byte) { return static_cast<uint8_t>(byte) < ' '; };
   const auto is_foreign = [&](char byte) {
-    return is_control(byte) && kSeparators.find(byte) == std::string_view::npos;
+    return is_control(byte) && !kSeparators.contains(byte);
   };
   return std::ranges::none_of(bytes, is_foreign) && !std::ranges::all_of(bytes, is_control);
 }

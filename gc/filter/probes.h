@@ -1,8 +1,6 @@
 // Where an id falls in a filter's table: Storj's scheme, bit for bit.
 #pragma once
 
-#include <libdivide.h>
-
 #include <algorithm>
 #include <span>
 
@@ -15,7 +13,7 @@ namespace piecefs {
 class Probes {
  public:
   explicit Probes(const FilterShape& shape)
-      : shape_(shape), divider_(std::max<uint64_t>(shape.table_bytes, 2)) {}
+      : shape_(shape), reciprocal_(UINT64_MAX / std::max<uint64_t>(shape.table_bytes, 1)) {}
 
   // The byte of an id at which a round begins to read.
   static unsigned round_offset(const FilterShape& shape, unsigned round) {
@@ -47,10 +45,14 @@ class Probes {
   static constexpr size_t kBatchIds = 256;
 
   uint64_t position(const PieceId& id, unsigned offset) const {
-    const uint64_t word = ring_word(id, offset);
-    // The branch-free divider cannot divide by one.
-    const uint64_t byte = shape_.table_bytes == 1 ? 0 : word - word / divider_ * shape_.table_bytes;
-    return byte * 8 + id[(offset + 8) % kRingBytes] % 8;
+    return modulo_table(ring_word(id, offset)) * 8 + id[(offset + 8) % kRingBytes] % 8;
+  }
+
+  // Without a division, which would take most of a probe's time. The quotient is at most 1 short.
+  uint64_t modulo_table(uint64_t word) const {
+    const auto quotient = static_cast<uint64_t>(static_cast<__uint128_t>(word) * reciprocal_ >> 64);
+    const uint64_t rest = word - quotient * shape_.table_bytes;
+    return std::min(rest, rest - shape_.table_bytes);
   }
 
   static uint64_t ring_word(const PieceId& id, unsigned offset) {
@@ -62,7 +64,7 @@ class Probes {
   }
 
   FilterShape shape_;
-  libdivide::branchfree_divider<uint64_t> divider_;
+  uint64_t reciprocal_;
 };
 
 }  // namespace piecefs

@@ -20,12 +20,12 @@ constexpr size_t kStorjFileLength = 50;  // an id's letters, less the two of its
 // Whether it starts somewhere else than in the current directory.
 bool is_rooted(std::string_view path) {
   return path.starts_with('/') || path.starts_with("~/") || path.starts_with("../") ||
-         path.find(":/") == 1 || has(path, "://");
+         path.find(":/") == 1 || path.contains("://");
 }
 
 // Without "." and "..", and without spare slashes. The result may point into `storage`.
 std::string_view tidy_path(std::string_view path, std::string& storage) {
-  if (has(path, "//") || has(path, "/./") || has(path, "/../") || path.ends_with('.')) {
+  if (path.contains("//") || path.contains("/./") || path.contains("/../") || path.ends_with('.')) {
     storage = std::filesystem::path(path).lexically_normal();
     path = storage;
   }
@@ -38,7 +38,7 @@ std::string_view tidy_path(std::string_view path, std::string& storage) {
 std::string_view namespace_in(std::string_view path) {
   for (size_t at = 0; (at = path.find(kBlobs, at)) != std::string_view::npos; ++at) {
     const std::string_view below = path.substr(at + kBlobs.size());
-    if ((at == 0 || path[at - 1] == '/') && has(below, "/"))
+    if ((at == 0 || path[at - 1] == '/') && below.contains("/"))
       return below.substr(0, below.find('/'));
   }
   return {};
@@ -89,7 +89,7 @@ std::optional<PieceId> EntryReader::read_plain_id(std::string_view text) const {
   if (start == std::string_view::npos) return std::nullopt;
   // The line may hold something else as well.
   const std::string_view above = text.substr(0, start);
-  if (!std::ranges::all_of(above, is_ordinary) || has(above, kStorjSuffix)) return std::nullopt;
+  if (!std::ranges::all_of(above, is_ordinary) || above.contains(kStorjSuffix)) return std::nullopt;
   return bare_id(text.substr(start + way_in_.size()));
 }
 
@@ -207,7 +207,7 @@ void EntryReader::add_ids_of_piece_path(std::string_view path, std::vector<Piece
   };
   add_in_each_form(path);
   // Object stores encode their keys as URLs.
-  if (has(path, "%")) add_in_each_form(decode_percents(path));
+  if (path.contains("%")) add_in_each_form(decode_percents(path));
 }
 
 std::optional<std::string_view> EntryReader::part_below_namespace(std::string_view path) const {
@@ -231,7 +231,7 @@ std::optional<std::string_view> EntryReader::part_below_namespace(std::string_vi
 // Two paths in a line read as one long path, which has only one of their ids.
 void EntryReader::check_holds_one_id(std::string_view text) const {
   // cat runs two paths together when a file lacks its last newline.
-  const bool may_be_two = has_any(text, " \t,;|") || has(text.substr(1), "./") ||
+  const bool may_be_two = has_any(text, " \t,;|") || text.substr(1).contains("./") ||
                           text.find(way_in_) != text.rfind(way_in_);
   // Outside a satellite, one path may go through several ids.
   if (!may_be_two && !ids_only()) return;

@@ -124,7 +124,7 @@ class ListParser {
     if (is_ruler(text)) is_boxed_ = !text.starts_with('-') && !text.starts_with("─");
     if (text.empty() || text == ".." || text == header_ || is_decoration(text)) return true;
     if (reader_.ids_only() && text.starts_with('#')) return true;
-    if (!expects_header_ || has(text, "/")) return false;
+    if (!expects_header_ || text.contains("/")) return false;
     if (!is_column_name(text) && !is_ruler(trim(lines_.peek()))) return false;
     header_ = text;
     expects_header_ = false;

@@ -64,13 +64,14 @@ bool is_checksum_line(std::string_view line) {
   const size_t space = line.find(' ');
   if (space == std::string_view::npos) return false;
   if (starts_with_any(line.substr(space), {"  ", " *"})) return is_checksum(line.substr(0, space));
-  return has(line, ") = ") && is_checksum(line.substr(line.rfind(' ') + 1));
+  return line.contains(") = ") && is_checksum(line.substr(line.rfind(' ') + 1));
 }
 
 }  // namespace
 
 bool is_ruler(std::string_view line) {
-  return line.size() > 1 && made_of(line, "-+|= ─┌┬┐├┼┤└┴┘") && (has(line, "--") || has(line, "─"));
+  return line.size() > 1 && made_of(line, "-+|= ─┌┬┐├┼┤└┴┘") &&
+         (line.contains("--") || line.contains("─"));
 }
 
 bool is_row_count(std::string_view line) {
@@ -128,7 +129,7 @@ bool is_ruler_of_several_columns(std::string_view line) {
 std::optional<std::string_view> listing_programs(std::string_view line) {
   if (is_long_listing(line)) return "ls -l, find -ls, tar tv or rsync";
   if (is_checksum_line(line)) return "sha256sum or the like";
-  if (has(line, "\t") && is_size(line.substr(0, line.find('\t')))) return "du, or a table";
+  if (line.contains("\t") && is_size(line.substr(0, line.find('\t')))) return "du, or a table";
   if (starts_with_any(line, {"├── ", "└── ", "|-- ", "`-- "})) return "tree";
   return std::nullopt;
 }

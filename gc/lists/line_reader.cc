@@ -40,13 +40,12 @@ LineReader::LineReader(const File& input) : input_(input), buffer_(kBufferBytes,
 void LineReader::choose_terminator() {
   const size_t nuls = std::ranges::count(rest_, '\0');
   if (nuls == 0) {
-    if (rest_.find('\n') == std::string_view::npos) terminator_ = '\r';
+    if (!rest_.contains('\n')) terminator_ = '\r';
     is_crlf_ = terminator_ == '\n' && !has_bare_lf(rest_);
     return;
   }
   // Read as NUL-separated, UTF-16 would be a list of one-letter names.
-  const bool has_odd_nul =
-      rest_.front() == '\0' || rest_.find(std::string_view("\n\0", 2)) != std::string_view::npos;
+  const bool has_odd_nul = rest_.front() == '\0' || rest_.contains(std::string_view("\n\0", 2));
   if (2 * nuls >= rest_.size() && (nuls >= 8 || has_odd_nul)) {
     line_number_ = 1;
     refuse("this is binary data, or UTF-16 without a byte-order mark; save the list as UTF-8");

@@ -1,8 +1,7 @@
 #include "gc/lists/quoting.h"
 
 #include <charconv>
-#include <codecvt>
-#include <locale>
+#include <filesystem>
 
 #include "gc/piece_id.h"
 
@@ -23,7 +22,11 @@ std::string take_utf16_escapes(std::string_view& text) {
     text.remove_prefix(2);
     units += static_cast<char16_t>(take_digits(text, 4, 16));
   }
-  return std::wstring_convert<std::codecvt_utf8_utf16<char16_t>, char16_t>("?").to_bytes(units);
+  try {
+    return std::filesystem::path(units).string();  // the standard library's one way to UTF-8
+  } catch (const std::filesystem::filesystem_error&) {
+    return "?";  // half a pair
+  }
 }
 
 // `text` starts after the backslash.

@@ -57,7 +57,7 @@ Readings unquoted_readings(std::string_view text) {
 
 // A backslash may be part of the name, an escape, or Windows' separator.
 void add_with_backslash_readings(const std::string& name, Readings& readings) {
-  if (!has(name, "\\")) return readings.push_back(name);
+  if (!name.contains("\\")) return readings.push_back(name);
   std::string slashed = name;
   std::ranges::replace(slashed, '\\', '/');
   const bool is_windows_path = name.starts_with(".\\") || name.find(":\\") == 1;
@@ -86,7 +86,7 @@ Readings readings_of(std::string_view text) {
 }
 
 bool reads_as_it_stands(std::string_view text) {
-  return is_text_as_it_stands(text) && !has(text, "\\") && !starts_quoted(text) &&
+  return is_text_as_it_stands(text) && !text.contains("\\") && !starts_quoted(text) &&
          !text.starts_with("‘") && !text.starts_with("“") && trim(text).size() == text.size();
 }
 

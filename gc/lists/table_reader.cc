@@ -95,7 +95,7 @@ void TableReader::take_header(uint64_t line_number) {
 std::string_view TableReader::take_layout_from(std::string_view line) {
   // Names seldom hold a tab. Of the others, the first to appear is the likeliest.
   const auto first_place = [&](std::string_view separator) { return line.find(separator); };
-  separator_ = has(line, "\t") ? "\t" : std::ranges::min(kSeparators, {}, first_place);
+  separator_ = line.contains("\t") ? "\t" : std::ranges::min(kSeparators, {}, first_place);
   const std::string_view row = take_row(line);
   width_ = cells_.size();
   if (is_ruler(trim(lines_.peek()))) take_header(lines_.line_number());

@@ -86,7 +86,7 @@ uint64_t parse_count(std::string_view text) {
   const double count = power == std::string::npos ? NAN : number * std::pow(1000, power);
   // "1.500" is 1500 in much of the world.
   const bool is_unclear =
-      unit.empty() && has(digits, ".") && !digits.ends_with(".0") && !has_any(digits, "eE");
+      unit.empty() && digits.contains(".") && !digits.ends_with(".0") && !has_any(digits, "eE");
   if (!(count >= 0 && count <= 1e13) || is_unclear) {
     fail(EINVAL, "{} is not a count; write it like 50000 or 50M", excerpt(text));
   }

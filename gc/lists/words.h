@@ -9,12 +9,9 @@
 
 namespace piecefs {
 
-inline bool has(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 inline bool has_any(std::string_view text, std::string_view letters) {
   // One search for each of a few letters is quicker than find_first_of().
-  return std::ranges::any_of(letters, [&](char letter) { return has(text, {&letter, 1}); });
+  return std::ranges::any_of(letters, [&](char letter) { return text.contains(letter); });
 }
 // Whether `text` is not empty and holds nothing but `letters`.
 inline bool made_of(std::string_view text, std::string_view letters) {

@@ -15,7 +15,7 @@ void refuse_misleading(std::string_view pattern) {
   if (pattern.size() > kLongestPatternBytes) {
     fail(EINVAL, "{} is longer than the limit of {} bytes", excerpt(pattern), kLongestPatternBytes);
   }
-  if (pattern.starts_with('/') || pattern.starts_with("~/") || has(pattern, "../")) {
+  if (pattern.starts_with('/') || pattern.starts_with("~/") || pattern.contains("../")) {
     fail(EINVAL, "{} must be a path below the namespace, such as thumbs/**", excerpt(pattern));
   }
   if (pattern.starts_with('!')) {
@@ -38,7 +38,7 @@ void refuse_misleading(std::string_view pattern) {
 Glob::Glob(std::string_view pattern) : pattern_(pattern) {
   refuse_misleading(pattern);
   if (pattern.ends_with('/')) pattern.remove_suffix(1);
-  if (!has(pattern, "/")) steps_.emplace_back(kAnyDirectories);
+  if (!pattern.contains("/")) steps_.emplace_back(kAnyDirectories);
   for (const std::string_view step : split_at(pattern, "/")) {
     if (step.empty() || step == ".") continue;
     if (step.starts_with(kAnyDirectories) && step != kAnyDirectories) {

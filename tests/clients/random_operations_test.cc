@@ -121,8 +121,7 @@ class RandomOperations : public MountTest, public testing::WithParamInterface<Va
   }
   template <typename Call>
   std::string call(const std::string& what, Call system_call, const Names& refusals = {}) {
-    return compare(
-        what, [&](World& world) { return World::result(system_call(world)); }, refusals);
+    return compare(what, [&](World& world) { return World::result(system_call(world)); }, refusals);
   }
 
   void close(size_t handle) {
@@ -223,7 +222,7 @@ class RandomOperations : public MountTest, public testing::WithParamInterface<Va
   void rename() {
     const std::string from = old_path(), to = any_path();
     const unsigned flags = one_of({0, 0, 0, 0, RENAME_NOREPLACE, RENAME_EXCHANGE});
-    struct stat source {};
+    struct stat source{};
     lstat(plain_.at(from).c_str(), &source);
     Names refusals;
     if (in_blobs(from) || in_blobs(to)) {

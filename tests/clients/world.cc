@@ -62,12 +62,12 @@ std::string World::write_mapped(size_t handle, uint64_t offset, std::string_view
 }
 
 std::string World::examine(const std::string& path) const {
-  struct stat status {};
+  struct stat status{};
   return lstat(at(path).c_str(), &status) < 0 ? result(-1) : attributes_of(status);
 }
 
 std::string World::examine(size_t handle) const {
-  struct stat status {};
+  struct stat status{};
   return fstat(descriptor(handle), &status) < 0 ? result(-1) : attributes_of(status);
 }
 
@@ -76,7 +76,7 @@ std::string World::list(const std::string& path) const {
   if (!directory) return result(-1);
   std::multiset<std::string> entries;
   while (const dirent* entry = readdir(directory.get())) {
-    struct stat status {};
+    struct stat status{};
     const bool inode_differs =
         entry->d_name[0] != '.' &&
         fstatat(dirfd(directory.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&

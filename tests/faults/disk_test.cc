@@ -104,7 +104,7 @@ class FullDisk : public OnImages {
   static constexpr size_t kPieceBytes = 500 * kKiB;
 
   uint64_t free_bytes() const {
-    struct statvfs disk {};
+    struct statvfs disk{};
     syncfs(File::open(store_, O_RDONLY).descriptor());
     check(statvfs(store_.c_str(), &disk), "statvfs");
     return disk.f_bfree * disk.f_frsize;

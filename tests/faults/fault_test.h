@@ -39,8 +39,7 @@ class FaultTest : public MountTest {
  protected:
   // Makes the store, and its images at store/ and index/.
   // `fill` makes what is to be adopted.
-  void make_store(
-      const Disks& disks, const std::function<void()>& fill = [] {});
+  void make_store(const Disks& disks, const std::function<void()>& fill = [] {});
   void remove_store();
 
   // As mount, for a daemon that cut_power() can reach.

@@ -29,7 +29,7 @@ void read_list(std::string_view input, const ListFormat& format) {
     for (const ListEntry& entry : batch.entries) {
       require(entry.line_number >= last_line, "entries come in order");
       last_line = entry.line_number;
-      require(printable(entry.text).find('\n') == std::string::npos, "an entry shows as one line");
+      require(!printable(entry.text).contains('\n'), "an entry shows as one line");
     }
   });
 }
@@ -45,7 +45,7 @@ void fuzz_list_entry(std::string_view input) {
   const EntryReader reader(format.namespace_name, format.literal);
   EntryIds ids;
   const PieceId likely = reader.read_cell(input, ids);
-  require(std::ranges::count(ids.spare, likely) == 0, "a spare reading is not the likeliest");
+  require(!std::ranges::contains(ids.spare, likely), "a spare reading is not the likeliest");
   require(ids.spare.empty() || !reader.ids_only(), "a satellite's entry has one reading");
   reader.namesakes_of(input);
 }

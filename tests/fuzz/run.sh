@@ -32,13 +32,13 @@ unit lists gc/lists/*.cc
 unit store fs/store/codec.cc fs/store/{base,index}/*.cc fs/store/catalog/{ledger_block,names,spelling}.cc \
   fs/store/content/pack_record.cc
 unit support util/*.cc
-unit filters gc/*.cc gc/filter/{bloom_filter,counting_filter,filter_file}.cc
+unit filters gc/*.cc gc/filter/{bloom_filter,counting_filter,entry_count,filter_file,spare_readings}.cc
 
 sanitizers=('-fsanitize=fuzzer,address,undefined' -fno-sanitize-recover=all)
 printf '%s\n' "${units[@]}" | xargs -P "$(nproc)" -I '{}' \
-  clang++ -std=c++20 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS "${sanitizers[@]}" -I. \
+  clang++-22 -std=c++23 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS "${sanitizers[@]}" -I. \
   -c '{}' -o '{}.o'
-clang++ "${sanitizers[@]}" "${units[@]/%/.o}" -lfmt -lcrypto -lxxhash -llmdb -lutf8proc \
+clang++-22 "${sanitizers[@]}" "${units[@]/%/.o}" -lfmt -lcrypto -lxxhash -llmdb -lutf8proc \
   -o "$out/fuzz"
 
 # With a fixed seed, a run tries the same inputs each time.

@@ -30,7 +30,7 @@ void fuzz_journal(std::string_view input) {
   directory.open_below("journal-0", O_WRONLY).write_at(0, input.substr(0, cut));
   directory.open_below("journal-1", O_WRONLY).write_at(0, input.substr(cut));
   journal.replay({}, [&](std::string_view record) {
-    require(input.find(record) != std::string_view::npos, "a replay invents nothing");
+    require(input.contains(record), "a replay invents nothing");
     return true;
   });
 }
@@ -76,7 +76,7 @@ void fuzz_journal_record(std::string_view input) {
   Index index(layout, health, space, content);
   const ReadTransaction transaction(index);
   index.for_each(Table::kNames, [&](const Row& row) {
-    require(input.find(row.value) != std::string_view::npos, "a replay invents no row");
+    require(input.contains(row.value), "a replay invents no row");
   });
 }
 

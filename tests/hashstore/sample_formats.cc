@@ -20,7 +20,7 @@ std::string table_header(std::string_view fields) {
 
 std::string table_header(uint32_t created_day, char kind) {
   std::string fields = "HTBL";
-  fields += bytes_of(__builtin_bswap32(created_day));
+  fields += bytes_of(std::byteswap(created_day));
   fields += '\1';
   fields += kind;
   return table_header(fields);

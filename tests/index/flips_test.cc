@@ -172,7 +172,7 @@ TEST_P(Flips, LoseNothing) {
     const size_t at = choose_byte(sound);
     const char flipped = static_cast<char>(sound[at] ^ 1 << random_() % 8);
     File::open(scratch_ / "copy" / file, O_WRONLY).write_at(at, {&flipped, 1});
-    const int status = judge_apart(trial % 2 == 0, file.find("packs") != std::string::npos);
+    const int status = judge_apart(trial % 2 == 0, file.contains("packs"));
     const bool is_safe =
         WIFEXITED(status) && WEXITSTATUS(status) < static_cast<int>(Verdict::kWrong);
     EXPECT_TRUE(is_safe) << "trial " << trial << ", byte " << at << ", status " << status;

@@ -209,9 +209,8 @@ TEST_F(Spill, WaitsForRoomOnAFullDiskAndLeavesNoPartOfAPiece) {
   mount();
   EXPECT_THAT(status("/attention/0"), HasSubstr("ns/1/1 is not taken in"));
   output_of("rm store/filler");
-  EXPECT_TRUE(eventually([&] {
-    return read_file(scratch_ / "daemon.log").find("took in 1 pieces") != std::string::npos;
-  }));
+  EXPECT_TRUE(
+      eventually([&] { return read_file(scratch_ / "daemon.log").contains("took in 1 pieces"); }));
   expect_all_taken_in("mnt");
 }
 

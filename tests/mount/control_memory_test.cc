@@ -188,9 +188,7 @@ TEST_F(ControlMemory, ARequestThatTheSystemRefusesMemoryIsAnswered) {
   }
   output_of(fmt::format("prlimit --pid $(cat daemon.pid) --data={}:",
                         daemon_memory_bytes(scratch_, "VmData") + 32 * kMiB));
-  EXPECT_THAT(error_of([&] {
-                client.ask({verb::kSweep, "large"});
-              }).what(),
+  EXPECT_THAT(error_of([&] { client.ask({verb::kSweep, "large"}); }).what(),
               HasSubstr("the system refuses"));
   EXPECT_EQ(live().size(), 3);
 }

@@ -204,7 +204,7 @@ TEST_F(StorjNode, ChecksItsHealthAndFreeSpace) {
   EXPECT_EQ(read_file(mount_ / "storage-dir-verification"), "node id");
   File::open(mount_ / "write-test123", O_RDWR | O_CREAT | O_EXCL).close();
   EXPECT_TRUE(fs::remove(mount_ / "write-test123"));
-  struct statvfs disk {};
+  struct statvfs disk{};
   ASSERT_EQ(statvfs(mount_.c_str(), &disk), 0);
   EXPECT_EQ(disk.f_bavail * disk.f_bsize, kGiB);
 }

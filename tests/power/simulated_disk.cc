@@ -24,7 +24,7 @@ std::string read_block(const File& file, uint64_t offset) {
 }
 
 struct stat status_of(int descriptor) {
-  struct stat status {};
+  struct stat status{};
   check(fstat(descriptor, &status), "cannot examine descriptor {}", descriptor);
   return status;
 }
@@ -87,7 +87,7 @@ void SimulatedDisk::record_tree() {
   Tree tree;
   for (const stdfs::directory_entry& found : stdfs::recursive_directory_iterator(root_)) {
     const std::string& path = found.path().native();
-    struct stat status {};
+    struct stat status{};
     check(lstat(path.c_str(), &status), "cannot examine {}", path);
     Entry& entry = tree[path.substr(root_.native().size() + 1)];
     entry.type = status.st_mode & S_IFMT;

@@ -73,7 +73,7 @@ class SimulatedDisk {
   using Tree = std::map<std::string, Entry>;
   struct RemainingFile {
     Image image;
-    struct stat status {};
+    struct stat status{};
   };
 
   static Image read_image(const File& file);

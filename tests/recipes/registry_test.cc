@@ -22,9 +22,8 @@ class DockerRegistry : public RecipeTest {
   // which would rescue it.
   size_t pieces_of(const std::string& command) const {
     const std::string hash = shell("hex $(" + command + ")").substr(0, 64);
-    return std::ranges::count_if(files_below(blobs_), [&](const std::string& name) {
-      return name.find(hash) != std::string::npos;
-    });
+    return std::ranges::count_if(files_below(blobs_),
+                                 [&](const std::string& name) { return name.contains(hash); });
   }
 
   void push_and_delete(const std::string& name) const {

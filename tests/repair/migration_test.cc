@@ -148,7 +148,7 @@ TEST_F(FirstFormat, ADamagedNamespaceIsNotGivenAChecksum) {
 
 TEST_F(FirstFormat, ADirectoryThatDamageHidesIsNotGivenAChecksum) {
   damage_rows("D", [](std::string& row) {
-    if (row.find("names") != std::string::npos) row[row.size() - 2] ^= 1;
+    if (row.contains("names")) row[row.size() - 2] ^= 1;
   });
   expect_refusal_and_rebuild("a live piece's directory was removed");
 }

@@ -30,7 +30,7 @@ uint64_t walk(const File& top, const std::function<uint64_t(const std::string& p
 }
 
 uint64_t size_below(const File& top, const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   check(fstatat(top.descriptor(), path.c_str(), &status, AT_SYMLINK_NOFOLLOW), "stat {}", path);
   return status.st_size;
 }

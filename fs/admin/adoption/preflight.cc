@@ -106,7 +106,7 @@ void check_index_fits(const File& directory, const AdoptOptions& adoption) {
   };
 
   // The disk's count of inodes, where it has one, usually settles it without reading anything.
-  struct statvfs disk {};
+  struct statvfs disk{};
   check(fstatvfs(directory.descriptor(), &disk), "cannot examine the disk of {}", directory.name());
   if (disk.f_files > 0 && needed(disk.f_files - disk.f_ffree) <= room) return;
   double pieces = 0;

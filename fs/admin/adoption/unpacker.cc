@@ -64,7 +64,7 @@ void Unpacker::check_inodes(Engine& store) {
   visit_ledger(
       store.catalog, kept_versions(store.catalog),
       [&](const LedgerBlock& block, size_t row) { needed += block.location(row).loose() ? 0 : 1; });
-  struct statvfs disk {};
+  struct statvfs disk{};
   check(fstatvfs(store.layout.root.descriptor(), &disk), "cannot examine the store's disk");
   if (disk.f_files == 0 || disk.f_favail >= needed) return;
   fail(ENOSPC,

@@ -84,7 +84,7 @@ void HashTable::read_header() {
          name(), kind);
   }
   appends_ = kind == kAppendingKind;
-  created_day_ = __builtin_bswap32(load<uint32_t>(&header[4]));
+  created_day_ = std::byteswap(load<uint32_t>(&header[4]));
   last_day_ = created_day_;
   const uint64_t slot_bits = load_sortable(&header[10]);
   const uint64_t slots = (file_.size() - kTableHeaderBytes) / kTableSlotBytes;

@@ -32,7 +32,7 @@ struct Satellite {
   std::string namespace_name;
   std::string directory;  // its name in the tree of logs
   std::string tables_directory;
-  struct stat status {};
+  struct stat status{};
   int64_t restore_day = 0;  // what was trashed up to this day is live again
   std::vector<LogStore> stores;
 

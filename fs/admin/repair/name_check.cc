@@ -26,12 +26,12 @@ std::optional<SpelledHash> spelled_hash(std::string_view path) {
   const auto id = spelled_id(below);
   if (!id) return std::nullopt;
   const std::string digits = to_hex(*id);
-  if (below.find(digits) == std::string::npos) return std::nullopt;  // it is a Storj piece's id
+  if (!below.contains(digits)) return std::nullopt;  // it is a Storj piece's id
   std::string pattern(path.substr(0, slash));
   for (std::string step : std::filesystem::path(below)) {
     if (const size_t at = step.find(digits); at != std::string::npos) {
       step.replace(at, digits.size(), 1, '\0');
-    } else if (step.size() <= kLongestFanOutDigits && digits.find(step) != std::string::npos) {
+    } else if (step.size() <= kLongestFanOutDigits && digits.contains(step)) {
       step.clear();
     }
     pattern += '/' + step;

@@ -24,7 +24,7 @@ constexpr uint64_t kBlocksThatDeny = 4096;
 
 // The index's directory may be lost too, or its whole disk replaced.
 void make_index_directory(const stdfs::path& root) {
-  struct stat format {};
+  struct stat format{};
   // Opening the store explains either refusal.
   if (stat((root / "format").c_str(), &format) < 0 || format.st_uid != geteuid()) return;
   const stdfs::path index = root / "index";

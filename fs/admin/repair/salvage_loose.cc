@@ -56,7 +56,7 @@ std::vector<std::string> salvage_loose_files(const Layout& layout, const LooseFi
     if (!batch->route.empty()) directories.push_back(split_path(batch->path_of("")).first);
     for (const DirectoryEntry& entry : batch->entries) {
       const LoosePath file{batch->slot, batch->path_of(entry.name)};
-      struct stat status {};
+      struct stat status{};
       try {
         if (entry.type != S_IFREG || batch->route.empty()) {
           move_to_ordinary(layout, *batch, entry.name);

@@ -166,7 +166,7 @@ void swap_directories(const File& bare, const std::string& store_path) {
 
 void guard_before_opening(const std::string& path, const std::string& store_path) {
   const File bare(::open(path.c_str(), kListable | O_CLOEXEC), path);
-  struct stat insides {};
+  struct stat insides{};
   if (stat((stdfs::path(store_path) / kStoreDirectory).c_str(), &insides) < 0) {
     if (bare && is_vacant(bare)) add_guards(bare);
     return;

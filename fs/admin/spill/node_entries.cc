@@ -37,7 +37,7 @@ std::optional<std::string> find_users_entry(const File& bare) {
   for (const DirectoryEntry& entry : bare.list()) {
     const std::string name = name_before_spill(entry.name).value_or(entry.name);
     const bool is_expected =
-        std::ranges::count(kGuardedNames, name) > 0 || std::ranges::count(kExpectedNames, name) > 0;
+        std::ranges::contains(kGuardedNames, name) || std::ranges::contains(kExpectedNames, name);
     if (!is_expected) return entry.name;
   }
   return std::nullopt;
@@ -79,7 +79,7 @@ bool has_filled_log(const File& hashstore) {
 
 bool may_hold_uploads(const File& bare, const DirectoryEntry& entry) {
   const std::string name = name_before_spill(entry.name).value_or(entry.name);
-  if (!S_ISDIR(entry.type) || std::ranges::count(kGuardedNames, name) == 0) return false;
+  if (!S_ISDIR(entry.type) || !std::ranges::contains(kGuardedNames, name)) return false;
   return name != "hashstore" || has_filled_log(bare.open_below(entry.name, kListable));
 }
 

@@ -36,7 +36,7 @@ class SpilledFile {
   std::shared_ptr<const File> directory_;
   PieceName name_;
   File file_;
-  struct stat status_ {};
+  struct stat status_{};
 };
 
 }  // namespace piecefs

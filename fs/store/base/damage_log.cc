@@ -110,7 +110,7 @@ std::vector<KnownDamage> DamageLog::entries() const {
 
 bool DamageLog::has(KnownDamage::Kind kind) const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::count(entries_, kind, &KnownDamage::kind) > 0;
+  return std::ranges::contains(entries_, kind, &KnownDamage::kind);
 }
 
 bool DamageLog::has_piece(std::string_view path, const Location& location) const {

@@ -23,7 +23,7 @@ constexpr Duration kWriteProbeInterval = std::chrono::seconds(5);
 constexpr uint32_t kZfsMagic = 0x2fc12fc1;
 
 uint32_t filesystem_type(const File& directory) {
-  struct statfs disk {};
+  struct statfs disk{};
   check(fstatfs(directory.descriptor(), &disk), "cannot examine the disk of {}", directory.name());
   return disk.f_type;
 }

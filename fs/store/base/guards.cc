@@ -26,10 +26,10 @@ constexpr size_t kSpillDigits = 16;
 }  // namespace
 
 bool is_sealed(const File& directory) {
-  struct statvfs disk {};
+  struct statvfs disk{};
   check(fstatvfs(directory.descriptor(), &disk), "cannot examine the disk of {}", directory.name());
   if ((disk.f_flag & ST_RDONLY) != 0) return true;
-  struct statx status {};
+  struct statx status{};
   check(statx(directory.descriptor(), "", AT_EMPTY_PATH, 0, &status), "cannot examine {}",
         directory.name());
   return (status.stx_attributes & STATX_ATTR_IMMUTABLE) != 0;

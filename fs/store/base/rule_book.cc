@@ -35,7 +35,7 @@ std::string encode_rules(const RuleTable& table) {
 
 void check_keys(const std::string& namespace_name, const RuleTexts& changes) {
   for (const auto& [key, value] : changes) {
-    if (std::ranges::count(Rules::kKeys, key) == 0) fail_unknown_rule(key);
+    if (!std::ranges::contains(Rules::kKeys, key)) fail_unknown_rule(key);
     if (key != "keep" && changes.count(key) > 1) fail(EINVAL, "{} is given twice", key);
     if ((key == "capacity" || key == "paused") && !namespace_name.empty()) {
       fail(EINVAL, "{} is a rule of the whole store, and not of a namespace", key);

@@ -16,7 +16,7 @@ constexpr uint64_t kLeastBallastStepBytes = 64 * kKiB;
 constexpr uint64_t kReserveBallasts = 3;
 
 struct statvfs statistics_of(const File& directory) {
-  struct statvfs disk {};
+  struct statvfs disk{};
   check(fstatvfs(directory.descriptor(), &disk), "cannot examine the disk of {}", directory.name());
   return disk;
 }
@@ -95,7 +95,7 @@ void Space::with_ballast_room(const std::function<void()>& write) {
 void Space::adjust_ballast() {
   const std::lock_guard lock(ballast_mutex_);
   // A commit copies at most every page of the index, and never more than the upper limit.
-  struct stat database {};
+  struct stat database{};
   fstatat(layout_.index.descriptor(), "data.mdb", &database, 0);
   const uint64_t wanted =
       std::clamp(std::bit_ceil<uint64_t>(database.st_size), kLeastBallastBytes, kMostBallastBytes);

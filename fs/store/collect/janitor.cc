@@ -96,9 +96,8 @@ void Janitor::review_damage() {
     const auto owner = catalog_.owner_of(entry.path, entry.location);
     if (!owner || !catalog_.is_kept(owner->seq)) gone.emplace(entry.path, entry.location.place);
   }
-  damage_.remove_if([&](const KnownDamage& entry) {
-    return gone.contains({entry.path, entry.location.place});
-  });
+  damage_.remove_if(
+      [&](const KnownDamage& entry) { return gone.contains({entry.path, entry.location.place}); });
 }
 
 void Janitor::tidy_ledgers() {

@@ -96,8 +96,7 @@ void Reclaimer::free_batch(SeqSet batch) {
   std::map<std::pair<uint64_t, DirectoryId>, LoosePath> file_by_directory;
   for (const LedgerRow& row : doomed.loose) {
     const LoosePath file = file_of(row);
-    attempt(
-        {row.seq}, file.path, [&] { contents.loose.remove_and_hold_path(file); }, freed);
+    attempt({row.seq}, file.path, [&] { contents.loose.remove_and_hold_path(file); }, freed);
     file_by_directory[{file.slot, row.name.directory}] = file;
   }
   for (const auto& entry : file_by_directory) {

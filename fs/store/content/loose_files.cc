@@ -24,7 +24,7 @@ LooseFiles::LooseFiles(const Layout& layout, DamageLog& damage)
 
 bool LooseFiles::is_free(const LoosePath& file) const {
   // ENOTDIR means that another version's file stands where this one needs a directory.
-  struct stat status {};
+  struct stat status{};
   const int result =
       fstatat(layout_.loose.descriptor(), file.relative().c_str(), &status, AT_SYMLINK_NOFOLLOW);
   if (result == 0 || errno == ENOTDIR) return false;
@@ -37,7 +37,7 @@ LooseFiles::Placed LooseFiles::place(const std::string& path, const std::vector<
   Placed placed{{0, path}};
   is_free(placed.where);  // waits for the disk, if need be, before others have to
   const std::lock_guard lock(directories_mutex_);
-  while (std::ranges::count(reserved, placed.where.slot) > 0 ||
+  while (std::ranges::contains(reserved, placed.where.slot) ||
          held_paths_.contains(placed.where.relative()) || !is_free(placed.where)) {
     ++placed.where.slot;
   }

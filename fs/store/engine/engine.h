@@ -86,9 +86,7 @@ class Engine final : public Store {
   }
   std::unique_ptr<Inventory> inventory(uint64_t salt, std::span<const CellRange> ranges) override;
   std::vector<NamedPiece> name_live_pieces(std::span<const Seq> seqs) override;
-  struct statvfs disk_usage() const override {
-    return space.statistics();
-  }
+  struct statvfs disk_usage() const override { return space.statistics(); }
   void check_room(Use use, uint64_t bytes) const override;
   const Places& places() const override { return layout; }
 

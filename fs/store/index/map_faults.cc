@@ -45,7 +45,7 @@ void abandon_trapped_call() {
 void catch_map_faults() {
   static std::once_flag once;
   std::call_once(once, [] {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = on_map_fault;
     // Saving the signal mask would cost a system call for each call of LMDB, so it must not change.
     action.sa_flags = SA_SIGINFO | SA_NODEFER;

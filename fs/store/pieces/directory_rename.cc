@@ -1,6 +1,7 @@
 #include "fs/store/pieces/directory_rename.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "fs/store/base/sealed_file.h"
@@ -177,8 +178,7 @@ void DirectoryRename::move_piece(const PieceName& from, const PieceName& to) {
 }
 
 void DirectoryRename::undo(const PieceName& to) {
-  for (size_t at = branches_.size(); at-- > 0;) {
-    const Branch& branch = branches_[at];
+  for (const Branch& branch : branches_ | std::views::reverse) {
     if (branch.target == 0) continue;
     for (const std::string& leaf : branch.leaves) {
       const PieceName home{branch.source, leaf};
@@ -191,8 +191,7 @@ void DirectoryRename::undo(const PieceName& to) {
 
 std::vector<DirectoryNumbers> DirectoryRename::retire_sources() {
   std::vector<DirectoryNumbers> moved;
-  for (size_t at = branches_.size(); at-- > 0;) {
-    const Branch& branch = branches_[at];
+  for (const Branch& branch : branches_ | std::views::reverse) {
     WriteTransaction transaction(catalog_.index);
     Directory& target = catalog_.directories.visible(branch.target);
     target.attributes = branch.attributes;

@@ -262,7 +262,7 @@ void Indexer::record(const Source& source, const std::vector<std::string>& names
                              : source.day.empty() ? source.id
                                                   : make_twin(source).id;
     PieceName name{twin, names[i]};
-    if (std::ranges::count(registry_.slots_of(name), source.place.slot) > 0) continue;
+    if (std::ranges::contains(registry_.slots_of(name), source.place.slot)) continue;
     Version version = version_of_file(catalog_.clock, *found[i], source.place.slot);
     version.uploaded = upload_time_from(version.attributes.mtime);
     if (!is_storj_piece(source.place.path + name.leaf)) {
@@ -302,7 +302,7 @@ void Indexer::record_pieces(const Source& source, std::vector<NamedVersion> piec
   catalog_.trash(added, sweep);
   const bool hidden = catalog_.directories.find(twin)->hidden;
   for (const NamedVersion& piece : pieces) {
-    if (hidden || std::ranges::count(namesakes, &piece) > 0) catalog_.contest({piece.version});
+    if (hidden || std::ranges::contains(namesakes, &piece)) catalog_.contest({piece.version});
   }
 }
 

@@ -30,9 +30,7 @@ std::optional<ParsedCommand> parse_command(std::string_view name) {
 class UnlistedNode final : public Node {
  public:
   explicit UnlistedNode(const Attributes& attributes) : attributes_(attributes) {}
-  struct stat stat() override {
-    return make_stat(inode_, S_IFREG, attributes_);
-  }
+  struct stat stat() override { return make_stat(inode_, S_IFREG, attributes_); }
   void change(const AttributeChange&) override {}
 
  private:
@@ -70,7 +68,7 @@ class VerifyRequest final : public Handle {
 bool is_command(std::string_view name) { return parse_command(name).has_value(); }
 
 void refuse_near_command(std::string_view name) {
-  if (is_command(name) || name.find('.') != std::string_view::npos) return;
+  if (is_command(name) || name.contains('.')) return;
   const std::string lower = lower_case(name);
   const std::string word = lower.substr(0, lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
   if (word == "verify") {

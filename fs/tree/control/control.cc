@@ -36,9 +36,7 @@ ControlDirectory::ControlDirectory(Store& store, Refusals& refusals)
   }
 }
 
-struct stat ControlDirectory::stat() {
-  return make_stat(inode_, S_IFDIR, attributes_);
-}
+struct stat ControlDirectory::stat() { return make_stat(inode_, S_IFDIR, attributes_); }
 
 std::shared_ptr<Drop> ControlDirectory::listed(const std::string& name) {
   const std::lock_guard lock(mutex_);
@@ -136,7 +134,7 @@ Created ControlDirectory::create_drop(const std::string& name, const Attributes&
 void ControlDirectory::remove(const std::string& name) {
   const auto drop = listed(name);
   if (!drop) fail(ENOENT, "there is no {}", name);
-  drop->remove();
+  drop->discard();
 }
 
 void ControlDirectory::rename(const std::string& name, const std::string& new_name) try {
@@ -146,7 +144,7 @@ void ControlDirectory::rename(const std::string& name, const std::string& new_na
   if (!name.starts_with('.')) admit_new_name(new_name);
   if (!is_command(new_name)) return drop->rename(new_name);
   or_refuse(drop->inode, new_name, [&] { run_command(store_, new_name); });
-  drop->remove();
+  drop->discard();
 } catch (const Error& error) {
   fail_rename(error);
 }

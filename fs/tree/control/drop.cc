@@ -205,7 +205,7 @@ void Drop::rename(const std::string& name) {
   directory_.show(name_ = name, self());
 }
 
-void Drop::remove() {
+void Drop::discard() {
   const std::lock_guard lock(mutex_);
   directory_.store_.places().control.remove(name_);
   directory_.hide(name_, *this);

@@ -21,7 +21,7 @@ class Drop final : public Node {
   HandlePtr open(int flags) override;
 
   void rename(const std::string& name);
-  void remove();
+  void discard();
   // Frees what waited for a rename, as the kernel may remember the node for long.
   void expire();
   // Takes no lock.

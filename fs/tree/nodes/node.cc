@@ -27,7 +27,7 @@ void AttributeChange::apply_to(Attributes& attributes) const {
 bool opens_for_writing(int flags) { return (flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY; }
 
 struct stat make_stat(uint64_t inode, mode_t type, const Attributes& attributes, uint64_t size) {
-  struct stat status {};
+  struct stat status{};
   status.st_ino = inode;
   status.st_mode = type | attributes.mode;
   status.st_nlink = 1;  // for a directory, this tells `find` that subdirectories are not counted

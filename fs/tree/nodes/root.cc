@@ -8,9 +8,7 @@ class FixedLink final : public Node {
   FixedLink(std::string target, const Attributes& attributes)
       : target_(std::move(target)), attributes_(attributes) {}
 
-  struct stat stat() override {
-    return make_stat(inode_, S_IFLNK, attributes_, target_.size());
-  }
+  struct stat stat() override { return make_stat(inode_, S_IFLNK, attributes_, target_.size()); }
   std::string read_link() override { return target_; }
 
  private:

@@ -90,7 +90,7 @@ ExitCode run_set(const SetOptions& options) {
   const MountPath place = MountPath::of(options.mount);
   std::string namespace_name(split_namespace(place.below_blobs().value_or("")).first);
   std::span pairs(options.words);
-  if (!pairs.empty() && pairs.front().find('=') == std::string::npos) {
+  if (!pairs.empty() && !pairs.front().contains('=')) {
     namespace_name = parse_namespace(pairs.front());
     pairs = pairs.subspan(1);
   }

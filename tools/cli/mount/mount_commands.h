@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "tools/cli/command_line.h"
 
 namespace piecefs {

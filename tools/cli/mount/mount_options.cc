@@ -59,7 +59,7 @@ Duration parse_scrub_interval(std::string_view text) {
 
 void apply_mount_options(const std::string& list, DaemonOptions& options) {
   // This goes first, as mount(8) may put the kernel's options, such as user_id=, before it.
-  if (fmt::format(",{},", list).find(",remount,") != std::string::npos) {
+  if (fmt::format(",{},", list).contains(",remount,")) {
     fail(EINVAL, "remount: a mount's options cannot change; unmount it and mount it again");
   }
   std::istringstream text(list);

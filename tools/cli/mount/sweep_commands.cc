@@ -190,7 +190,7 @@ void add_missing_to_json(const KeepSet& keep, uint64_t missing, std::string& tex
 
 std::string namespace_at(const MountPath& place, const std::string& path) {
   const auto [top, name] = split_namespace(place.inside);
-  if (top != "blobs" || name.empty() || name.find('/') != std::string_view::npos) {
+  if (top != "blobs" || name.empty() || name.contains('/')) {
     fail(EINVAL, "{} is no namespace; give a directory of the form {}/blobs/NS", path, place.mount);
   }
   File::open(place.mount + "/" + place.inside, O_PATH | O_DIRECTORY);
