@@ -9,6 +9,7 @@
 #include <format>
 #include <map>
 #include <optional>
+#include <regex>
 #include <sstream>
 
 #include "util/error.h"
@@ -140,8 +141,15 @@ Time parse_time(std::string_view text) {
       return Time(std::chrono::seconds(seconds));
     }
   }
+  // The library would take minute 60, an offset of 99 hours, and one without its sign.
+  static const std::regex kShape(
+      R"([\d-]+([T ]\d+:[0-5]\d(:[0-5]\d(\.\d+)?)? ?(Z|UTC|[+-](0\d|1[0-4])(:?[0-5]\d)?))?)");
+  constexpr size_t kLongestTime = 64;
+  const bool has_shape =
+      text.size() <= kLongestTime && std::regex_match(text.begin(), text.end(), kShape);
   for (const char* pattern : {"%F", "%FT%TZ", "%F %TZ", "%F %T UTC", "%FT%T%Ez", "%F %T%Ez",
                               "%FT%T%z", "%F %T %z", "%FT%RZ", "%F %R UTC", "%FT%R%Ez"}) {
+    if (!has_shape) break;
     if (const auto time = parse_time_as(std::string(text), pattern)) return *time;
   }
   fail(EINVAL,

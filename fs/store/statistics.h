@@ -50,6 +50,7 @@ struct Problems {
 struct DamageStatus {
   std::string description;
   bool of_a_piece = false;
+  bool of_a_rename = false;
 };
 
 struct ScrubStatus {

@@ -98,7 +98,7 @@ std::string_view without_borders(std::string_view line) {
 
 std::string column_key(std::string_view name) {
   std::string key = lower_case(trim(name));
-  std::erase_if(key, [](char letter) { return has(" _-\"'", {&letter, 1}); });
+  std::erase_if(key, [](char letter) { return std::string_view(" _-\"'").contains(letter); });
   return key;
 }
 

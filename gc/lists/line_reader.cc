@@ -45,8 +45,9 @@ void LineReader::choose_terminator() {
     return;
   }
   // Read as NUL-separated, UTF-16 would be a list of one-letter names.
-  const bool has_odd_nul = rest_.front() == '\0' || rest_.contains(std::string_view("\n\0", 2));
-  if (2 * nuls >= rest_.size() && (nuls >= 8 || has_odd_nul)) {
+  const bool is_half_nul = 2 * nuls >= rest_.size() && (nuls >= 8 || rest_.front() == '\0');
+  const bool has_wide_newline = rest_.contains(std::string_view("\n\0", 2));
+  if (is_half_nul || has_wide_newline) {
     line_number_ = 1;
     refuse("this is binary data, or UTF-16 without a byte-order mark; save the list as UTF-8");
   }

@@ -72,8 +72,9 @@ size_t NodeNames::number_of(std::string_view cell) {
 // and without one it may mean any of them.
 void NodeNames::check_address(const std::string& name) {
   const size_t colon = name.rfind(':');
-  const bool has_port =
-      colon != std::string::npos && name.find(':') == colon && is_number(name.substr(colon + 1));
+  const bool has_port = colon != std::string::npos &&
+                        (name.find(':') == colon || name[colon - 1] == ']') &&
+                        is_number(name.substr(colon + 1));
   Address address{name, lower_case(has_port ? name.substr(0, colon) : name),
                   has_port ? name.substr(colon + 1) : ""};
   if (address.host.ends_with('.')) address.host.pop_back();

@@ -72,8 +72,9 @@ std::string unescape(std::string_view text) {
 std::optional<Unquoted> unquote_doubled(std::string_view text) {
   std::string plain;
   for (size_t at = 1; at < text.size(); ++at) {
-    if (text[at] == text[0] && (++at == text.size() || text[at] != text[0])) {
-      return Unquoted{plain, at};
+    if (text[at] == text[0]) {
+      ++at;
+      if (at == text.size() || text[at] != text[0]) return Unquoted{plain, at};
     }
     plain += text[at];
   }

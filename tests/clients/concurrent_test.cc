@@ -55,6 +55,7 @@ TEST_F(ConcurrentClients, GetOnlyOrdinaryErrorsAndLeaveATreeThatLasts) {
   mount();
   output_of("mkdir mnt/blobs/ns mnt/other; echo stays > mnt/blobs/ns/bystander");
   std::vector<std::jthread> clients;
+  clients.reserve(4);
   for (uint64_t seed = 0; seed < 4; ++seed) {
     clients.emplace_back([this, seed] {
       EXPECT_THAT(results_of_a_client(mount_, seed + 4 * GTEST_FLAG_GET(random_seed)),

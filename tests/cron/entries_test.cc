@@ -123,6 +123,10 @@ using Gc = CronTest;
 TEST_F(Gc, AnEmptyFirstEntryIsNoSignOfUtf16) {
   output_of(R"(piecefs gc mnt/blobs/ns --literal -- printf '%s\0' '' {1..300})");
   EXPECT_EQ(live(), 300);
+  for (const std::string order : {"le", "be"}) {
+    output_of(R"(printf 'photo1\nphoto2\n中\n' | iconv -f utf-8 -t utf-16)" + order + " >keep.txt");
+    EXPECT_THAT(gc().output, HasSubstr("UTF-16 without")) << order;
+  }
 }
 
 TEST_F(Gc, AnExportOfACountingFilterDoesNotClaimThatEveryEntryNamesAPiece) {

@@ -25,7 +25,8 @@ class RandomCrashes : public FaultTest, public testing::WithParamInterface<Disks
         crash_under_load();
         recover();
         check_clients();
-      } while (++done < rounds && done % rounds_per_store != 0 && !HasFailure());
+        ++done;
+      } while (done < rounds && done % rounds_per_store != 0 && !HasFailure());
       if (!HasFailure()) end_store();
     }
     EXPECT_TRUE(HasFailure() || swept_ > 0);

@@ -100,6 +100,7 @@ TEST_F(Fleet, RefusesRowsThatMayHaveSlipped) {
       {"n1:1,a\nn1.example.org:1,b\n", "may be one node"},
       {"n1.example.org.:1,a\nn1.example.org:1,b\n", "may be one node"},
       {"n1,a\nn1.example.org:1,b\n", "may be one node"},
+      {"[::1]:1,a\n[::1],b\n", "may be one node"},
       {"007,a\n7.0,b\n", "may be one node"},
       {hex + ",a\n12EayRS2V1kEsWESU9QMRseFhdxYxKicsiFmxrsLZHeLUtdps3S,b\n", "may be one node"},
       {"node,piece\n", "--allow-empty"},

@@ -93,6 +93,7 @@ void fuzz_pack_record(std::string_view input) {
 void fuzz_ledger_block(std::string_view input) {
   const LedgerBlock block(input);
   std::vector<LedgerRow> rows;
+  rows.reserve(block.size());
   for (size_t row = 0; row < block.size(); ++row) rows.push_back(block.row(row));
   require(block.lower_bound(rows.back().seq) <= block.size(), "a search stays in the block");
   const std::string encoded = LedgerBlock::encode(rows);

@@ -36,7 +36,9 @@ TEST(Text, ReadsTimesOnlyWhenTheyAreUnambiguous) {
     EXPECT_EQ(parse_time(same), midnight) << same;
   }
   EXPECT_EQ(parse_time("2026-12-01T00:00:00.000000005Z"), midnight + 5ns);
-  for (const char* bad : {"", "2026-12-01 08:00:00", "01/12/2026", "2026-02-30", "9999-01-01"}) {
+  for (const char* bad : {"", "2026-12-01 08:00:00", "01/12/2026", "2026-02-30", "9999-01-01",
+                          "2026-01-02T03:04:05-99:00", "2026-01-02T03:0405", "2026-01-02T03:60:00Z",
+                          "2026-01-02T03:04:05+02:99"}) {
     EXPECT_EQ(error_of([&] { parse_time(bad); }).code(), EINVAL) << bad;
   }
 }

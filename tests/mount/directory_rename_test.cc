@@ -28,6 +28,16 @@ class DirectoryRenames : public MountTest {
   int move(const std::string& from, const std::string& to) const {
     return rename((ns_ / from).c_str(), (ns_ / to).c_str()) == 0 ? 0 : errno;
   }
+  // Of old to new, at its second packed piece.
+  void kill_a_rename() {
+    unmount();
+    mount("",
+          "strace -f -o /dev/null -P store/.piecefs/packs/00000000 -e "
+          "inject=pwritev:signal=KILL:when=2");
+    EXPECT_NE(move("old", "new"), 0);
+    kill_daemon();
+    output_of("fusermount3 -u mnt");
+  }
 
   const Path ns_ = blobs_ / "ns";
 };
@@ -78,16 +88,27 @@ TEST_F(DirectoryRenames, WhatAnOpenUploadReplacesGoesToTheTrash) {
 }
 
 TEST_F(DirectoryRenames, OneThatWasKilledIsFinishedAfterARebuild) {
-  unmount();
-  mount("",
-        "strace -f -o /dev/null -P store/.piecefs/packs/00000000 -e "
-        "inject=pwritev:signal=KILL:when=2");
-  EXPECT_NE(move("old", "there/new"), 0);
-  output_of("fusermount3 -u mnt; piecefs rebuild store");
-  kill_daemon();
+  output_of("cd mnt/blobs/ns; mkdir -p new/sub/deep; echo swept >new/sub/deep/b");
+  sweep_keeping("ns", "old/a old/sub/deep/b old/sub/large");
+  output_of("rm -r mnt/blobs/ns/new");
+  kill_a_rename();
+  output_of("piecefs rebuild store");
   mount();
-  EXPECT_THAT(files_below(ns_ / "there/new"),
-              testing::IsSupersetOf({"a", "sub/deep/b", "sub/large"}));
+  EXPECT_EQ(output_of("cd mnt/blobs/ns/new; cat a sub/deep/b sub/link; wc -l <sub/large"),
+            "a\nb\na\n900000\n");
+  EXPECT_FALSE(exists(ns_ / "old"));
+}
+
+TEST_F(DirectoryRenames, OneThatCannotBeFinishedStaysInTheStatus) {
+  write_file(ns_ / "old/sub/deep/z", "a mark in the pack");
+  kill_a_rename();
+  output_of("sed -i 's/a mark in the pack/a flaw in the pack/' store/.piecefs/packs/00000000");
+  mount();
+  output_of("rm mnt/blobs/ns/old/sub/deep/z; piecefs verify mnt");
+  remount();
+  EXPECT_THAT(status("/attention"), HasSubstr("under both names"));
+  output_of("rm -r mnt/blobs/ns/old");
+  EXPECT_THAT(status("/attention"), Not(HasSubstr("under both names")));
 }
 
 TEST_F(DirectoryRenames, AListingGoesOnAfterwards) {

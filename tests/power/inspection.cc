@@ -1,5 +1,7 @@
 #include "tests/power/inspection.h"
 
+#include <ranges>
+
 #include "fs/admin/repair/verification.h"
 
 namespace piecefs {
@@ -69,8 +71,8 @@ BytesByPath read_all_pieces(Store& store) {
 std::vector<std::string> find_damage(Store& store) {
   std::vector<std::string> found;
   const Statistics statistics = store.statistics();
-  for (const DamageStatus& damage : statistics.damage) found.push_back(damage.description);
-  for (const std::string& problem : statistics.problems.latest) found.push_back(problem);
+  found.append_range(statistics.damage | std::views::transform(&DamageStatus::description));
+  found.append_range(statistics.problems.latest);
 
   const Verification next_step = verify_open_store(store);
   for (VerifyStep step; !step.last;) {

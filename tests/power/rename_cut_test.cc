@@ -58,6 +58,7 @@ TEST_P(RenameCuts, LeaveEverythingUnderOneName) {
   for (uint64_t calls = 0; !returned; ++calls) {
     SCOPED_TRACE(calls);
     returned = rename_until_cut(calls);
+    ASSERT_FALSE(returned && exists(remains_ / ".piecefs/renaming"));
     const auto store = open(remains_);
     const bool has_moved = store->find_path("ns/new").directory.has_value();
     ASSERT_NE(store->find_path("ns/old").directory.has_value(), has_moved);

@@ -43,6 +43,7 @@ class DockerRegistry : public RecipeTest {
 
   void expect_the_reused_blobs_and_no_garbage() const {
     EXPECT_EQ(pieces_of("layer garbage"), 0);
+    EXPECT_GT(pieces_of("layer kept"), 0);
     shell("for name in app:kept app:again other:moved app:multi; do pull $name; done");
   }
 

@@ -279,8 +279,7 @@ TEST_F(Rebuild, AnIndexOnAnotherDiskServesOnlyOneCopyOfItsStore) {
   unmount();
   EXPECT_THAT(run("piecefs mount early other").output, HasSubstr("another copy"));
 
-  output_of(R"(cp -a store late; piecefs verify late; piecefs mount --read-only late other
-               piecefs unmount other; piecefs verify store
+  output_of(R"(cp -a store late; piecefs verify late; piecefs verify store
                piecefs mount late other; rm other/blobs/ns/a; piecefs unmount other)");
   EXPECT_THAT(run("piecefs mount store mnt").output, HasSubstr("another copy"));
   rebuild();

@@ -35,7 +35,7 @@ void clean_up(const std::function<void()>& action) noexcept {
 }  // namespace
 
 std::string shell(const std::string& command) {
-  FILE* pipe = popen(command.c_str(), "r");
+  FILE* pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor): our own text
   check(pipe == nullptr ? -1 : 0, "cannot run {}", command);
   std::string output = File(dup(fileno(pipe)), command).read_all();
   if (pclose(pipe) != 0) fail(EIO, "`{}` failed", command);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <ranges>
 
 #include "tools/cli/command_line.h"
 
@@ -147,9 +148,8 @@ std::string render_manual(const CommandDescription& program) {
 std::string render_bash_completion(const CommandDescription& program) {
   std::string tables;
   visit_commands(program, program.name, [&](const auto& command, const std::string& path) {
-    std::vector<std::string> commands;
+    const auto commands = command.subcommands | std::views::transform(&CommandDescription::name);
     std::vector<std::string> options{"--help"};
-    for (const CommandDescription& below : command.subcommands) commands.push_back(below.name);
     for (const OptionDescription& option : command.options) {
       if (!option.is_argument()) options.push_back(option.names.back());
     }

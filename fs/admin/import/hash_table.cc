@@ -157,7 +157,8 @@ void HashTable::for_each_log(const Logs& wanted, const LogVisitor& visit) const 
     do {
       batch[next->first].reserve(next->second.pieces);
       size += next->second.pieces;
-    } while (++next != wanted.end() && size + next->second.pieces <= batch_records_);
+      ++next;
+    } while (next != wanted.end() && size + next->second.pieces <= batch_records_);
 
     const uint64_t first = batch.begin()->first, last = batch.rbegin()->first;
     for_each_record([&](uint64_t, const TableRecord& record) {

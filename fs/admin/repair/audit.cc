@@ -38,7 +38,9 @@ void Audit::report_leak(std::string place, uint64_t bytes, std::string_view what
 
 void Audit::forget_earlier_damage() {
   registry.contents.damage.remove_if([&](const KnownDamage& entry) {
-    return entry.kind != KnownDamage::Kind::kJournal && entry.sighting <= last_earlier_sighting_;
+    using enum KnownDamage::Kind;
+    return (entry.kind == kPiece || entry.kind == kOther) &&
+           entry.sighting <= last_earlier_sighting_;
   });
 }
 

@@ -188,8 +188,7 @@ RebuildOutcome rebuild_index(const std::string& path, const Clock& clock,
   store.contents.sync();
   store.contents.loose.notes.clear_settled([&] { store.index.checkpoint(); });
   layout.notes.sync();
-  store.contents.damage.remove_if(
-      [](const KnownDamage& entry) { return entry.kind != KnownDamage::Kind::kPiece; });
+  store.contents.damage.remove_if([](const KnownDamage& entry) { return entry.path.empty(); });
   layout.end_task();
 
   const ReadTransaction transaction(store.index);

@@ -36,8 +36,9 @@ class SumError : public Error {
 };
 
 struct KnownDamage {
-  // These numbers are stored. kJournal lasts until a mount has made up for it.
-  enum class Kind { kPiece = 0, kJournal = 1, kOther = 2 };
+  // These numbers are stored. kJournal lasts until a mount has made up for it, and
+  // kSplitRename while the directory at `path` does.
+  enum class Kind { kPiece = 0, kJournal = 1, kOther = 2, kSplitRename = 3 };
 
   Kind kind = Kind::kOther;
   std::string description;

@@ -235,9 +235,9 @@ Selection Catalog::add_all(std::span<NamedVersion> added, Header header) {
   save(record);
   space_.used_bytes += all.tally.bytes;
   save_counters();
+  untidy_rows[record.number] += rows.size();
   // A loose file leaves a note to clear.
-  if ((untidy_rows[record.number] += rows.size()) >= Ledger::kTidyAfterRows ||
-      rows.front().location.loose()) {
+  if (untidy_rows[record.number] >= Ledger::kTidyAfterRows || rows.front().location.loose()) {
     chores_.schedule(kChoreDelay);
   }
   return all;

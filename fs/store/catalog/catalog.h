@@ -63,7 +63,9 @@ class Catalog {
   Catalog(Index& store_index, const Layout& layout, const Settings& settings, Space& space,
           const Clock& store_clock, Worker& chores);
 
-  const std::map<std::string, Namespace, std::less<>>& namespaces() const { return namespaces_; }
+  const std::map<std::string, Namespace, std::less<>>& namespaces() const IN_TRANSACTION {
+    return namespaces_;
+  }
   // EIO if there is none.
   Namespace& namespace_named(std::string_view name) IN_TRANSACTION;
   // Makes its record if there is none.

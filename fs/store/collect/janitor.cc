@@ -88,13 +88,21 @@ void Janitor::expire() {
   if (const auto next = trash_.expire_due(*now)) worker_.schedule(*next - *now);
 }
 
+bool Janitor::still_stands(const KnownDamage& entry) {
+  const ReadTransaction transaction(catalog_.index);
+  if (entry.kind == KnownDamage::Kind::kSplitRename) {
+    const std::string path = entry.path + '/';
+    const Directory* left = catalog_.directories.follow(kBlobsRoot, PiecePath(path).route);
+    return left != nullptr && !left->hidden;
+  }
+  const auto owner = catalog_.owner_of(entry.path, entry.location);
+  return owner && catalog_.is_kept(owner->seq);
+}
+
 void Janitor::review_damage() {
   std::set<std::pair<std::string, uint64_t>> gone;  // by path and place
   for (const KnownDamage& entry : damage_.entries()) {
-    if (entry.kind != KnownDamage::Kind::kPiece) continue;
-    const ReadTransaction transaction(catalog_.index);
-    const auto owner = catalog_.owner_of(entry.path, entry.location);
-    if (!owner || !catalog_.is_kept(owner->seq)) gone.emplace(entry.path, entry.location.place);
+    if (!entry.path.empty() && !still_stands(entry)) gone.emplace(entry.path, entry.location.place);
   }
   damage_.remove_if(
       [&](const KnownDamage& entry) { return gone.contains({entry.path, entry.location.place}); });

@@ -29,6 +29,7 @@ class Janitor {
   // Gives the time, if the clock is believed.
   std::optional<Time> watch_clock();
   void expire();
+  bool still_stands(const KnownDamage& entry);
   void tidy_ledgers();
   void tidy_ledger(uint64_t namespace_number);
 

@@ -36,6 +36,7 @@ LeftNote Notes::read(const std::string& name) const {
   // A name of format 1 ends before the time.
   int64_t nanos = to_nanos(from_timespec(directory_.open_below(name, O_PATH).stat().st_mtim));
   uint64_t least_size = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): those are the defaults
   std::sscanf(name.c_str(), "%*[^.].%" SCNd64 ".%" SCNu64, &nanos, &least_size);
   return {file, {static_cast<Intent>(name.front()), from_nanos(nanos), least_size}};
 }

@@ -33,8 +33,8 @@ Engine::Engine(const std::string& path, const Settings& store_settings, const Cl
       directory_tree(registry, indexer),
       pieces(registry, indexer, layout),
       trash(registry, directory_tree, settings) {
-  // A look at a copy must not take the index from the original.
-  if (!settings.read_only) renew_pairing(layout);
+  // Recovery changes the index, even for a read-only mount.
+  renew_pairing(layout);
   recovered_pieces_ = recover({layout, health, contents, index, catalog, pieces, directory_tree});
   DirectoryRename(registry, directory_tree, pieces, layout).finish_interrupted();
   {
@@ -79,7 +79,7 @@ void Engine::close() {
   janitor->stop();
   scrubber->save_for_next_mount();
   contents.loose.notes.clear_settled([&] { index.checkpoint(); });
-  if (!settings.read_only) renew_pairing(layout);  // against copies that were made meanwhile
+  renew_pairing(layout);  // against copies that were made meanwhile
 }
 
 EntryLister Engine::list(DirectoryId directory) {
@@ -172,7 +172,8 @@ Statistics Engine::statistics() {
                  .why_paused = catalog.rules.why_paused(),
                  .problems = health.problems()};
   for (const KnownDamage& entry : contents.damage.entries()) {
-    all.damage.push_back({entry.description, entry.kind == KnownDamage::Kind::kPiece});
+    all.damage.push_back({entry.description, entry.kind == KnownDamage::Kind::kPiece,
+                          entry.kind == KnownDamage::Kind::kSplitRename});
   }
 
   const ReadTransaction transaction(index);

@@ -63,10 +63,15 @@ std::vector<DirectoryNumbers> DirectoryRename::run(const PieceName& from, const 
 
 void DirectoryRename::finish_interrupted() {
   if (!examine(layout_.root, kIntentFile)) return;
-  or_report_split([&] {
+  try {
     paths_ = decode<Paths>(read_sealed_file(layout_.root, kIntentFile));
-    finish_as_intended();
-  });
+    or_report_split([&] { finish_as_intended(); });
+  } catch (const Error& error) {
+    registry_.contents.report(
+        {.description = fmt::format(
+             "the rename of a directory may be half done, and {}/{} does not say which: {}",
+             layout_.root.name(), kIntentFile, error.what())});
+  }
   save_intent("");
 }
 
@@ -90,9 +95,10 @@ void DirectoryRename::finish_as_intended() {
   make_targets(to);
   for (const Branch& branch : branches_) {
     for (const std::string& leaf : branch.leaves) {
-      // A rebuild also brings back the records that the rename had done with.
-      if (pieces_.find({branch.target, leaf}).piece) continue;
-      or_report_split([&] { move_piece({branch.source, leaf}, {branch.target, leaf}); });
+      or_report_split([&] {
+        set_aside_namesake({branch.target, leaf});
+        move_piece({branch.source, leaf}, {branch.target, leaf});
+      });
     }
   }
   if (const std::string others = "blobs/" + paths_.from; examine(layout_.files, others)) {
@@ -102,6 +108,13 @@ void DirectoryRename::finish_as_intended() {
     above.sync();
   }
   retire_sources();
+}
+
+// The target was empty. But a rebuild brings back the trash, and both records of a renamed piece.
+void DirectoryRename::set_aside_namesake(const PieceName& name) {
+  const WriteTransaction transaction(catalog_.index);
+  const auto version = catalog_.live_among(catalog_.versions_of(name));
+  if (version) catalog_.set_aside(name, *version, "these were in the way of a directory's rename");
 }
 
 void DirectoryRename::check_target(const PieceName& to) {
@@ -216,9 +229,11 @@ void DirectoryRename::or_report_split(const std::function<void()>& step) try {
 } catch (const Error& error) {
   if (std::exchange(is_split_, true)) return;
   registry_.contents.report(
-      {.description = fmt::format("the rename of blobs/{} to blobs/{} has left pieces under both "
-                                  "names, which you have to move yourself: {}",
-                                  paths_.from, paths_.to, error.what())});
+      {.kind = KnownDamage::Kind::kSplitRename,
+       .description =
+           fmt::format("the rename of blobs/{} to blobs/{} has left pieces under both names ({})",
+                       paths_.from, paths_.to, error.what()),
+       .path = paths_.from});
 }
 
 }  // namespace piecefs

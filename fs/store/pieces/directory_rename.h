@@ -50,6 +50,7 @@ class DirectoryRename {
   void check_target(const PieceName& to);
   void save_intent(std::string_view intent) const;
   void finish_as_intended();
+  void set_aside_namesake(const PieceName& name);
 
   void make_targets(const PieceName& to);
   PieceName target_name(const Branch& branch, const PieceName& to) const;

@@ -167,7 +167,8 @@ class Conversation {
     const PieceLister next = store_.list_live(namespace_name);
     uint64_t tried = 0;
     for (auto batch = next(); !batch.empty() && !idle.empty(); batch = next()) {
-      if ((tried += batch.size()) > kMostPiecesTried) return {};
+      tried += batch.size();
+      if (tried > kMostPiecesTried) return {};
       for (const ListedPiece& piece : batch) {
         const std::string_view below = split_namespace(piece.path).second;
         std::erase_if(idle, [&](const Glob& glob) { return glob.matches(below); });

@@ -60,7 +60,7 @@ class Root final : public Node {
   void sync_directory() override { ordinary_->sync_directory(); }
 
  private:
-  const std::string& unreserved(const std::string& name) const {
+  std::string unreserved(const std::string& name) const {
     if (reserved_.contains(name)) fail(EPERM, "{} is a fixed part of the mount", name);
     return name;
   }

@@ -33,16 +33,19 @@ void add_sweeps(const Status& status, std::vector<std::string>& items) {
   }
 }
 
+std::string remedy_for(const DamageStatus& damage, const std::string& verify) {
+  if (damage.of_a_rename) return "Move the rest yourself, and remove the old directory.";
+  if (damage.of_a_piece)
+    return "Remove the piece or upload it again. " + verify + " checks the whole store.";
+  return verify + " checks the whole store, and clears this if all is well.";
+}
+
 void add_problems(const Status& status, std::vector<std::string>& items) {
   const std::string verify = "`piecefs verify " + pasteable_word(status.settings.mount_point) + "`";
   constexpr size_t kDamageShown = 20;
   const size_t shown = std::min(status.damage.size(), kDamageShown);
   for (const DamageStatus& entry : std::span(status.damage).first(shown)) {
-    const std::string remedy =
-        entry.of_a_piece
-            ? "Remove the piece or upload it again. " + verify + " checks the whole store."
-            : verify + " checks the whole store, and clears this if all is well.";
-    items.push_back(fmt::format("{}. {}", printable(entry.description), remedy));
+    items.push_back(fmt::format("{}. {}", printable(entry.description), remedy_for(entry, verify)));
   }
   if (status.damage.size() > shown) {
     items.push_back(fmt::format("Damage is known in {} more places. {} lists them.",

@@ -42,7 +42,7 @@ std::string blocked_advice(uint64_t pieces) {
       pieces);
 }
 
-void print_fate(const Json& sweep) {
+void print_fate(const Json& sweep, bool was_restored) {
   const auto pieces = [&](const char* fate) { return sweep[fate]["pieces"].get<uint64_t>(); };
   const std::string until =
       sweep["expires"].is_null() ? "" : " until " + sweep["expires"].get<std::string>();
@@ -50,7 +50,7 @@ void print_fate(const Json& sweep) {
   fmt::print("Sweep {} is {}. Of its pieces, {} restored, {} deleted, {} in the trash{}.\n", number,
              sweep["state"].get<std::string>(), pieces("restored"), pieces("deleted"),
              pieces("in_trash"), until);
-  if (sweep["state"] != "restored" || pieces("in_trash") == 0) return;
+  if (!was_restored || pieces("in_trash") == 0) return;
   fmt::print("  {}", blocked_advice(pieces("in_trash")));
 }
 
@@ -78,7 +78,7 @@ ExitCode run_trash_command(const std::string& verb, TrashOptions options) {
     fmt::print("{}\n", Json{{"sweeps", sweeps}, {"cancelled", cancelled}}.dump(2));
     return ExitCode::kSuccess;
   }
-  for (const Json& sweep : sweeps) print_fate(sweep);
+  for (const Json& sweep : sweeps) print_fate(sweep, verb == "restore");
   for (const Json& sweep : cancelled) {
     fmt::print("Sweep {} is cancelled, and never ran.\n", sweep["number"].get<uint64_t>());
   }
