@@ -71,6 +71,8 @@ target_compile_definitions(piecefs_cli PRIVATE PIECEFS_VERSION="${PROJECT_VERSIO
 
 add_executable(piecefs tools/main.cc tools/commands.cc)
 target_link_libraries(piecefs PRIVATE piecefs_cli)
+# The machine that runs the package may have an older C++ runtime than the compiler's.
+target_link_options(piecefs PRIVATE -static-libstdc++ -static-libgcc)
 add_subdirectory(tools/packaging)
 
 file(GLOB bench_sources CONFIGURE_DEPENDS tools/bench/*.cc)

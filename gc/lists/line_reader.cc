@@ -46,7 +46,9 @@ void LineReader::choose_terminator() {
   }
   // Read as NUL-separated, UTF-16 would be a list of one-letter names.
   const bool is_half_nul = 2 * nuls >= rest_.size() && (nuls >= 8 || rest_.front() == '\0');
-  const bool has_wide_newline = rest_.contains(std::string_view("\n\0", 2));
+  const bool has_wide_newline =
+      rest_.contains(std::string_view("\n\0", 2)) ||
+      (rest_.front() == '\0' && rest_.contains(std::string_view("\0\n", 2)));
   if (is_half_nul || has_wide_newline) {
     line_number_ = 1;
     refuse("this is binary data, or UTF-16 without a byte-order mark; save the list as UTF-8");

@@ -21,7 +21,7 @@ TEST_P(Entries, ARightListTakesAllTheGarbage) {
 }
 
 TEST_P(Entries, OneWrongSpellingHoldsTheSweepAndTheMendedListHealsIt) {
-  const std::string hex(64, 'a');
+  const std::string hex = to_hex(numbered_id(1000));
   const std::vector<std::pair<std::string, std::string>> cases{
       {"d/b.png", "d/b.png?v=3"}, {"R&D.pdf", "R&amp;D.pdf"},         {"target", "link"},
       {"d/below", "way/below"},   {"sha256-" + hex, "sha256:" + hex}, {hex, hex.substr(0, 10)},
@@ -124,7 +124,7 @@ TEST_F(Gc, AnEmptyFirstEntryIsNoSignOfUtf16) {
   output_of(R"(piecefs gc mnt/blobs/ns --literal -- printf '%s\0' '' {1..300})");
   EXPECT_EQ(live(), 300);
   for (const std::string order : {"le", "be"}) {
-    output_of(R"(printf 'photo1\nphoto2\n中\n' | iconv -f utf-8 -t utf-16)" + order + " >keep.txt");
+    output_of(R"(printf 'photo1\n中\n' | iconv -f utf-8 -t utf-16)" + order + " >keep.txt");
     EXPECT_THAT(gc().output, HasSubstr("UTF-16 without")) << order;
   }
 }

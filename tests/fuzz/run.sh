@@ -29,10 +29,11 @@ unit() {
 unit targets tests/fuzz/*.cc tests/hashstore/sample_formats.cc \
   fs/admin/import/{hash_table,log_file,log_hint}.cc
 unit lists gc/lists/*.cc
-unit store fs/store/codec.cc fs/store/{base,index}/*.cc fs/store/catalog/{ledger_block,names,spelling}.cc \
-  fs/store/content/pack_record.cc
+unit store fs/store/codec.cc fs/store/rules.cc fs/store/{base,index}/*.cc \
+  fs/store/catalog/{ledger_block,names,spelling}.cc fs/store/content/pack_record.cc
 unit support util/*.cc
-unit filters gc/*.cc gc/filter/{bloom_filter,counting_filter,entry_count,filter_file,spare_readings}.cc
+unit filters gc/*.cc gc/sweep/glob.cc \
+  gc/filter/{bloom_filter,counting_filter,entry_count,filter_file,quota,spare_readings}.cc
 
 sanitizers=('-fsanitize=fuzzer,address,undefined' -fno-sanitize-recover=all)
 printf '%s\n' "${units[@]}" | xargs -P "$(nproc)" -I '{}' \

@@ -90,12 +90,13 @@ TEST_F(DirectoryRenames, WhatAnOpenUploadReplacesGoesToTheTrash) {
 TEST_F(DirectoryRenames, OneThatWasKilledIsFinishedAfterARebuild) {
   output_of("cd mnt/blobs/ns; mkdir -p new/sub/deep; echo swept >new/sub/deep/b");
   sweep_keeping("ns", "old/a old/sub/deep/b old/sub/large");
-  output_of("rm -r mnt/blobs/ns/new");
+  output_of(R"(cd mnt; rm -r blobs/ns/new; day=.trash/ns/2026-01-01/old; mkdir -p $day
+               echo garbage >blobs/ns/old/0; mv blobs/ns/old/0 $day; seq 900000 >blobs/ns/old/0)");
   kill_a_rename();
   output_of("piecefs rebuild store");
   mount();
-  EXPECT_EQ(output_of("cd mnt/blobs/ns/new; cat a sub/deep/b sub/link; wc -l <sub/large"),
-            "a\nb\na\n900000\n");
+  EXPECT_EQ(output_of("cd mnt/blobs/ns/new; cat a sub/deep/b sub/link; wc -l <sub/large; wc -l <0"),
+            "a\nb\na\n900000\n900000\n");
   EXPECT_FALSE(exists(ns_ / "old"));
 }
 

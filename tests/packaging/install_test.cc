@@ -31,6 +31,9 @@ TEST_F(Install, ThePackagePassesLintianAndRunsTheMainJob) {
                     lintian --fail-on error piecefs_*.deb
                     dpkg-deb --raw-extract piecefs_*.deb unpacked)");
   expect_main_job("unpacked/usr");
+  output_of(
+      "LD_LIBRARY_PATH=/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH) "
+      "unpacked/usr/bin/piecefs --version");
   EXPECT_THAT(output_of("dpkg-deb --field piecefs_*.deb Depends"),
               testing::AllOf(HasSubstr("fuse3,"), HasSubstr("liblmdb")));
   // Only a maintainer script could restart a mount at an upgrade.

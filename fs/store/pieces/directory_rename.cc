@@ -25,24 +25,24 @@ std::vector<DirectoryNumbers> DirectoryRename::run(const PieceName& from, const 
   const std::lock_guard lock(registry_.directory_rename_mutex);
   {
     const ReadTransaction transaction(catalog_.index);
-    paths_ = {registry_.path_for_new(from), registry_.path_for_new(to)};
+    intention_ = {registry_.path_for_new(from), registry_.path_for_new(to), catalog_.clock.now()};
   }
-  if (split_namespace(paths_.from).first != split_namespace(paths_.to).first) {
+  if (split_namespace(intention_.from).first != split_namespace(intention_.to).first) {
     fail(EXDEV, "a directory is renamed only within its namespace");
   }
   const auto top = pieces_.find(from).directory;
   if (!top) fail(ENOENT, "there is no directory {}", from.leaf);
   if (from == to) return {};
-  if (paths_.to.starts_with(paths_.from + '/')) fail(EINVAL, "it cannot move into itself");
+  if (intention_.to.starts_with(intention_.from + '/')) fail(EINVAL, "it cannot move into itself");
   check_target(to);
   survey(from, *top);
-  if (paths_.to.size() + longest_path_bytes_ > kLongestPathBytes) {
+  if (intention_.to.size() + longest_path_bytes_ > kLongestPathBytes) {
     fail(ENAMETOOLONG, "a path is at most {} bytes", kLongestPathBytes);
   }
   // Undoing it would write each packed piece once more.
   registry_.space.admit_ordinary(2 * (packed_bytes_ + entries_ * kBlockBytes));
 
-  save_intent(encode(paths_));
+  save_intent(encode(intention_));
   try {
     make_targets(to);
     for (const Branch& branch : branches_) {
@@ -64,7 +64,7 @@ std::vector<DirectoryNumbers> DirectoryRename::run(const PieceName& from, const 
 void DirectoryRename::finish_interrupted() {
   if (!examine(layout_.root, kIntentFile)) return;
   try {
-    paths_ = decode<Paths>(read_sealed_file(layout_.root, kIntentFile));
+    intention_ = decode<Intention>(read_sealed_file(layout_.root, kIntentFile));
     or_report_split([&] { finish_as_intended(); });
   } catch (const Error& error) {
     registry_.contents.report(
@@ -77,14 +77,14 @@ void DirectoryRename::finish_interrupted() {
 
 void DirectoryRename::finish_as_intended() {
   ReadTransaction reading(catalog_.index);
-  const auto from = catalog_.directories.name_at(PiecePath(paths_.from));
+  const auto from = catalog_.directories.name_at(PiecePath(intention_.from));
   reading.end();
   const auto top = from ? pieces_.find(*from).directory : std::nullopt;
   if (!top) return;
   survey(*from, *top);
 
   // A rebuild knows of no empty directory.
-  const PiecePath path(paths_.to);
+  const PiecePath path(intention_.to);
   WriteTransaction making(catalog_.index);
   const Directory* parent =
       tree_.make_route(path.route, [&](size_t) { return branches_.front().attributes; });
@@ -96,13 +96,13 @@ void DirectoryRename::finish_as_intended() {
   for (const Branch& branch : branches_) {
     for (const std::string& leaf : branch.leaves) {
       or_report_split([&] {
-        set_aside_namesake({branch.target, leaf});
+        settle_namesakes({branch.source, leaf}, {branch.target, leaf});
         move_piece({branch.source, leaf}, {branch.target, leaf});
       });
     }
   }
-  if (const std::string others = "blobs/" + paths_.from; examine(layout_.files, others)) {
-    const File above = layout_.files.make_directories("blobs/" + split_path(paths_.to).first);
+  if (const std::string others = "blobs/" + intention_.from; examine(layout_.files, others)) {
+    const File above = layout_.files.make_directories("blobs/" + split_path(intention_.to).first);
     remove_if_hollow(above, to.leaf);
     move_entry(layout_.files, others, above, to.leaf);
     above.sync();
@@ -110,11 +110,23 @@ void DirectoryRename::finish_as_intended() {
   retire_sources();
 }
 
-// The target was empty. But a rebuild brings back the trash, and both records of a renamed piece.
-void DirectoryRename::set_aside_namesake(const PieceName& name) {
+// A rebuild brings back the trash under either name, and both records of a piece that had moved.
+void DirectoryRename::settle_namesakes(const PieceName& from, const PieceName& to) {
+  constexpr const char* kCause = "these were in the way of a directory's rename";
   const WriteTransaction transaction(catalog_.index);
-  const auto version = catalog_.live_among(catalog_.versions_of(name));
-  if (version) catalog_.set_aside(name, *version, "these were in the way of a directory's rename");
+  const auto source = catalog_.live_among(catalog_.versions_of(from));
+  const auto target = catalog_.live_among(catalog_.versions_of(to));
+  if (!source || !target) return;
+  if (came_by_this_rename(to, *target)) return catalog_.set_aside(from, *source, kCause);
+  catalog_.set_aside(to, *target, kCause);
+}
+
+bool DirectoryRename::came_by_this_rename(const PieceName& name, const Version& version) {
+  if (!version.location.loose()) return version.uploaded >= intention_.start;
+  // A rebuild dates every loose piece anew, but a rename leaves its time on the file.
+  const LoosePath place{version.location.place, catalog_.directories.path_of(name)};
+  const Time renamed = from_timespec(registry_.contents.loose.open_stored(place).stat().st_ctim);
+  return renamed >= from_timespec(examine(layout_.root, kIntentFile).value().st_mtim);
 }
 
 void DirectoryRename::check_target(const PieceName& to) {
@@ -232,8 +244,8 @@ void DirectoryRename::or_report_split(const std::function<void()>& step) try {
       {.kind = KnownDamage::Kind::kSplitRename,
        .description =
            fmt::format("the rename of blobs/{} to blobs/{} has left pieces under both names ({})",
-                       paths_.from, paths_.to, error.what()),
-       .path = paths_.from});
+                       intention_.from, intention_.to, error.what()),
+       .path = intention_.from});
 }
 
 }  // namespace piecefs

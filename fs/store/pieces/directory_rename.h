@@ -27,11 +27,12 @@ class DirectoryRename {
   void finish_interrupted();
 
  private:
-  struct Paths {
+  struct Intention {
     std::string from;  // below blobs/
     std::string to;
+    Time start;
 
-    void fields(auto& visit) { visit(from, to); }
+    void fields(auto& visit) { visit(from, to, start); }
   };
   // One directory of the tree. Each comes after its parent.
   struct Branch {
@@ -50,7 +51,8 @@ class DirectoryRename {
   void check_target(const PieceName& to);
   void save_intent(std::string_view intent) const;
   void finish_as_intended();
-  void set_aside_namesake(const PieceName& name);
+  void settle_namesakes(const PieceName& from, const PieceName& to);
+  bool came_by_this_rename(const PieceName& name, const Version& version) IN_TRANSACTION;
 
   void make_targets(const PieceName& to);
   PieceName target_name(const Branch& branch, const PieceName& to) const;
@@ -66,7 +68,7 @@ class DirectoryRename {
   Pieces& pieces_;
   const Layout& layout_;
 
-  Paths paths_;
+  Intention intention_;
   std::vector<Branch> branches_;
   uint64_t entries_ = 0;
   uint64_t packed_bytes_ = 0;
