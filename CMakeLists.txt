@@ -69,6 +69,14 @@ add_layer(piecefs_daemon fs/daemon PUBLIC piecefs_fuse PRIVATE PkgConfig::system
 add_layer(piecefs_cli tools/cli PUBLIC piecefs_daemon)
 target_compile_definitions(piecefs_cli PRIVATE PIECEFS_VERSION="${PROJECT_VERSION}")
 
+# Each directory would otherwise spend seconds on these.
+target_precompile_headers(piecefs_store PRIVATE <algorithm> <chrono> <condition_variable> <filesystem>
+  <functional> <list> <map> <memory> <mutex> <ranges> <set> <shared_mutex> <thread> <unordered_map>
+  <fmt/format.h>)
+foreach(layer admin sync tree fuse daemon cli)
+  target_precompile_headers(piecefs_${layer} REUSE_FROM piecefs_store)
+endforeach()
+
 add_executable(piecefs tools/main.cc tools/commands.cc)
 target_link_libraries(piecefs PRIVATE piecefs_cli)
 # The machine that runs the package may have an older C++ runtime than the compiler's.

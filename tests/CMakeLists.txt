@@ -6,7 +6,8 @@ add_compile_options(-O0)
 add_layer(test_support support PUBLIC piecefs_gc GTest::gmock)
 set_source_files_properties(support/support.cc PROPERTIES COMPILE_DEFINITIONS
   "PIECEFS_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";PIECEFS_COMMAND=\"${PROJECT_BINARY_DIR}/piecefs\"")
-target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <filesystem> <fmt/format.h>)
+target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <chrono> <filesystem> <future> <random> <ranges>
+                          <fmt/format.h>)
 
 # Each directory that has tests is one test program.
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cc)
