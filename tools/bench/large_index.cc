@@ -17,6 +17,7 @@ constexpr uint64_t kBurstUploads = 300'000;
 constexpr uint64_t kPacedUploads = 3000;
 constexpr uint64_t kFillBatch = 8192;
 constexpr uint64_t kLedgerRowsAtOnce = 200'000;
+constexpr int kWarmRounds = 5;
 
 // Uploads at random would rewrite each block of names hundreds of times, so the names go in order.
 void fill_index(const std::string& path, uint64_t pieces) {
@@ -90,6 +91,38 @@ double bare_probe_seconds(const BloomFilter& filter, uint64_t pieces) {
   });
 }
 
+std::string spread_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return fmt::format("{:.3g} ({:.3g} to {:.3g})", values[values.size() / 2], values.front(),
+                     values.back());
+}
+
+// The table is as large as the processor's cache, so other tenants of a host change the times a
+// lot.
+void print_warm_rounds(const Node& node, const BloomFilter& filter, const std::string& path,
+                       uint64_t pieces) {
+  std::vector<double> bare;
+  std::vector<double> sweeps;
+  std::vector<double> restores;
+  std::vector<double> written;
+  const auto await_checkpoint = [] { std::this_thread::sleep_for(std::chrono::seconds(5)); };
+  for (int round = 0; round < kWarmRounds; ++round) {
+    bare.push_back(bare_probe_seconds(filter, pieces));
+    await_checkpoint();
+    const Cost cost = node.disk.measure([&] {
+      sweeps.push_back(
+          seconds_for([&] { shell(fmt::format("cp {} {}/.control/", path, node.root)); }));
+      await_checkpoint();
+    });
+    written.push_back(1.0 * (cost.bytes_written - filter.encoded().size()) / pieces);
+    restores.push_back(seconds_for([&] { node.command("restore"); }));
+  }
+  print_row("Sweep, warm: median seconds", spread_of(sweeps));
+  print_row("Bare probes on all cores", spread_of(bare));
+  print_row("Bytes a piece that it writes beside the filter", spread_of(written));
+  print_row("Restore: median seconds", spread_of(restores));
+}
+
 // Uploads at a steady pace, well above a real node's, for as long as `background` runs.
 std::string upload_latency(const Node& node, uint64_t& next_number,
                            const std::function<void()>& background) {
@@ -124,21 +157,9 @@ void bench_large_index(uint64_t pieces) {
   node.evict_index();
   print_row("Sweep, cold", disk.measure(sweep).text());
   if (node.status(".sweeps[0].pieces") < pieces / 12) fail(EIO, "the sweep took too few pieces");
-  print_row("Restore", disk.measure([&] { node.command("restore"); }).text());
+  print_row("Restore, straight after that", disk.measure([&] { node.command("restore"); }).text());
   print_row("Status", disk.measure([&] { shell("piecefs status " + node.root); }).text());
-  const double bare = bare_probe_seconds(filter, pieces);
-  std::this_thread::sleep_for(std::chrono::seconds(5));
-  double warm = 0;
-  const Cost with_checkpoint = disk.measure([&] {
-    warm = seconds_for([&] { shell(fmt::format("cp {} {}/.control/", filter_path, node.root)); });
-    std::this_thread::sleep_for(std::chrono::seconds(5));
-  });
-  print_row("Sweep, warm", fmt::format("{:.2f} s, {:.2f}x the {:.2f} s of bare probes on all cores",
-                                       warm, warm / bare, bare));
-  print_row("Written by it, beside the filter",
-            fmt::format("{:.2f} bytes a piece",
-                        1.0 * (with_checkpoint.bytes_written - filter.encoded().size()) / pieces));
-  node.command("restore");
+  print_warm_rounds(node, filter, filter_path, pieces);
 
   const uint64_t listed = std::stoull(shell("find " + node.blobs + " -type f | wc -l"));
   print_row(fmt::format("Anonymous memory after `find` has listed {} pieces", listed),
@@ -147,7 +168,7 @@ void bench_large_index(uint64_t pieces) {
   print_row("Upload latency, idle", upload_latency(node, next_number, [] { shell("sleep 6"); }));
   print_row("During a sweep and its expiry", upload_latency(node, next_number, [&] {
               sweep();
-              node.command("purge-3");
+              node.command(fmt::format("purge-{}", kWarmRounds + 2));
               node.settle();
             }));
 
