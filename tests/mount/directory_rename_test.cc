@@ -93,11 +93,22 @@ TEST_F(DirectoryRenames, OneThatWasKilledIsFinishedAfterARebuild) {
   output_of(R"(cd mnt; rm -r blobs/ns/new; day=.trash/ns/2026-01-01/old; mkdir -p $day
                echo garbage >blobs/ns/old/0; mv blobs/ns/old/0 $day; seq 900000 >blobs/ns/old/0)");
   kill_a_rename();
-  output_of("piecefs rebuild store");
+  output_of("mv store first; cp -a first store; piecefs rebuild store");
   mount();
   EXPECT_EQ(output_of("cd mnt/blobs/ns/new; cat a sub/deep/b sub/link; wc -l <sub/large; wc -l <0"),
             "a\nb\na\n900000\n900000\n");
   EXPECT_FALSE(exists(ns_ / "old"));
+}
+
+TEST_F(DirectoryRenames, InACopyOfTheStoreASweptFileDoesNotPassForOneThatMoved) {
+  output_of("cd mnt/blobs/ns; mkdir -p new/sub/deep; seq 900000 >new/sub/deep/b");
+  sweep_keeping("ns", "old/a old/sub/deep/b old/sub/large");
+  output_of("rm -r mnt/blobs/ns/new");
+  kill_a_rename();
+  output_of("mv store first; cp -a first store; piecefs rebuild store");
+  mount();
+  EXPECT_TRUE(read_file(ns_ / "new/sub/deep/b") == "b\n");
+  EXPECT_EQ(output_of("cat mnt/.trash/ns/*/new/sub/deep/b | wc -l"), "900000\n");
 }
 
 TEST_F(DirectoryRenames, OneThatCannotBeFinishedStaysInTheStatus) {

@@ -5,12 +5,19 @@
 #include <utility>
 
 #include "fs/store/base/sealed_file.h"
+#include "util/bytes.h"
 #include "util/directory.h"
+#include "util/hash.h"
 
 namespace piecefs {
 namespace {
 
 constexpr const char* kIntentFile = "renaming";
+
+// A loose piece keeps these through a rename, a rebuild and `cp -a`, unlike its upload time.
+std::string mark_of(const PieceName& name, const Version& version) {
+  return sortable(checksum(encode(name.leaf, version.size, version.attributes.mtime)));
+}
 
 [[noreturn]] void refuse_as_too_large() {
   fail(EXDEV,
@@ -123,10 +130,7 @@ void DirectoryRename::settle_namesakes(const PieceName& from, const PieceName& t
 
 bool DirectoryRename::came_by_this_rename(const PieceName& name, const Version& version) {
   if (!version.location.loose()) return version.uploaded >= intention_.start;
-  // A rebuild dates every loose piece anew, but a rename leaves its time on the file.
-  const LoosePath place{version.location.place, catalog_.directories.path_of(name)};
-  const Time renamed = from_timespec(registry_.contents.loose.open_stored(place).stat().st_ctim);
-  return renamed >= from_timespec(examine(layout_.root, kIntentFile).value().st_mtim);
+  return intention_.loose_marks.contains(mark_of(name, version));
 }
 
 void DirectoryRename::check_target(const PieceName& to) {
@@ -164,6 +168,7 @@ void DirectoryRename::survey(const PieceName& from, DirectoryId top) {
 void DirectoryRename::count_piece(const PieceName& name) {
   const ReadTransaction transaction(catalog_.index);
   const auto version = catalog_.live_among(catalog_.versions_of(name));
+  if (version && version->location.loose()) intention_.loose_marks += mark_of(name, *version);
   if (version && !version->location.loose()) packed_bytes_ += version->size;
   if (packed_bytes_ > kMostRenamedPackedBytes) refuse_as_too_large();
 }

@@ -31,8 +31,9 @@ class DirectoryRename {
     std::string from;  // below blobs/
     std::string to;
     Time start;
+    std::string loose_marks;  // 8 bytes for each loose piece that is to move
 
-    void fields(auto& visit) { visit(from, to, start); }
+    void fields(auto& visit) { visit(from, to, start, loose_marks); }
   };
   // One directory of the tree. Each comes after its parent.
   struct Branch {
