@@ -15,8 +15,8 @@ namespace {
 constexpr const char* kIntentFile = "renaming";
 
 // A loose piece keeps these through a rename, a rebuild and `cp -a`, unlike its upload time.
-std::string mark_of(const PieceName& name, const Version& version) {
-  return sortable(checksum(encode(name.leaf, version.size, version.attributes.mtime)));
+std::string mark_of(std::string_view path, const Version& version) {
+  return sortable(checksum(encode(path, version.size, version.attributes.mtime)));
 }
 
 [[noreturn]] void refuse_as_too_large() {
@@ -49,6 +49,7 @@ std::vector<DirectoryNumbers> DirectoryRename::run(const PieceName& from, const 
   // Undoing it would write each packed piece once more.
   registry_.space.admit_ordinary(2 * (packed_bytes_ + entries_ * kBlockBytes));
 
+  intention_.loose_marks = surveyed_marks_;
   save_intent(encode(intention_));
   try {
     make_targets(to);
@@ -124,13 +125,14 @@ void DirectoryRename::settle_namesakes(const PieceName& from, const PieceName& t
   const auto source = catalog_.live_among(catalog_.versions_of(from));
   const auto target = catalog_.live_among(catalog_.versions_of(to));
   if (!source || !target) return;
-  if (came_by_this_rename(to, *target)) return catalog_.set_aside(from, *source, kCause);
+  const std::string path = catalog_.directories.path_of(from).substr(intention_.from.size());
+  const auto was_to_move = [&](const Version& version) {
+    return version.location.loose() && intention_.loose_marks.contains(mark_of(path, version));
+  };
+  const bool has_moved = target->location.loose() ? was_to_move(*target) && !was_to_move(*source)
+                                                  : target->uploaded >= intention_.start;
+  if (has_moved) return catalog_.set_aside(from, *source, kCause);
   catalog_.set_aside(to, *target, kCause);
-}
-
-bool DirectoryRename::came_by_this_rename(const PieceName& name, const Version& version) {
-  if (!version.location.loose()) return version.uploaded >= intention_.start;
-  return intention_.loose_marks.contains(mark_of(name, version));
 }
 
 void DirectoryRename::check_target(const PieceName& to) {
@@ -168,7 +170,10 @@ void DirectoryRename::survey(const PieceName& from, DirectoryId top) {
 void DirectoryRename::count_piece(const PieceName& name) {
   const ReadTransaction transaction(catalog_.index);
   const auto version = catalog_.live_among(catalog_.versions_of(name));
-  if (version && version->location.loose()) intention_.loose_marks += mark_of(name, *version);
+  if (version && version->location.loose()) {
+    const std::string path = catalog_.directories.path_of(name).substr(intention_.from.size());
+    surveyed_marks_ += mark_of(path, *version);
+  }
   if (version && !version->location.loose()) packed_bytes_ += version->size;
   if (packed_bytes_ > kMostRenamedPackedBytes) refuse_as_too_large();
 }

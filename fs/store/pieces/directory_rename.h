@@ -53,7 +53,6 @@ class DirectoryRename {
   void save_intent(std::string_view intent) const;
   void finish_as_intended();
   void settle_namesakes(const PieceName& from, const PieceName& to);
-  bool came_by_this_rename(const PieceName& name, const Version& version) IN_TRANSACTION;
 
   void make_targets(const PieceName& to);
   PieceName target_name(const Branch& branch, const PieceName& to) const;
@@ -71,6 +70,7 @@ class DirectoryRename {
 
   Intention intention_;
   std::vector<Branch> branches_;
+  std::string surveyed_marks_;
   uint64_t entries_ = 0;
   uint64_t packed_bytes_ = 0;
   size_t longest_path_bytes_ = 0;  // below the top
